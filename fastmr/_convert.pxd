@@ -1,0 +1,30 @@
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from fastmr._bits cimport Span
+from fastmr._pipeline cimport BATCH, Batch, Cell, Step
+
+
+cdef class Converter(Step):
+    cdef object problem
+    cdef readonly uint64_t missing
+    cdef uint32_t unusual[BATCH]
+
+    # A type supplies these two.
+    cdef size_t convert_usual(self, size_t count) noexcept nogil
+    cdef int parse(self, Span text, Cell* cell) except -1 nogil
+
+    cdef int convert(self, Batch batch, size_t row) except -1 nogil
+
+
+cdef inline uint64_t non_digits(uint64_t digits) noexcept nogil:
+    """Flag the bytes above 9, in a word from which "0" was taken by XOR."""
+    return (digits | (digits + 0x7676767676767676ULL)) & 0x8080808080808080ULL
+
+
+cdef inline uint64_t digit_pairs(uint64_t digits) noexcept nogil:
+    """Make each byte ten times itself plus the next."""
+    return digits * 10 + (digits >> 8)
+
+
+cdef inline uint8_t byte_of(uint64_t word, int index) noexcept nogil:
+    return word >> 8 * index

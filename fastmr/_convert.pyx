@@ -1,0 +1,294 @@
+"""Text to integers and floats.
+
+A converter runs a branch-free loop for the usual spelling over the whole batch, then its
+complete parser over the rows that are left.
+"""
+
+cimport cython
+from libc.math cimport isinf
+from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdio cimport snprintf
+from libc.stdlib cimport strtod
+from libc.string cimport memcmp
+
+from fastmr._bits cimport (
+    Span, ascii_lower, is_digit, load, repeat, trailing_zeros, trimmed,
+)
+from fastmr._memory cimport Buffer, Refs, scratch
+from fastmr._pipeline cimport Batch, Cell, Column, Step, Vector, clear_missing, set_missing
+
+cdef double POWERS_OF_TEN[23]
+POWERS_OF_TEN[:] = [float(10**exponent) for exponent in range(23)]  # all exact
+
+cdef double SIGNED_POWERS[2][8]
+SIGNED_POWERS[0][:] = [float(10**exponent) for exponent in range(8)]
+SIGNED_POWERS[1][:] = [-float(10**exponent) for exponent in range(8)]
+
+
+cdef class Converter(Step):
+    def __init__(self, Column text, type, problem):
+        Step.__init__(self, [text], [type])
+        self.problem = problem
+
+    def accepts(self, text):
+        """Whether `text` is a value of this type."""
+        cdef Buffer padded = Buffer().assign(text)
+        cdef Cell cell
+        return self.parse(trimmed(padded.data, padded.data + padded.size), &cell) == 1
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef size_t i
+        clear_missing(self.outs[0])
+        for i in range(self.convert_usual(batch.count)):
+            self.convert(batch, self.unusual[i])
+        return 0
+
+    cdef int convert(self, Batch batch, size_t row) except -1 nogil:
+        cdef const Vector* source = self.args[0]
+        cdef const uint8_t* text = source.cells[row].text
+        cdef Span span = trimmed(text, text + source.lengths[row])
+        if not self.parse(span, &self.outs[0].cells[row]):
+            set_missing(self.outs[0], row)
+            if not means_missing(span):
+                return batch.reject(row, self.problem, text, source.lengths[row])
+            self.missing += not source.missing[row]
+        return 0
+
+    cdef size_t convert_usual(self, size_t count) noexcept nogil:
+        """Convert the rows in the usual spelling. List the others, and return their number."""
+        cdef size_t row
+        for row in range(count):
+            self.unusual[row] = row
+        return count
+
+    cdef int parse(self, Span text, Cell* cell) except -1 nogil:
+        """Convert any spelling, or return 0."""
+        raise NotImplementedError
+
+
+def is_missing_marker(text):
+    cdef Buffer padded = Buffer().assign(text)
+    return means_missing(trimmed(padded.data, padded.data + padded.size))
+
+
+cdef bint means_missing(Span text) noexcept nogil:
+    cdef const char* markers = "||na|n/a|nan|null|none|-|\\n|"
+    cdef char wanted[6]
+    cdef size_t i, length = text.end - text.start
+    if length > 4:
+        return False
+    wanted[0] = wanted[length + 1] = c'|'
+    for i in range(length):
+        wanted[i + 1] = ascii_lower(text.start[i]) if text.start[i] != c'|' else 0
+    for i in range(27 - length):
+        if memcmp(markers + i, wanted, length + 2) == 0:
+            return True
+    return False
+
+
+cdef inline uint64_t eight_digits(uint64_t digits) noexcept nogil:
+    digits = digit_pairs(digits) & 0x00FF00FF00FF00FFULL
+    digits = (digits * (100ULL << 16 | 1)) >> 16 & 0x0000FFFF0000FFFFULL
+    return (digits * (10000ULL << 32 | 1)) >> 32
+
+
+cdef inline uint64_t last_digits(const uint8_t* text, size_t length) noexcept nogil:
+    """A text of 1 to 8 bytes as digits, with zeros in front of it."""
+    return (load(text) ^ repeat(c'0')) << (-8 * length & 63)
+
+
+cdef struct Decimal:
+    bint is_negative
+    char* digits  # room for all of the text's, and an exponent
+    size_t count
+    int64_t exponent  # the value is digits * 10 ** exponent
+
+
+cdef class Numeral(Converter):
+    """The spelling that integers and floats share."""
+
+    cdef uint8_t point
+    cdef Buffer thousands, digits
+
+    def __init__(self, text, type, problem, decimal, thousands):
+        Converter.__init__(self, text, type, problem)
+        self.point = ord(decimal)
+        self.thousands, self.digits = Buffer().assign((thousands or "").encode()), Buffer()
+
+    cdef int read(self, Span text, Decimal* number) except -1 nogil:
+        """Read a sign, digits, a fraction and an exponent. Return 0 unless that is all."""
+        cdef size_t whole
+        number[0] = Decimal(False, <char*>scratch(self.digits, text.end - text.start), 0, 0)
+        number.is_negative = take_sign(&text)
+        if not self.take_whole(&text, number):
+            return 0
+        whole = number.count
+        if text.start < text.end and text.start[0] == self.point:
+            text.start += 1
+            take_digits(&text, number)
+            number.exponent = whole - number.count
+        return number.count > 0 and take_exponent(&text, number) and text.start == text.end
+
+    cdef bint take_whole(self, Span* text, Decimal* number) noexcept nogil:
+        """The last group must have three digits, or `1,5` would be fifteen."""
+        cdef size_t group = take_digits(text, number), size = self.thousands.size
+        cdef bint is_grouped = False
+        while size and text.start + size < text.end and 0 < group <= 3:
+            if memcmp(text.start, self.thousands.data, size):
+                break
+            text.start += size
+            group, is_grouped = take_digits(text, number), True
+        return group == 3 or not is_grouped
+
+
+cdef bint take_sign(Span* text) noexcept nogil:
+    """Return whether it is a minus, which may be the typographer's."""
+    if text.end - text.start > 3 and memcmp(text.start, b"\xe2\x88\x92", 3) == 0:
+        text.start += 3
+        return True
+    if text.start < text.end and (text.start[0] == c'-' or text.start[0] == c'+'):
+        text.start += 1
+        return text.start[-1] == c'-'
+    return False
+
+
+cdef size_t take_digits(Span* text, Decimal* number) noexcept nogil:
+    cdef size_t before = number.count
+    while text.start < text.end and is_digit(text.start[0]):
+        number.digits[number.count] = text.start[0]
+        number.count += 1
+        text.start += 1
+    return number.count - before
+
+
+cdef bint take_exponent(Span* text, Decimal* number) noexcept nogil:
+    cdef int64_t exponent = 0
+    cdef bint is_negative
+    if text.start == text.end or ascii_lower(text.start[0]) != c'e':
+        return True
+    text.start += 1
+    is_negative = take_sign(text)
+    if text.start == text.end:
+        return False
+    while text.start < text.end and is_digit(text.start[0]):
+        exponent = min(10 * exponent + text.start[0] - c'0', 1LL << 40)
+        text.start += 1
+    number.exponent += -exponent if is_negative else exponent
+    return True
+
+
+cdef bint as_integer(const Decimal* number, uint64_t limit, uint64_t* value) noexcept nogil:
+    """The digits alone, unless they exceed `limit`."""
+    cdef size_t i
+    value[0] = 0
+    for i in range(number.count):
+        if value[0] > limit // 10:
+            return False
+        value[0] = 10 * value[0] + number.digits[i] - c'0'
+    return value[0] <= limit
+
+
+@cython.final
+cdef class ToInteger(Numeral):
+    cdef size_t convert_usual(self, size_t count) noexcept nogil:
+        """Up to eight digits."""
+        cdef const Vector* source = self.args[0]
+        cdef Cell* out = self.outs[0].cells
+        cdef size_t row, length, left = 0
+        cdef uint64_t digits
+        for row in range(count):
+            length = source.lengths[row]
+            digits = last_digits(source.cells[row].text, length)
+            out[row].integer = eight_digits(digits)
+            self.unusual[left] = row
+            left += (non_digits(digits) | (length - 1) >> 3) != 0
+        return left
+
+    cdef int parse(self, Span text, Cell* cell) except -1 nogil:
+        """A whole number stays one when a spreadsheet writes it as 12.00."""
+        cdef Decimal number
+        cdef uint64_t value
+        if not self.read(text, &number):
+            return 0
+        while number.exponent < 0 and number.count and number.digits[number.count - 1] == c'0':
+            number.count -= 1
+            number.exponent += 1
+        if number.exponent or not as_integer(&number, <uint64_t>INT64_MAX + number.is_negative,
+                                             &value):
+            return 0
+        cell.integer = -value if number.is_negative else value
+        return 1
+
+
+@cython.final
+cdef class ToNumber(Numeral):
+    cdef Refs units  # the unit's spellings in lower case, longest first
+    cdef int letter  # the unit if it is one letter
+
+    def __init__(self, text, type, problem, decimal, thousands, units):
+        Numeral.__init__(self, text, type, problem, decimal, thousands)
+        self.units = Refs([Buffer().assign(unit) for unit in units])
+        self.letter = units[-1][0] if units and len(units[-1]) == 1 and units[-1].isalpha() else -1
+
+    cdef size_t convert_usual(self, size_t count) noexcept nogil:
+        """A minus, then up to eight bytes of digits and point, then a one-letter unit."""
+        cdef const Vector* source = self.args[0]
+        cdef Cell* out = self.outs[0].cells
+        cdef uint32_t* unusual = self.unusual
+        cdef const uint8_t* text
+        cdef size_t row, length, negative, left = 0
+        cdef uint64_t digits, flag, whole, points = repeat(self.point ^ c'0')
+        cdef int letter = self.letter, place
+        for row in range(count):
+            text, length = source.cells[row].text, source.lengths[row]
+            if letter >= 0:
+                length -= (text[length - (length > 0)] | 0x20) == letter
+            negative = text[0] == c'-'
+            length -= negative
+            digits = last_digits(text + negative, length)
+            # The first byte that is no digit must be the point: shift what precedes over it.
+            flag = non_digits(digits)
+            flag = (flag & -flag) >> 7
+            whole = flag - (flag != 0)
+            place = trailing_zeros(flag | 1ULL << 56) >> 3
+            digits ^= flag * 0xFF & points
+            unusual[left] = row
+            left += ((digits & flag * 0xFF) | non_digits(digits) | (length - 1) >> 3
+                     | flag >> 56) != 0
+            digits += (digits & whole) * 0xFF
+            # One division of two exact numbers rounds as Python's float does.
+            out[row].number = <int64_t>eight_digits(digits) / SIGNED_POWERS[negative][7 - place]
+        return left
+
+    cdef int parse(self, Span text, Cell* cell) except -1 nogil:
+        cdef Decimal number
+        cdef size_t i
+        for i in range(self.units.count):
+            if take_suffix(&text, <Buffer>self.units.items[i]):
+                break
+        if not self.read(trimmed(text.start, text.end), &number):
+            return 0
+        cell.number = -as_float(&number) if number.is_negative else as_float(&number)
+        return not isinf(cell.number)
+
+
+cdef bint take_suffix(Span* text, Buffer suffix) noexcept nogil:
+    cdef size_t i
+    if <size_t>(text.end - text.start) < suffix.size:
+        return False
+    for i in range(suffix.size):
+        if ascii_lower((text.end - suffix.size)[i]) != suffix.data[i]:
+            return False
+    text.end -= suffix.size
+    return True
+
+
+cdef double as_float(const Decimal* number) noexcept nogil:
+    cdef uint64_t value
+    if -22 <= number.exponent <= 22 and as_integer(number, 1ULL << 53, &value):
+        if number.exponent < 0:
+            return value / POWERS_OF_TEN[-number.exponent]
+        return value * POWERS_OF_TEN[number.exponent]
+    # With no point in the text, the locale has no say.
+    snprintf(number.digits + number.count, 32, "e%lld", <long long>number.exponent)
+    return strtod(number.digits, NULL)

@@ -1,0 +1,361 @@
+"""Text to dates and times: by a strptime format, or in any spelling that is not ambiguous."""
+
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport strchr, strlen
+
+from fastmr._bits cimport Span, ascii_lower, is_blank, is_digit, is_letter, load, load32, repeat
+from fastmr._calendar cimport (
+    DAY, HOUR, MONTH, YEAR, Moment, days_in_month, is_valid, pack, pack_clock, pack_date,
+)
+from fastmr._convert cimport Converter, byte_of, digit_pairs, non_digits
+from fastmr._memory cimport Buffer
+from fastmr._pipeline cimport (
+    DATE, Batch, Cell, Column, Step, Vector, clear_missing, inherit_missing,
+)
+
+cdef const char* MONTHS = (
+    "january february march april may june july august september october november december "
+)
+cdef const char* WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday "
+cdef const char* YEAR_SIGN = b"\xe5\xb9\xb4"  # 年
+cdef const char* MONTH_SIGN = b"\xe6\x9c\x88"  # 月
+cdef const char* DAY_SIGN = b"\xe6\x97\xa5"  # 日
+cdef const char* NUMBER_SIGN = b"\xe5\x8f\xb7"  # 号
+
+# By month, which may be any byte. February 29 is left to the complete parser.
+cdef uint8_t SAFE_DAYS[256]
+SAFE_DAYS[:] = [days_in_month(1, month) if 1 <= month <= 12 else 0 for month in range(256)]
+
+# Templates of the usual spellings, for XOR, with masks of the bytes that must match exactly.
+cdef uint64_t YEAR_AND_MONTH = 0x2D30302D30303030ULL  # 0000-00-
+cdef uint64_t DASHES = 0xFF0000FF00000000ULL
+cdef uint64_t CLOCK = 0x30303A30303A3030ULL  # 00:00:00
+cdef uint64_t COLONS = 0x0000FF0000FF0000ULL
+
+
+@cython.final
+cdef class ToTime(Converter):
+    """Converts to its output's kind: a date drops the time of day, once that is checked."""
+
+    cdef Buffer format
+    cdef int64_t kept_bits
+
+    def __init__(self, text, type, problem, format):
+        Converter.__init__(self, text, type, problem)
+        self.format = Buffer().assign((format or "").encode())
+        self.kept_bits = -(1LL << DAY) if type.kind == DATE else -1
+
+    cdef size_t convert_usual(self, size_t count) noexcept nogil:
+        """20171128, 2017-11-28 and 2017-11-28 10:22:22."""
+        cdef const Vector* source = self.args[0]
+        cdef Cell* out = self.outs[0].cells
+        cdef uint32_t* unusual = self.unusual
+        cdef int64_t time, kept_bits = self.kept_bits
+        cdef const uint8_t* text
+        cdef size_t row, length, left = 0
+        if self.format.size:
+            return Converter.convert_usual(self, count)
+        for row in range(count):
+            text, length = source.cells[row].text, source.lengths[row]
+            if length == 8:
+                time = compact_date(text)
+            elif length == 19:
+                time = iso_date(text) | iso_clock(text + 10)
+            else:
+                time = iso_date(text) if length == 10 else -1
+            out[row].integer = time & kept_bits
+            if time < 0:
+                unusual[left] = row
+                left += 1
+        return left
+
+    cdef int parse(self, Span text, Cell* cell) except -1 nogil:
+        cdef Moment m = Moment(1900, 1, 1, 0, 0, 0, 0)
+        cdef Span format = Span(self.format.data, self.format.data + self.format.size)
+        cdef bint matches = (take_format(&text, format, &m) if self.format.size
+                             else take_date(&text, &m) and take_time_of_day(&text, &m))
+        if not matches or text.start < text.end or not is_valid(m):
+            return 0
+        cell.integer = pack(m) & self.kept_bits
+        return 1
+
+
+cdef inline int64_t checked_date(uint64_t flaws, uint64_t pairs, uint8_t month,
+                                 uint8_t day) noexcept nogil:
+    cdef unsigned year = 100 * byte_of(pairs, 0) + byte_of(pairs, 2)
+    if flaws or not year or <uint8_t>(day - 1) >= SAFE_DAYS[month]:
+        return -1
+    return pack_date(year, month, day)
+
+
+cdef inline int64_t compact_date(const uint8_t* text) noexcept nogil:
+    cdef uint64_t digits = load(text) ^ repeat(c'0'), pairs = digit_pairs(digits)
+    return checked_date(non_digits(digits), pairs, byte_of(pairs, 4), byte_of(pairs, 6))
+
+
+cdef inline int64_t iso_date(const uint8_t* text) noexcept nogil:
+    cdef uint64_t digits = load(text) ^ YEAR_AND_MONTH, pairs = digit_pairs(digits)
+    cdef uint64_t day = (load32(text + 8) & 0xFFFF) ^ 0x3030
+    cdef uint64_t flaws = non_digits(digits) | (digits & DASHES) | non_digits(day)
+    return checked_date(flaws, pairs, byte_of(pairs, 5), digit_pairs(day))
+
+
+cdef inline int64_t iso_clock(const uint8_t* text) noexcept nogil:
+    """A space or T, then 10:22:22."""
+    cdef uint64_t digits = load(text + 1) ^ CLOCK
+    cdef uint64_t pairs = digit_pairs(digits) & 0x00FF0000FF0000FFULL
+    cdef uint64_t too_large = (pairs + 0x0044000044000068ULL) & repeat(0x80)  # 128 less 24:60:60
+    if non_digits(digits) | (digits & COLONS) | too_large or text[0] not in b" T":
+        return -1
+    return pack_clock(byte_of(pairs, 0), byte_of(pairs, 3), byte_of(pairs, 6))
+
+
+# Each `take_` function moves the text past what it matches, and returns whether it did.
+
+cdef bint take_date(Span* text, Moment* m) noexcept nogil:
+    cdef unsigned weekday
+    cdef size_t digits
+    if take_name(text, WEEKDAYS, &weekday):
+        skip(text, ",. ")
+    digits = count_digits(text[0])
+    if digits == 8 or digits == 12 or digits == 14:
+        return take_format(text, span_of("%Y%m%d"), m) and (
+            digits == 8 or take_format(text, span_of("%H%M%S" if digits == 14 else "%H%M"), m))
+    if digits == 4:
+        return take_year_first(text, m)
+    if digits:  # 28 Nov 2017, 28-Nov-2017
+        if not (take_day(text, m) and take_month_name(text, m)):
+            return False
+    elif not (take_month_name(text, m) and take_day(text, m)):  # November 28th, 2017
+        return False
+    return take_number(text, 4, 4, &m.year)
+
+
+cdef bint take_year_first(Span* text, Moment* m) noexcept nogil:
+    cdef uint8_t separator
+    take_number(text, 4, 4, &m.year)
+    if take(text, YEAR_SIGN):
+        return take_chinese_month_and_day(text, m)
+    separator = text.start[0]
+    if not take_any(text, "-/. "):
+        return False
+    if not take_month_name(text, m):
+        if not (take_number(text, 1, 2, &m.month) and text.start[0] == separator
+                and take_any(text, "-/. ")):
+            return False
+    return take_number(text, 1, 2, &m.day)
+
+
+cdef bint take_chinese_month_and_day(Span* text, Moment* m) noexcept nogil:
+    skip(text, " ")
+    if not (take_number(text, 1, 2, &m.month) and take(text, MONTH_SIGN)):
+        return False
+    skip(text, " ")
+    return take_number(text, 1, 2, &m.day) and (take(text, DAY_SIGN) or take(text, NUMBER_SIGN))
+
+
+cdef bint take_day(Span* text, Moment* m) noexcept nogil:
+    if count_digits(text[0]) > 2 or not take_number(text, 1, 2, &m.day):
+        return False
+    take(text, "st") or take(text, "nd") or take(text, "rd") or take(text, "th")
+    skip(text, ",.-/ ")
+    return True
+
+
+cdef bint take_month_name(Span* text, Moment* m) noexcept nogil:
+    if not take_name(text, MONTHS, &m.month):
+        return False
+    skip(text, ",.-/ ")
+    return True
+
+
+cdef bint take_time_of_day(Span* text, Moment* m) noexcept nogil:
+    """Whatever may follow a date. A colon leads to it in access logs."""
+    if text.start == text.end:
+        return True
+    if not (skip(text, ", ") or take_any(text, "Tt:") or text.start[-1] > 127):
+        return False
+    if count_digits(text[0]) == 6:
+        take_format(text, span_of("%H%M%S"), m)
+    elif not (take_number(text, 1, 2, &m.hour) and take(text, ":")
+              and take_number(text, 2, 2, &m.minute)):
+        return False
+    elif take(text, ":") and not take_number(text, 2, 2, &m.second):
+        return False
+    if take_any(text, ".,") and not take_fraction(text, m):
+        return False
+    skip(text, " ")
+    if take_half_of_day(text, m):
+        skip(text, " ")
+    return text.start == text.end or take_zone(text)
+
+
+cdef bint take_fraction(Span* text, Moment* m) noexcept nogil:
+    cdef size_t _, digits = count_digits(text[0])
+    cdef const uint8_t* end = text.start + digits
+    take_number(text, 0, 6, &m.microsecond)
+    for _ in range(digits, 6):
+        m.microsecond *= 10
+    text.start = end
+    return digits > 0
+
+
+cdef bint take_half_of_day(Span* text, Moment* m) noexcept nogil:
+    cdef bint is_afternoon = take(text, "pm") or take(text, "p.m.")
+    if not (is_afternoon or take(text, "am") or take(text, "a.m.")):
+        return False
+    m.hour = m.hour % 12 + 12 * is_afternoon if m.hour <= 12 else 24
+    return True
+
+
+cdef bint take_zone(Span* text) noexcept nogil:
+    """Z, a name such as UTC, an offset, or both. Times are read as written, so it is dropped."""
+    cdef const uint8_t* start = text.start
+    cdef unsigned ignored
+    while text.start < min(text.end, start + 5) and c'A' <= text.start[0] <= c'Z':
+        text.start += 1
+    if take_any(text, "+-"):
+        return take_number(text, 1, 4, &ignored) and (
+            not take(text, ":") or take_number(text, 2, 2, &ignored))
+    return text.start - start >= 3 or (text.start - start == 1 and start[0] == c'Z')
+
+
+cdef bint take_format(Span* text, Span format, Moment* m) noexcept nogil:
+    cdef uint8_t byte
+    while format.start < format.end:
+        byte = format.start[0]
+        format.start += 1 + (byte == c'%')
+        if byte == c'%':
+            if not take_directive(text, format.start[-1], m):
+                return False
+        elif is_blank(byte):
+            skip(text, " \t")
+        elif text.start < text.end and ascii_lower(text.start[0]) == ascii_lower(byte):
+            text.start += 1
+        else:
+            return False
+    return True
+
+
+cdef bint take_directive(Span* text, uint8_t directive, Moment* m) noexcept nogil:
+    """One of fastmr.spec.expressions.DATE_DIRECTIVES."""
+    cdef unsigned weekday
+    if directive == c'Y':
+        return take_number(text, 4, 4, &m.year)
+    if directive == c'y' and take_number(text, 2, 2, &m.year):
+        m.year += 1900 if m.year >= 69 else 2000  # as POSIX has it
+        return True
+    if directive == c'm':
+        return take_number(text, 1, 2, &m.month)
+    if directive == c'd':
+        return take_number(text, 1, 2, &m.day)
+    if directive in b"HI":
+        return take_number(text, 1, 2, &m.hour)
+    if directive == c'M':
+        return take_number(text, 1, 2, &m.minute)
+    if directive == c'S':
+        return take_number(text, 1, 2, &m.second)
+    if directive == c'f':
+        return take_fraction(text, m)
+    if directive == c'p':
+        return take_half_of_day(text, m)
+    if directive in b"bB":
+        return take_name(text, MONTHS, &m.month)
+    if directive in b"aA":
+        return take_name(text, WEEKDAYS, &weekday)
+    if directive in b"zZ":
+        return take_zone(text)
+    return directive == c'%' and take(text, "%")
+
+
+cdef inline Span span_of(const char* text) noexcept nogil:
+    return Span(<const uint8_t*>text, <const uint8_t*>text + strlen(text))
+
+
+cdef inline size_t count_digits(Span text) noexcept nogil:
+    cdef const uint8_t* end = text.start
+    while end < text.end and is_digit(end[0]):
+        end += 1
+    return end - text.start
+
+
+cdef inline bint take_number(Span* text, size_t fewest, size_t most,
+                             unsigned* value) noexcept nogil:
+    cdef size_t digits = 0
+    value[0] = 0
+    while digits < most and text.start < text.end and is_digit(text.start[0]):
+        value[0] = 10 * value[0] + text.start[0] - c'0'
+        text.start += 1
+        digits += 1
+    return digits >= fewest
+
+
+cdef inline bint take(Span* text, const char* word) noexcept nogil:
+    """A word, in any letter case."""
+    cdef size_t i, length = strlen(word)
+    if <size_t>(text.end - text.start) < length:
+        return False
+    for i in range(length):
+        if ascii_lower(text.start[i]) != <uint8_t>word[i]:
+            return False
+    text.start += length
+    return True
+
+
+cdef inline bint take_any(Span* text, const char* choices) noexcept nogil:
+    cdef bint found = text.start < text.end and text.start[0] and strchr(choices, text.start[0])
+    text.start += found
+    return found
+
+
+cdef inline bint skip(Span* text, const char* choices) noexcept nogil:
+    cdef const uint8_t* start = text.start
+    while take_any(text, choices):
+        pass
+    return text.start > start
+
+
+cdef bint take_name(Span* text, const char* names, unsigned* number) noexcept nogil:
+    """One of the names, or at least its first three letters. They count from 1."""
+    cdef size_t length = 0, shared
+    cdef unsigned index = 1
+    while text.start + length < text.end and is_letter(text.start[length]):
+        length += 1
+    while length >= 3 and names[0]:
+        shared = 0
+        while shared < length and text.start[shared] | 0x20 == names[shared]:
+            shared += 1
+        if shared == length:
+            text.start += length
+            number[0] = index
+            return True
+        while names[shared] != c' ':
+            shared += 1
+        names += shared + 1
+        index += 1
+    return False
+
+
+@cython.final
+cdef class Truncate(Step):
+    """The start of a time's year, month, day or hour."""
+
+    cdef int64_t kept_bits, first_bits
+
+    def __init__(self, Column time, type, unit):
+        Step.__init__(self, [time], [type])
+        cdef int shift = {"year": YEAR, "month": MONTH, "day": DAY, "hour": HOUR}[unit]
+        self.kept_bits = -(1LL << shift)
+        self.first_bits = pack_date(0, 1, 1) & ~self.kept_bits
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef const Cell* times = self.args[0].cells
+        cdef Cell* out = self.outs[0].cells
+        cdef int64_t kept_bits = self.kept_bits, first_bits = self.first_bits
+        cdef size_t row
+        for row in range(batch.count):
+            out[row].integer = times[row].integer & kept_bits | first_bits
+        clear_missing(self.outs[0])
+        inherit_missing(self.outs[0], self.args[0], batch.count)
+        return 0

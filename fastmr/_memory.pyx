@@ -1,0 +1,186 @@
+"""Owners of the raw memory that kernels work on."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
+from cpython.object cimport PyObject
+from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy
+
+import os
+
+
+cdef extern from "_platform.h" nogil:
+    const size_t FM_HUGE_PAGE
+    void* fm_allocate(size_t)
+    void fm_free(void*, size_t)
+    Py_ssize_t fm_read_at(int, uint8_t*, size_t, int64_t)
+
+
+cdef uint8_t* allocate_zeroed(size_t size) except NULL nogil:
+    cdef void* block = fm_allocate(size)
+    if block == NULL:
+        fail_to_allocate(size)
+    return <uint8_t*>block
+
+
+cdef int fail_to_allocate(size_t size) except -1 with gil:
+    raise MemoryError(f"could not allocate {size:,} bytes")
+
+
+cdef int fail_to_read(int code) except -1 with gil:
+    raise OSError(code, os.strerror(code))
+
+
+cdef size_t rounded(size_t capacity) noexcept nogil:
+    """Round up to whole huge pages where that wastes little: the system aligns only those."""
+    cdef size_t waste = -(capacity + PADDING) % FM_HUGE_PAGE
+    return capacity + waste if waste < capacity // 4 else capacity
+
+
+@cython.final
+cdef class Buffer:
+    """Growable, padded bytes, which numpy and memoryview see without a copy."""
+
+    def __cinit__(self, size_t capacity=0):
+        self.renew(capacity)
+
+    def __dealloc__(self):
+        fm_free(self.data, self.capacity + PADDING)
+
+    def __len__(self):
+        return self.size
+
+    def __reduce__(self):
+        return Buffer, (), self.data[:self.size]
+
+    def __setstate__(self, content):
+        self.assign(content)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, self.data, self.size, False, flags)
+        self.views += 1
+
+    def __releasebuffer__(self, Py_buffer* view):
+        self.views -= 1
+
+    def assign(self, source):
+        """Replace the content with a copy of `source`, and return this buffer."""
+        self.size = 0
+        self.extend(source)
+        return self
+
+    def extend(self, source):
+        cdef View view = View(source)
+        if view.size < 1 << 16:  # taking the GIL back would cost more than the copy
+            self.append(view.data, view.size)
+        else:
+            with nogil:
+                self.append(view.data, view.size)
+
+    def cut(self, size_t size):
+        """Keep the first `size` bytes, and return the rest in a new buffer."""
+        cdef Buffer rest = Buffer()
+        size = min(size, self.size)
+        rest.append(self.data + size, self.size - size)
+        self.size = size
+        return rest
+
+    cdef int grow(self, size_t capacity) except -1 nogil:
+        """Hold at least `capacity` bytes, keeping the content."""
+        if self.views:
+            raise BufferError("a buffer cannot grow while it is viewed")
+        capacity = rounded(max(capacity, 2 * self.capacity))
+        cdef uint8_t* data = allocate_zeroed(capacity + PADDING)
+        memcpy(data, self.data, self.size)
+        fm_free(self.data, self.capacity + PADDING)
+        self.data, self.capacity = data, capacity
+        return 0
+
+    cdef int renew(self, size_t capacity) except -1 nogil:
+        """Start again, empty, on `capacity` zeroed bytes."""
+        fm_free(self.data, self.capacity + PADDING)
+        self.data, self.size, self.capacity = NULL, 0, 0
+        capacity = rounded(capacity)
+        self.data = allocate_zeroed(capacity + PADDING)
+        self.capacity = capacity
+        return 0
+
+    cdef void swap(self, Buffer other) noexcept nogil:
+        self.data, other.data = other.data, self.data
+        self.size, other.size = other.size, self.size
+        self.capacity, other.capacity = other.capacity, self.capacity
+
+    cdef int append(self, const void* source, size_t length) except -1 nogil:
+        if length:
+            memcpy(reserve(self, length), source, length)
+            self.size += length
+        return 0
+
+    cdef Py_ssize_t append_file(self, int file, int64_t offset, size_t length) except -1 nogil:
+        """Append a part of a file, and return how much of it there was."""
+        cdef Py_ssize_t count = fm_read_at(file, reserve(self, length), length, offset)
+        if count < 0:
+            fail_to_read(-count)
+        self.size += count
+        return count
+
+
+@cython.final
+cdef class Arena:
+    """Many small allocations that are freed together."""
+
+    def __dealloc__(self):
+        free_blocks(self.block)
+
+    cdef int extend(self, size_t size) except -1 nogil:
+        # Growing by a quarter bounds the waste; the cap keeps reused arenas small.
+        cdef size_t usual = min(max(<size_t>4096, self.used // 4), FM_HUGE_PAGE)
+        cdef size_t total = max(usual, size + sizeof(Block) + PADDING)
+        cdef Block* block = <Block*>allocate_zeroed(total)
+        block[0] = Block(self.block, total)
+        self.block = block
+        self.free = <uint8_t*>(block + 1)
+        self.room = total - sizeof(Block) - PADDING
+        return 0
+
+    cdef void reset(self) noexcept nogil:
+        """Forget every allocation, keeping the newest block for the next ones."""
+        if self.used:
+            free_blocks(self.block.previous)
+            self.block.previous = NULL
+            self.free = <uint8_t*>(self.block + 1)
+            self.room = self.block.size - sizeof(Block) - PADDING
+            self.used = 0
+
+
+cdef void free_blocks(Block* block) noexcept nogil:
+    cdef Block* previous
+    while block:
+        previous = block.previous
+        fm_free(block, block.size)
+        block = previous
+
+
+@cython.final
+cdef class View:
+    """The bytes of any contiguous Python buffer. They have no padding."""
+
+    def __cinit__(self, source):
+        PyObject_GetBuffer(source, &self.view, PyBUF_SIMPLE)
+        self.data, self.size = <const uint8_t*>self.view.buf, self.view.len
+
+    def __dealloc__(self):
+        PyBuffer_Release(&self.view)
+
+
+@cython.final
+cdef class Refs:
+    """A sequence of objects that can be walked without the GIL."""
+
+    def __cinit__(self, objects):
+        self.objects = tuple(objects)
+        self.count = len(self.objects)
+        self.pointers = Buffer(self.count * sizeof(PyObject*))
+        self.items = <PyObject**>self.pointers.data
+        for i, item in enumerate(self.objects):
+            self.items[i] = <PyObject*>item

@@ -1,0 +1,90 @@
+/* The system calls that Python's os module lacks, and all that differs between systems. */
+#ifndef FASTMR_PLATFORM_H
+#define FASTMR_PLATFORM_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <sys/syscall.h>
+#endif
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__ || !defined(__SIZEOF_INT128__)
+#error "fastmr needs a 64-bit little-endian processor"
+#endif
+
+#define FM_HUGE_PAGE ((size_t)2 << 20)
+
+/* Large blocks bypass malloc, which would keep them after they are freed and so break the
+ * memory budget. The sanitizer sees only what malloc hands out. */
+#ifdef FASTMR_SANITIZE
+#define FM_MAPPED SIZE_MAX
+#else
+#define FM_MAPPED ((size_t)64 << 10)
+#endif
+
+/* Returns zeroed memory, or NULL. */
+static inline void *fm_allocate(size_t size) {
+    if (size < FM_MAPPED) return calloc(size, 1);
+    void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    if (block == MAP_FAILED) return NULL;
+#ifdef MADV_HUGEPAGE
+    if (size >= FM_HUGE_PAGE) madvise(block, size, MADV_HUGEPAGE);
+#endif
+    return block;
+}
+
+static inline void fm_free(void *block, size_t size) {
+    if (size < FM_MAPPED) free(block);
+    else munmap(block, size);
+}
+
+/* Reads until the buffer is full or the file ends. Returns the count, or minus errno. */
+static inline ssize_t fm_read_at(int file, uint8_t *buffer, size_t size, int64_t offset) {
+    size_t done = 0;
+    while (done < size) {
+        size_t wanted = size - done < 1u << 30 ? size - done : 1u << 30;
+        ssize_t count = pread(file, buffer + done, wanted, offset + (int64_t)done);
+        if (count == 0) break;
+        if (count > 0) done += (size_t)count;
+        else if (errno != EINTR) return -errno;
+    }
+    return (ssize_t)done;
+}
+
+/* Swaps two paths in one step. Returns whether the file system could. */
+static inline int fm_exchange(const char *a, const char *b) {
+#if defined(__linux__)
+    return syscall(SYS_renameat2, AT_FDCWD, a, AT_FDCWD, b, 2 /* RENAME_EXCHANGE */) == 0;
+#elif defined(__APPLE__)
+    return renamex_np(a, b, RENAME_SWAP) == 0;
+#else
+    return 0;
+#endif
+}
+
+/* The rest are hints: where a system lacks one, a run is slower or uses more disk. */
+
+static inline void fm_start_writeback(int file, int64_t offset, int64_t size) {
+#ifdef __linux__
+    sync_file_range(file, offset, size, SYNC_FILE_RANGE_WRITE);
+#endif
+}
+
+static inline void fm_discard(int file, int64_t offset, int64_t size) {
+#ifdef __linux__
+    fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
+#endif
+}
+
+static inline void fm_widen_pipe(int pipe) {
+#ifdef __linux__
+    fcntl(pipe, F_SETPIPE_SZ, 1 << 20);
+#endif
+}
+
+#endif

@@ -1,0 +1,39 @@
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t
+
+from fastmr._bits cimport copy_padded, unlikely
+from fastmr._memory cimport Buffer, reserve
+from fastmr._rows cimport HEADER, put_header
+
+cdef enum:
+    HASH_BITS = 8  # of a hash choose its bucket
+
+
+cdef struct Staged:
+    uint32_t offset, bucket
+
+
+@cython.final
+cdef class Shuffler:
+    cdef size_t buckets, capacity
+    cdef Buffer rows, staged  # the rows since the last segment, and a Staged for each
+    cdef Buffer order, segment
+    cdef object keep
+
+    cdef int seal(self) except -1 nogil
+    cdef int scatter(self, uint32_t* bounds, uint32_t* counts) except -1 nogil
+    cdef int hand_over(self, size_t tables) except -1 with gil
+
+
+cdef inline uint8_t* add_row(Shuffler shuffler, size_t bucket, const uint8_t* key,
+                             size_t key_length, size_t value_length) except NULL nogil:
+    """Stage a row, and return where its value goes. That may be written in whole strides."""
+    cdef size_t size = HEADER + key_length + value_length
+    cdef uint8_t* row
+    if unlikely(shuffler.rows.size + size > shuffler.capacity):
+        shuffler.seal()
+    (<Staged*>reserve(shuffler.staged, sizeof(Staged)))[0] = Staged(shuffler.rows.size, bucket)
+    shuffler.staged.size += sizeof(Staged)
+    row = reserve(shuffler.rows, size)
+    shuffler.rows.size += size
+    return copy_padded(put_header(row, key_length, value_length), key, key_length)

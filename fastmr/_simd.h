@@ -1,0 +1,198 @@
+/* Every vector instruction that fastmr uses.
+ *
+ * Text is seen as blocks of 64 bytes, and a block as one 64-bit mask whose bit i stands for
+ * byte i. Each instruction set supplies the same few whole-buffer operations, so the choice
+ * between them costs one indirect call a buffer. The scalar set is the others' twin in tests.
+ */
+#ifndef FASTMR_SIMD_H
+#define FASTMR_SIMD_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define FM_INLINE static inline __attribute__((always_inline))
+
+typedef struct {
+    const char *name;
+    /* Marks the bytes that equal a or b. Returns the union of the masks. */
+    uint64_t (*match)(const uint8_t *text, size_t blocks, uint8_t a, uint8_t b, uint64_t *masks);
+    size_t (*count)(const uint64_t *masks, size_t blocks);
+    /* Lists where the set bits are. Returns their number, and may write 16 entries more. */
+    size_t (*positions)(const uint64_t *masks, size_t blocks, uint32_t *out);
+    /* Lists, for each bit of subset, how many bits of masks precede it. Overshoots likewise. */
+    size_t (*ranks)(const uint64_t *subset, const uint64_t *masks, size_t blocks, uint32_t *out);
+    int (*is_utf8)(const uint8_t *text, size_t length);
+} fm_simd;
+
+/* Whether UTF-8 forbids the byte at p, given the three before it. Free of branches, so that
+ * the compiler vectorises the loop round it for each instruction set. */
+FM_INLINE uint8_t fm_misplaced(const uint8_t *p) {
+    uint8_t byte = p[0], before = p[-1];
+    uint8_t continues = (int8_t)byte < (int8_t)0xC0;
+    uint8_t must_continue = (before >= 0xC0) | (p[-2] >= 0xE0) | (p[-3] >= 0xF0);
+    uint8_t never_used = ((byte & 0xFE) == 0xC0) | (byte > 0xF4);
+    uint8_t overlong = ((before == 0xE0) & (byte < 0xA0)) | ((before == 0xF0) & (byte < 0x90));
+    uint8_t no_character = ((before == 0xED) & (byte > 0x9F)) | ((before == 0xF4) & (byte > 0x8F));
+    return (continues ^ must_continue) | never_used | overlong | no_character;
+}
+
+FM_INLINE int fm_check_utf8(const uint8_t *text, size_t length) {
+    uint8_t all = 0, bad = 0, head[6] = {0}, tail[4] = {0};
+    for (size_t i = 0; i < length; i++) all |= text[i];
+    if (all < 0x80) return 1;
+    for (size_t i = 3; i < length; i++) bad |= fm_misplaced(text + i);
+    /* The ends are checked in copies, as if zeros stood round the text. */
+    size_t edge = length < 3 ? length : 3;
+    memcpy(head + 3, text, edge);
+    memcpy(tail + 3 - edge, text + length - edge, edge);
+    for (size_t i = 3; i < 6; i++) bad |= fm_misplaced(head + i);
+    return !(bad | fm_misplaced(tail + 3));
+}
+
+/* Writing a fixed number of entries, needed or not, keeps the loop's branch predictable. */
+FM_INLINE size_t fm_unpack(uint64_t mask, uint32_t base, uint32_t *out) {
+    size_t count = (size_t)__builtin_popcountll(mask), done = 0;
+    do {
+        for (int i = 0; i < 6; i++, mask &= mask - 1)
+            out[done++] = base + (uint32_t)__builtin_ctzll(mask | 1ULL << 63);
+    } while (done < count);
+    return count;
+}
+
+FM_INLINE size_t fm_rank(uint64_t subset, uint64_t mask, uint32_t base, uint32_t *out) {
+    size_t count = (size_t)__builtin_popcountll(subset), done = 0;
+    do {
+        for (int i = 0; i < 4; i++, subset &= subset - 1)
+            out[done++] = base + (uint32_t)__builtin_popcountll(mask & ~subset & (subset - 1));
+    } while (done < count);
+    return count;
+}
+
+/* Defines the set fm_NAME from its three operations on one block. */
+#define FM_DEFINE(NAME, TARGET, MATCH, UNPACK, RANK)                                              \
+    TARGET static uint64_t NAME##_match(const uint8_t *text, size_t blocks, uint8_t a, uint8_t b, \
+                                        uint64_t *masks) {                                        \
+        uint64_t any = 0;                                                                         \
+        for (size_t i = 0; i < blocks; i++) any |= masks[i] = MATCH(text + 64 * i, a, b);         \
+        return any;                                                                               \
+    }                                                                                             \
+    TARGET static size_t NAME##_count(const uint64_t *masks, size_t blocks) {                     \
+        size_t count = 0;                                                                         \
+        for (size_t i = 0; i < blocks; i++) count += (size_t)__builtin_popcountll(masks[i]);      \
+        return count;                                                                             \
+    }                                                                                             \
+    TARGET static size_t NAME##_positions(const uint64_t *masks, size_t blocks, uint32_t *out) {  \
+        size_t count = 0;                                                                         \
+        for (size_t i = 0; i < blocks; i++) count += UNPACK(masks[i], 64 * i, out + count);       \
+        return count;                                                                             \
+    }                                                                                             \
+    TARGET static size_t NAME##_ranks(const uint64_t *subset, const uint64_t *masks,              \
+                                      size_t blocks, uint32_t *out) {                             \
+        size_t count = 0, before = 0;                                                             \
+        for (size_t i = 0; i < blocks; before += (size_t)__builtin_popcountll(masks[i++]))        \
+            count += RANK(subset[i], masks[i], before, out + count);                              \
+        return count;                                                                             \
+    }                                                                                             \
+    TARGET static int NAME##_is_utf8(const uint8_t *text, size_t length) {                        \
+        return fm_check_utf8(text, length);                                                       \
+    }                                                                                             \
+    static const fm_simd fm_##NAME = {#NAME,            NAME##_match, NAME##_count,               \
+                                      NAME##_positions, NAME##_ranks, NAME##_is_utf8};
+
+FM_INLINE uint64_t fm_match_scalar(const uint8_t *block, uint8_t a, uint8_t b) {
+    uint64_t mask = 0;
+    for (int i = 0; i < 64; i++) mask |= (uint64_t)(block[i] == a || block[i] == b) << i;
+    return mask;
+}
+FM_DEFINE(scalar, , fm_match_scalar, fm_unpack, fm_rank)
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#define FM_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define FM_AVX512 __attribute__((target("avx512bw,avx512vl,avx512vbmi2,bmi,bmi2,popcnt")))
+
+FM_INLINE uint64_t fm_match_sse2(const uint8_t *block, uint8_t a, uint8_t b) {
+    uint64_t mask = 0;
+    for (int i = 0; i < 64; i += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)(block + i));
+        __m128i hits = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8((char)a)),
+                                    _mm_cmpeq_epi8(bytes, _mm_set1_epi8((char)b)));
+        mask |= (uint64_t)_mm_movemask_epi8(hits) << i;
+    }
+    return mask;
+}
+FM_DEFINE(sse2, , fm_match_sse2, fm_unpack, fm_rank)
+
+FM_AVX2 FM_INLINE uint64_t fm_match_avx2(const uint8_t *block, uint8_t a, uint8_t b) {
+    uint64_t mask = 0;
+    for (int i = 0; i < 64; i += 32) {
+        __m256i bytes = _mm256_loadu_si256((const __m256i *)(block + i));
+        __m256i hits = _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8((char)a)),
+                                       _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8((char)b)));
+        mask |= (uint64_t)(uint32_t)_mm256_movemask_epi8(hits) << i;
+    }
+    return mask;
+}
+FM_DEFINE(avx2, FM_AVX2, fm_match_avx2, fm_unpack, fm_rank)
+
+FM_AVX512 FM_INLINE uint64_t fm_match_avx512(const uint8_t *block, uint8_t a, uint8_t b) {
+    __m512i bytes = _mm512_loadu_si512(block);
+    return _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8((char)a)) |
+           _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8((char)b));
+}
+
+FM_AVX512 FM_INLINE size_t fm_unpack_avx512(uint64_t mask, uint32_t base, uint32_t *out) {
+    const __m512i zero_to_63 = _mm512_set_epi64(
+        0x3F3E3D3C3B3A3938, 0x3736353433323130, 0x2F2E2D2C2B2A2928, 0x2726252423222120,
+        0x1F1E1D1C1B1A1918, 0x1716151413121110, 0x0F0E0D0C0B0A0908, 0x0706050403020100);
+    __m512i packed = _mm512_mask_compress_epi8(zero_to_63, mask, zero_to_63);
+    size_t count = (size_t)__builtin_popcountll(mask), done = 0;
+    do {
+        __m512i wide = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(packed));
+        _mm512_storeu_si512(out + done, _mm512_add_epi32(wide, _mm512_set1_epi32((int)base)));
+        packed = _mm512_alignr_epi32(packed, packed, 4);
+    } while ((done += 16) < count);
+    return count;
+}
+
+FM_AVX512 FM_INLINE size_t fm_rank_avx512(uint64_t subset, uint64_t mask, uint32_t base,
+                                          uint32_t *out) {
+    return fm_unpack_avx512(_pext_u64(subset, mask), base, out);
+}
+FM_DEFINE(avx512, FM_AVX512, fm_match_avx512, fm_unpack_avx512, fm_rank_avx512)
+
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+
+FM_INLINE uint64_t fm_match_neon(const uint8_t *block, uint8_t a, uint8_t b) {
+    /* NEON has no movemask: give each lane its bit's weight, and add neighbours three times. */
+    const uint8x16_t weights = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201));
+    uint8x16_t hits[4];
+    for (int i = 0; i < 4; i++) {
+        uint8x16_t bytes = vld1q_u8(block + 16 * i);
+        hits[i] = vorrq_u8(vceqq_u8(bytes, vdupq_n_u8(a)), vceqq_u8(bytes, vdupq_n_u8(b)));
+        hits[i] = vandq_u8(hits[i], weights);
+    }
+    uint8x16_t sums = vpaddq_u8(vpaddq_u8(hits[0], hits[1]), vpaddq_u8(hits[2], hits[3]));
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
+}
+FM_DEFINE(neon, , fm_match_neon, fm_unpack, fm_rank)
+#endif
+
+/* Lists the sets that this processor runs, slowest first. Returns their number, at most 4. */
+static inline size_t fm_supported(const fm_simd **sets) {
+    size_t count = 0;
+    sets[count++] = &fm_scalar;
+#if defined(__x86_64__)
+    sets[count++] = &fm_sse2;
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2")) return count;
+    sets[count++] = &fm_avx2;
+    if (__builtin_cpu_supports("avx512vbmi2")) sets[count++] = &fm_avx512;
+#elif defined(__aarch64__)
+    sets[count++] = &fm_neon;
+#endif
+    return count;
+}
+
+#endif

@@ -1,0 +1,13 @@
+from libc.stdint cimport uint8_t, uint64_t
+
+from fastmr._bits cimport Span
+from fastmr._memory cimport Buffer
+
+
+cdef struct Item:
+    uint64_t prefix  # a part of the row's key, cached
+    const uint8_t* row
+
+
+cdef Py_ssize_t list_rows(Span rows, Buffer items) except -1 nogil
+cdef int sort_rows(Item* items, size_t count, Buffer spare) except -1 nogil

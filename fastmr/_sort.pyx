@@ -1,0 +1,276 @@
+"""Sorting rows by key: cutting them into ranges that fit the cache, and a radix sort for each.
+
+Ranges take the place of a merge. They are in order by construction, so each is sorted and
+written on its own, by any thread.
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from fastmr._bits cimport (
+    Span, compare_bytes, key_prefix, leading_zeros, prefetch, shared_length, uint128,
+)
+from fastmr._memory cimport Buffer, reserve, scratch
+from fastmr._pipeline cimport BATCH, Batch, Column, Reader, Step, Vector, set_text
+from fastmr._rows cimport HEADER, key_length, put_header, row_size, value_length, value_of
+
+cdef enum:
+    CACHED = 7  # key bytes in a prefix; its last byte says how many are left, up to 8
+    FEW = 24  # items that insertion sorts faster
+
+
+cdef Py_ssize_t list_rows(Span rows, Buffer items) except -1 nogil:
+    """Make an item of each row, and count them."""
+    items.size = 0
+    while rows.start < rows.end:
+        (<Item*>reserve(items, sizeof(Item))).row = rows.start
+        items.size += sizeof(Item)
+        rows.start += row_size(rows.start)
+    return items.size // sizeof(Item)
+
+
+cdef int sort_rows(Item* items, size_t count, Buffer spare) except -1 nogil:
+    if count > 1:
+        radix_sort(items, <Item*>scratch(spare, count * sizeof(Item)), count,
+                   load_prefixes(items, count, 0))
+    return 0
+
+
+cdef size_t load_prefixes(Item* items, size_t count, size_t depth) noexcept nogil:
+    """Cache each key from where the keys first differ, at `depth` or later, and return where."""
+    cdef const uint8_t* first = items[0].row + HEADER + depth
+    cdef size_t i, left, shared = key_length(items[0].row) - depth
+    for i in range(1, count):
+        if not shared:
+            break
+        shared = shared_length(first, items[i].row + HEADER + depth,
+                               min(shared, key_length(items[i].row) - depth))
+    depth += shared
+    for i in range(count):
+        left = min(key_length(items[i].row) - depth, CACHED + 1)
+        items[i].prefix = key_prefix(items[i].row + HEADER + depth, left) & ~0xFFULL | left
+    return depth
+
+
+cdef void radix_sort(Item* items, Item* spare, size_t count, size_t depth) noexcept nogil:
+    """Looping on the largest bucket, and recursing on the others, bounds the stack."""
+    cdef uint32_t ends[256]
+    cdef uint64_t difference
+    cdef size_t i, start, size, largest_start, largest_size
+    while count > FEW:
+        difference = 0
+        for i in range(count):
+            difference |= items[i].prefix ^ items[0].prefix
+        if not difference:
+            if items[0].prefix & 0xFF <= CACHED:
+                return  # the keys are equal
+            depth = load_prefixes(items, count, depth + CACHED)
+            continue
+        distribute(items, spare, count, max(56 - leading_zeros(difference), 0), ends)
+        start = largest_start = largest_size = 0
+        for i in range(256):
+            size = ends[i] - start
+            if size > largest_size:
+                start, size, largest_start, largest_size = largest_start, largest_size, start, size
+            if size > 1:
+                radix_sort(items + start, spare, size, depth)
+            start = ends[i]
+        items, count = items + largest_start, largest_size
+    insertion_sort(items, spare, count, depth)
+
+
+cdef inline void distribute(Item* items, Item* spare, size_t count, int shift,
+                            uint32_t* ends) noexcept nogil:
+    """Order the items by eight bits of their prefixes, and say where each bucket ends."""
+    cdef size_t i, bucket
+    cdef uint32_t total = 0
+    memset(ends, 0, 256 * sizeof(uint32_t))
+    for i in range(count):
+        ends[items[i].prefix >> shift & 0xFF] += 1
+    for i in range(256):
+        ends[i], total = total, total + ends[i]
+    for i in range(count):
+        bucket = items[i].prefix >> shift & 0xFF
+        spare[ends[bucket]] = items[i]
+        ends[bucket] += 1
+    memcpy(items, spare, count * sizeof(Item))
+
+
+cdef void insertion_sort(Item* items, Item* spare, size_t count, size_t depth) noexcept nogil:
+    """Sort by prefix, then each run of equal prefixes by what follows them."""
+    cdef size_t i, place, start = 0
+    cdef Item item
+    for i in range(1, count):
+        item, place = items[i], i
+        while place and items[place - 1].prefix > item.prefix:
+            items[place] = items[place - 1]
+            place -= 1
+        items[place] = item
+    for i in range(1, count + 1):
+        if i == count or items[i].prefix != items[start].prefix:
+            if i - start > 1 and items[start].prefix & 0xFF > CACHED:
+                insertion_sort(items + start, spare, i - start,
+                               load_prefixes(items + start, i - start, depth + CACHED))
+            start = i
+
+
+@cython.final
+cdef class RowReader(Reader):
+    """Gives the keys and values of the rows in its buffer, as they lie or sorted."""
+
+    cdef readonly Buffer rows
+    cdef Buffer items, spare
+    cdef size_t position, count
+
+    def __init__(self, type):
+        Reader.__init__(self, [type, type])
+        self.rows, self.items, self.spare = Buffer(), Buffer(), Buffer()
+
+    def load(self, bint sorts=False, size_t limit=-1):
+        """Get ready to push the rows, or the first `limit` of them, and return how many."""
+        with nogil:
+            self.count = list_rows(Span(self.rows.data, self.rows.data + self.rows.size), self.items)
+            if sorts:
+                sort_rows(<Item*>self.items.data, self.count, self.spare)
+        self.position, self.count = 0, min(self.count, limit)
+        return self.count
+
+    def push_all(self):
+        with nogil:
+            while self.position < self.count:
+                self.push_batch()
+
+    def push_some(self):
+        """Push a batch, and return false if there was none."""
+        if self.position == self.count:
+            return False
+        with nogil:
+            self.push_batch()
+        return True
+
+    cdef int push_batch(self) except -1 nogil:
+        cdef const Item* items = <Item*>self.items.data + self.position
+        cdef size_t i, count = min(<size_t>BATCH, self.count - self.position)
+        cdef const uint8_t* row
+        for i in range(count):
+            row = items[i].row
+            prefetch(row + 64)
+            set_text(self.outs[0], i, row + HEADER, key_length(row))
+            set_text(self.outs[1], i, value_of(row), value_length(row))
+        self.position += count
+        return self.push(count)
+
+
+@cython.final
+cdef class Sample(Step):
+    """Keeps every `stride`-th key."""
+
+    cdef Buffer keys  # as rows
+    cdef size_t stride, next
+
+    def __init__(self, Column key, size_t stride):
+        Step.__init__(self, [key])
+        self.keys, self.stride = Buffer(), stride
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef const Vector* keys = self.args[0]
+        while self.next < batch.count:
+            put_header(reserve(self.keys, HEADER), keys.lengths[self.next], 0)
+            self.keys.size += HEADER
+            self.keys.append(keys.cells[self.next].text, keys.lengths[self.next])
+            self.next += self.stride
+        self.next -= batch.count
+        return 0
+
+    def splitters(self, size_t ranges):
+        """The shortest keys that cut the sample into `ranges` equal ranges, or into single keys."""
+        cdef Buffer listed = Buffer(), spare = Buffer()
+        cdef size_t i, count, length
+        cdef const uint8_t* below
+        cdef const uint8_t* above
+        with nogil:
+            count = list_rows(Span(self.keys.data, self.keys.data + self.keys.size), listed)
+            sort_rows(<Item*>listed.data, count, spare)
+        ranges = min(ranges, count)
+        splitters = []
+        for i in range(1, ranges):
+            below = (<Item*>listed.data)[i * count // ranges - 1].row
+            above = (<Item*>listed.data)[i * count // ranges].row
+            length = shared_length(below + HEADER, above + HEADER,
+                                   min(key_length(below), key_length(above)))
+            splitters.append(above[HEADER:HEADER + min(length + 1, key_length(above))])
+        return splitters
+
+
+@cython.final
+cdef class RangeOf(Step):
+    """How many of the sorted `splitters` are at or below each key."""
+
+    cdef Buffer texts, spans, prefixes
+    cdef size_t count, shared  # all splitters start with the same `shared` bytes
+
+    def __init__(self, Column key, type, splitters):
+        Step.__init__(self, [key], [type])
+        cdef Span* span
+        self.count, self.texts = len(splitters), Buffer().assign(b"".join(splitters))
+        self.spans = Buffer(self.count * sizeof(Span))
+        self.prefixes = Buffer(self.count * sizeof(uint128))
+        cdef Span* spans = <Span*>self.spans.data
+        cdef const uint8_t* text = self.texts.data
+        for i, splitter in enumerate(splitters):
+            spans[i] = Span(text, text + <size_t>len(splitter))
+            text = spans[i].end
+        if splitters:
+            self.shared = shared_length(spans[0].start, spans[self.count - 1].start,
+                                        min(len(splitters[0]), len(splitters[-1])))
+        for i in range(self.count):
+            span = &spans[i]
+            (<uint128*>self.prefixes.data)[i] = self.prefix(span.start, span.end - span.start)
+
+    cdef inline uint128 prefix(self, const uint8_t* key, size_t length) noexcept nogil:
+        """Sixteen bytes from after the shared ones, or a bound if the key lacks those."""
+        cdef size_t shared = shared_length(key, self.texts.data, min(self.shared, length))
+        if shared < self.shared:
+            return -<uint128>(shared < length and key[shared] > self.texts.data[shared])
+        key, length = key + shared, length - shared
+        return (<uint128>key_prefix(key, length) << 64
+                | key_prefix(key + 8, length - min(length, 8)))
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef const Vector* keys = self.args[0]
+        cdef const uint128* splitters = <uint128*>self.prefixes.data
+        cdef uint128 prefixes[BATCH]
+        cdef uint32_t below[BATCH]
+        cdef size_t row, half, size = self.count + 1, count = batch.count
+        for row in range(count):
+            prefixes[row] = self.prefix(keys.cells[row].text, keys.lengths[row])
+            below[row] = 0
+        # All rows take each step of the search together, so that their loads overlap.
+        while size > 1:
+            half = size // 2
+            size -= half
+            for row in range(count):
+                below[row] += half & -<size_t>(splitters[below[row] + half - 1] < prefixes[row])
+        for row in range(count):
+            if below[row] < self.count and splitters[below[row]] == prefixes[row]:
+                below[row] = self.search(keys.cells[row].text, keys.lengths[row], below[row],
+                                         prefixes[row])
+            self.outs[0].cells[row].integer = below[row]
+        return 0
+
+    cdef size_t search(self, const uint8_t* key, size_t length, size_t low,
+                       uint128 prefix) noexcept nogil:
+        """Compare whole keys, with the splitters from `low` on that have the key's prefix."""
+        cdef const Span* spans = <Span*>self.spans.data
+        cdef size_t middle, step = 1, high = low + 1
+        while high < self.count and (<uint128*>self.prefixes.data)[high] == prefix:
+            high, step = min(high + step, self.count), 2 * step
+        while low < high:
+            middle = (low + high) // 2
+            if compare_bytes(spans[middle].start, spans[middle].end - spans[middle].start,
+                             key, length) <= 0:
+                low = middle + 1
+            else:
+                high = middle
+        return low

@@ -1,0 +1,39 @@
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from fastmr._memory cimport Arena, Buffer
+from fastmr._pipeline cimport BATCH, Vector
+
+cdef enum:
+    LOOKAHEAD = 32  # rows between prefetching a slot and probing it
+
+
+cdef struct Key:
+    # Up to 15 bytes, padded with zeros, with their number plus one in the last byte. A longer
+    # key has its address in `low` and its hash in `high`, under a last byte of FF.
+    uint64_t low
+    uint64_t high  # zero in an empty slot
+
+
+@cython.final
+cdef class Table:
+    cdef Buffer slots  # each is a Key, then a state that starts as zeros
+    cdef Buffer spare
+    cdef size_t capacity, stride
+    cdef size_t count
+    cdef Arena arena  # long keys, and whatever the states point to
+    cdef uint64_t seed
+
+    # The rows of the batch.
+    cdef Key keys[BATCH]
+    cdef uint64_t hashes[BATCH]
+    cdef uint8_t* states[BATCH + LOOKAHEAD]
+    cdef uint32_t absent[BATCH]
+
+    cdef void hash(self, const Vector* keys, size_t count) noexcept nogil
+    cdef size_t probe_once(self, size_t count) noexcept nogil
+    cdef Py_ssize_t find(self, const Vector* keys, size_t count, bint adds) except -1 nogil
+    cdef int add(self, Key* slot, size_t row, const Vector* keys) except -1 nogil
+    cdef int resize(self, size_t capacity) except -1 nogil
+    cdef size_t take_groups(self, size_t* position, Vector* keys) noexcept nogil
+    cdef void clear(self) noexcept nogil

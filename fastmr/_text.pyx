@@ -1,0 +1,432 @@
+"""Steps on text. Positions count characters unless the job reads bytes."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+from fastmr._bits cimport Span, copy_padded, load, load32, low_bytes, repeat, store
+from fastmr._memory cimport Arena, Buffer, allocate
+from fastmr._pipeline cimport (
+    Batch, Column, Step, Vector, clear_missing, inherit_missing, set_missing, set_span, span_at,
+)
+from fastmr._scan cimport simd
+
+
+cdef extern from "string.h" nogil:
+    void* memmem(const void*, size_t, const void*, size_t)
+
+
+@cython.final
+cdef class CheckUtf8(Step):
+    """Rejects the rows whose text is not UTF-8."""
+
+    cdef object problem
+
+    def __init__(self, Column text, problem):
+        Step.__init__(self, [text])
+        self.problem = problem
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef const Vector* texts = self.args[0]
+        cdef size_t row
+        for row in range(0 if batch.is_utf8 else batch.count):
+            if not simd().is_utf8(texts.cells[row].text, texts.lengths[row]):
+                batch.reject(row, self.problem, texts.cells[row].text, texts.lengths[row])
+        return 0
+
+
+cdef class TextStep(Step):
+    """Makes one text of another."""
+
+    cdef Arena texts
+
+    def __init__(self, inputs, type):
+        Step.__init__(self, inputs, [type])
+        self.texts = Arena()
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef size_t row
+        cdef Span text
+        self.texts.reset()
+        clear_missing(self.outs[0])
+        for row in range(batch.count):
+            text = span_at(self.args[0], row)
+            if not self.args[0].missing[row] and self.change(&text, row):
+                set_span(self.outs[0], row, text)
+            else:
+                set_missing(self.outs[0], row)
+        return 0
+
+    cdef int change(self, Span* text, size_t row) except -1 nogil:
+        """Return 0 if the result is missing."""
+        raise NotImplementedError
+
+
+cdef inline bint continues(uint8_t byte) noexcept nogil:
+    return byte & 0xC0 == 0x80
+
+
+cdef inline size_t character_size(uint8_t first) noexcept nogil:
+    return 1 + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0)
+
+
+cdef inline uint32_t code_point(const uint8_t* text) noexcept nogil:
+    cdef size_t i, size = character_size(text[0])
+    cdef uint32_t point = text[0] & (0x7F >> size if size > 1 else 0x7F)
+    for i in range(1, size):
+        point = point << 6 | text[i] & 0x3F
+    return point
+
+
+cdef inline bint is_ascii(Span text) noexcept nogil:
+    cdef uint64_t bits = 0
+    while text.start + 8 < text.end:
+        bits |= load(text.start)
+        text.start += 8
+    return not (bits | load(text.start) & low_bytes(text.end - text.start)) & repeat(0x80)
+
+
+@cython.final
+cdef class Slice(TextStep):
+    cdef Py_ssize_t start, stop
+    cdef bint counts_bytes
+
+    def __init__(self, text, type, Py_ssize_t start, Py_ssize_t stop, bint counts_bytes):
+        TextStep.__init__(self, [text], type)
+        self.start, self.stop, self.counts_bytes = start, stop, counts_bytes
+
+    cdef int change(self, Span* text, size_t row) except -1 nogil:
+        cdef bint by_bytes = self.counts_bytes or is_ascii(text[0])
+        cdef const uint8_t* start = position(text[0], self.start, by_bytes)
+        text[0] = Span(start, max(start, position(text[0], self.stop, by_bytes)))
+        return 1
+
+
+cdef const uint8_t* position(Span text, Py_ssize_t index, bint by_bytes) noexcept nogil:
+    cdef Py_ssize_t length = text.end - text.start
+    if by_bytes:
+        return text.start + min(index, length) if index >= 0 else text.end + max(index, -length)
+    if index >= 0:
+        while index and text.start < text.end:
+            text.start += character_size(text.start[0])
+            index -= 1
+        return min(text.start, text.end)
+    while index and text.start < text.end:
+        text.end -= 1
+        index += not continues(text.end[0])
+    return text.end
+
+
+@cython.final
+cdef class Strip(TextStep):
+    """As `str.strip`, or `bytes.strip`."""
+
+    cdef bint is_bytes
+
+    def __init__(self, text, type, bint is_bytes):
+        TextStep.__init__(self, [text], type)
+        self.is_bytes = is_bytes
+
+    cdef int change(self, Span* text, size_t row) except -1 nogil:
+        cdef const uint8_t* last
+        while text.start < text.end and self.is_space(text.start):
+            text.start += character_size(text.start[0])
+        while text.start < text.end:
+            last = position(text[0], -1, self.is_bytes)
+            if not self.is_space(last):
+                break
+            text.end = last
+        return 1
+
+    cdef inline bint is_space(self, const uint8_t* text) noexcept nogil:
+        if self.is_bytes or 0x20 <= text[0] < 0x80:
+            return is_ascii_space(text[0])
+        cdef uint32_t point = code_point(text)
+        return (9 <= point <= 13 or 0x1C <= point <= 0x1F or 0x2000 <= point <= 0x200A
+                or point in (0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000))
+
+
+cdef inline bint is_ascii_space(uint8_t byte) noexcept nogil:
+    return byte == c' ' or 9 <= byte <= 13
+
+
+@cython.final
+cdef class SplitAt(TextStep):
+    """One piece of a text that is split at a separator, or at runs of white space."""
+
+    cdef Buffer separator
+    cdef Py_ssize_t index
+
+    def __init__(self, text, type, separator, Py_ssize_t index):
+        TextStep.__init__(self, [text], type)
+        self.separator, self.index = Buffer().assign(separator), index
+
+    cdef int change(self, Span* text, size_t row) except -1 nogil:
+        cdef Py_ssize_t index = self.index
+        cdef Span rest = text[0], counted = text[0]
+        while self.index < 0 and self.take_piece(&counted, text):
+            index += 1
+        while index >= 0 and self.take_piece(&rest, text):
+            if index == 0:
+                return 1
+            index -= 1
+        return 0
+
+    cdef inline bint take_piece(self, Span* rest, Span* piece) noexcept nogil:
+        cdef const uint8_t* found
+        if not self.separator.size:
+            while rest.start < rest.end and is_ascii_space(rest.start[0]):
+                rest.start += 1
+            piece.start = rest.start
+            while rest.start < rest.end and not is_ascii_space(rest.start[0]):
+                rest.start += 1
+            piece.end = rest.start
+            return piece.start < piece.end
+        if rest.start > rest.end:
+            return False
+        found = find(rest[0], self.separator)
+        if found == NULL:
+            piece[0] = rest[0]
+            rest.start = rest.end + 1
+        else:
+            piece[0] = Span(rest.start, found)
+            rest.start = found + self.separator.size
+        return True
+
+
+cdef inline const uint8_t* find(Span text, Buffer needle) noexcept nogil:
+    return <const uint8_t*>memmem(text.start, text.end - text.start, needle.data, needle.size)
+
+
+cdef enum:
+    CODE_POINTS = 0x110000
+    IN_CONTEXT = 0xFF  # marks a letter that only its whole text can be lowered with
+
+# Each character's lower case in UTF-8, learnt from Python when it is first met. Threads that
+# race to fill an entry write the same value.
+cdef uint32_t LOWER_CASE[CODE_POINTS]
+
+
+@cython.final
+cdef class Lower(TextStep):
+    """As `str.lower`, or `bytes.lower`."""
+
+    cdef bint is_bytes
+
+    def __init__(self, text, type, bint is_bytes):
+        TextStep.__init__(self, [text], type)
+        self.is_bytes = is_bytes
+
+    cdef int change(self, Span* text, size_t row) except -1 nogil:
+        cdef size_t i, length = text.end - text.start
+        cdef uint8_t* out
+        if self.is_bytes or is_ascii(text[0]):
+            out = allocate(self.texts, length)
+            for i in range(0, length, 8):
+                store(out + i, lower_ascii(load(text.start + i)))
+            text[0] = Span(out, out + length)
+        else:
+            out = allocate(self.texts, 2 * length + 4)  # two bytes become three at most
+            text[0] = Span(out, lower_unicode(text[0], out))
+        return 1
+
+
+cdef inline uint64_t lower_ascii(uint64_t word) noexcept nogil:
+    cdef uint64_t low = word & repeat(0x7F)
+    cdef uint64_t is_upper = (low + repeat(0x80 - c'A')) & ~(low + repeat(0x7F - c'Z')) & ~word
+    return word | (is_upper & repeat(0x80)) >> 2
+
+
+cdef uint8_t* lower_unicode(Span text, uint8_t* start) except NULL nogil:
+    cdef const uint8_t* next = text.start
+    cdef uint8_t* out = start
+    cdef uint32_t point, lowered
+    while next < text.end:
+        point = code_point(next)
+        lowered = LOWER_CASE[point]
+        if point and not lowered:
+            LOWER_CASE[point] = lowered = learn_lower_case(point)
+        if lowered == IN_CONTEXT:
+            return lower_in_python(text, start)
+        memcpy(out, &lowered, 4)
+        out += character_size(out[0])
+        next += character_size(next[0])
+    return out
+
+
+cdef uint32_t learn_lower_case(uint32_t point) except 0 with gil:
+    lowered = chr(point).lower()
+    if len(lowered) > 1 or point == 0x3A3:  # sigma has another form at the end of a word
+        return IN_CONTEXT
+    cdef bytes padded = lowered.encode().ljust(4, b"\0")
+    return load32(<char*>padded)
+
+
+cdef uint8_t* lower_in_python(Span text, uint8_t* out) except NULL with gil:
+    cdef bytes lowered = text.start[:text.end - text.start].decode().lower().encode()
+    memcpy(out, <char*>lowered, len(lowered))
+    return out + len(lowered)
+
+
+@cython.final
+cdef class Contains(Step):
+    """Whether a text holds another: anywhere, or at its start."""
+
+    cdef Buffer needle
+    cdef bint at_start
+
+    def __init__(self, Column text, type, needle, bint at_start):
+        Step.__init__(self, [text], [type])
+        self.needle, self.at_start = Buffer().assign(needle), at_start
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef const Vector* texts = self.args[0]
+        cdef size_t row, size = self.needle.size
+        cdef bint found
+        for row in range(batch.count):
+            if texts.lengths[row] < size:
+                found = False
+            elif self.at_start or not size:
+                found = memcmp(texts.cells[row].text, self.needle.data, size) == 0
+            else:
+                found = find(span_at(texts, row), self.needle) != NULL
+            self.outs[0].cells[row].integer = found
+        clear_missing(self.outs[0])
+        inherit_missing(self.outs[0], texts, batch.count)
+        return 0
+
+
+@cython.final
+cdef class Replace(TextStep):
+    """A record with new text for some fields, given as pairs: the field as written, its text.
+
+    A field keeps its quotes, and gains them if it needs them. A missing text changes nothing.
+    """
+
+    cdef Buffer separator
+    cdef int quote
+    cdef object problem
+    cdef Batch batch
+
+    def __init__(self, record, pairs, type, quote, problem):
+        TextStep.__init__(self, [record, *pairs], type)
+        self.quote, self.problem = ord(quote) if quote else -1, problem
+        self.separator = Buffer()
+
+    def configure(self, Batch batch, separator):
+        self.batch = batch
+        self.separator.assign(separator)
+
+    cdef int change(self, Span* record, size_t row) except -1 nogil:
+        cdef size_t i, next, bound = record.end - record.start
+        for i in range(2, self.arg_count, 2):
+            bound += 2 * <size_t>self.args[i].lengths[row] + 2
+        cdef uint8_t* start = allocate(self.texts, bound)
+        cdef uint8_t* out = start
+        cdef const uint8_t* done = record.start
+        cdef const uint8_t* earliest = record.start
+        while True:
+            next = self.next_field(row, earliest)
+            if not next:
+                break
+            out = copy_padded(out, done, self.args[next].cells[row].text - done)
+            out = self.write_field(out, row, next)
+            done = span_at(self.args[next], row).end
+            earliest = done + 1
+        record[0] = Span(start, copy_padded(out, done, record.end - done))
+        return 1
+
+    cdef inline size_t next_field(self, size_t row, const uint8_t* earliest) noexcept nogil:
+        """The leftmost field from `earliest` on that has a new text; the last given, if twice."""
+        cdef size_t i, best = 0
+        for i in range(1, self.arg_count, 2):
+            if self.args[i].cells[row].text >= earliest and not self.args[i + 1].missing[row]:
+                if not best or self.args[i].cells[row].text <= self.args[best].cells[row].text:
+                    best = i
+        return best
+
+    cdef uint8_t* write_field(self, uint8_t* out, size_t row, size_t field) except NULL nogil:
+        cdef Span old = span_at(self.args[field], row), new = span_at(self.args[field + 1], row)
+        if not (old.start < old.end and old.start[0] == self.quote or self.would_split(new)):
+            return copy_padded(out, new.start, new.end - new.start)
+        if self.quote < 0:
+            self.batch.reject(row, self.problem, new.start, new.end - new.start)
+            return out
+        out[0] = self.quote
+        while new.start < new.end:
+            out[1] = out[2] = new.start[0]
+            out += 1 + (new.start[0] == self.quote)
+            new.start += 1
+        out[1] = self.quote
+        return out + 2
+
+    cdef inline bint would_split(self, Span text) noexcept nogil:
+        cdef const uint8_t* next = text.start
+        cdef uint8_t first = self.separator.data[0] if self.separator.size else c' '
+        while next < text.end:
+            if next[0] == self.quote or next[0] == c'\n' or next[0] == c'\r':
+                return True
+            if next[0] == first and memcmp(next, self.separator.data, self.separator.size) == 0:
+                return True
+            if next[0] == c'\t' and not self.separator.size:
+                return True
+            next += 1
+        return False
+
+
+@cython.final
+cdef class QuoteScalars(TextStep):
+    """Puts quotes round a JSON line's numbers and booleans, so that they are read as written."""
+
+    def __init__(self, text, type):
+        TextStep.__init__(self, [text], type)
+
+    cdef int change(self, Span* line, size_t row) except -1 nogil:
+        cdef uint8_t* start = allocate(self.texts, 3 * (line.end - line.start) + 1)
+        cdef uint8_t* out = start
+        cdef const uint8_t* next = line.start
+        cdef const uint8_t* end
+        cdef bint follows_value_start = False, is_scalar
+        while next < line.end:
+            end = end_of_json_token(Span(next, line.end))
+            is_scalar = follows_value_start and is_json_scalar(Span(next, end))
+            out[0] = c'"'
+            out = copy_padded(out + is_scalar, next, end - next)
+            out[0] = c'"'
+            out += is_scalar
+            if not is_ascii_space(next[0]):
+                follows_value_start = next[0] in b":,["
+            next = end
+        out[0] = c'\n'
+        line[0] = Span(start, out + 1)
+        return 1
+
+
+cdef const uint8_t* end_of_json_token(Span text) noexcept nogil:
+    cdef const uint8_t* end = text.start + 1
+    if text.start[0] == c'"':
+        while end < text.end and end[0] != c'"':
+            end += 1 + (end[0] == c'\\')
+        return min(end + 1, text.end)
+    while end < text.end and is_json_word(text.start[0]) and is_json_word(end[0]):
+        end += 1
+    return end
+
+
+cdef inline bint is_json_word(uint8_t byte) noexcept nogil:
+    return byte not in b'{}[]:," \t'
+
+
+cdef bint is_json_scalar(Span word) noexcept nogil:
+    cdef size_t length = word.end - word.start
+    if length == 4 and memcmp(word.start, b"true", 4) == 0:
+        return True
+    if length == 5 and memcmp(word.start, b"false", 5) == 0:
+        return True
+    if length == 3 and memcmp(word.start, b"NaN", 3) == 0:  # as Python's json module writes it
+        return True
+    if word.start[0] not in b"-0123456789" or word.end[-1] not in b"0123456789":
+        return False
+    while word.start < word.end and word.start[0] in b"+-.eE0123456789":
+        word.start += 1
+    return word.start == word.end

@@ -1,0 +1,73 @@
+"""The first rows of a result, for a terminal or a notebook. Users' text is always escaped."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fastmr.errors import printable
+
+ROWS = 10
+CELL_LENGTH = 60
+
+
+class Preview(NamedTuple):
+    names: Sequence[str]
+    is_numeric: Sequence[bool]
+    rows: Sequence[Sequence[bytes | None]]
+    total: int
+
+    def cells(self) -> list[list[str]]:
+        """The header, then each row."""
+        header = [name.encode(errors="backslashreplace") for name in self.names]
+        return [[_cell(value) for value in row] for row in (header, *self.rows)]
+
+    @property
+    def summary(self) -> str:
+        shown = f", the first {len(self.rows)} shown" if len(self.rows) < self.total else ""
+        return f"{self.total:,} row{'s' * (self.total != 1)}{shown}"
+
+
+def as_text(preview: Preview) -> str:
+    header, *rows = cells = preview.cells()
+    widths = [max(map(_width, column)) for column in zip(*cells)]
+    rule = ["-" * width for width in widths]
+    lines = [
+        "  ".join(map(_padded, row, widths, preview.is_numeric)).rstrip()
+        for row in (header, rule, *rows)
+    ]
+    return "\n".join([*lines, f"({preview.summary})"])
+
+
+def as_html(preview: Preview) -> str:
+    import html
+
+    def row(tag: str, cells: list[str]) -> str:
+        sides = ["right" if is_numeric else "left" for is_numeric in preview.is_numeric]
+        tagged = (
+            f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
+            for cell, side in zip(cells, sides)
+        )
+        return f"<tr>{''.join(tagged)}</tr>"
+
+    header, *rows = preview.cells()
+    body = "".join(row("td", cells) for cells in rows)
+    return (  # the classes keep MathJax from typesetting text between dollar signs
+        f'<table class="tex2jax_ignore mathjax_ignore"><thead>{row("th", header)}</thead>'
+        f"<tbody>{body}</tbody></table><p>{preview.summary}</p>"
+    )
+
+
+def _cell(value: bytes | None) -> str:
+    text = printable((value or b"")[: 4 * CELL_LENGTH + 4].decode(errors="backslashreplace"))
+    return text if len(text) <= CELL_LENGTH else text[: CELL_LENGTH - 1] + "…"
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _padded(text: str, width: int, to_the_right: bool) -> str:
+    padding = " " * (width - _width(text))
+    return padding + text if to_the_right else text + padding

@@ -1,0 +1,1 @@
+"""Map and reduce tasks, the storage between them, and what runs them."""

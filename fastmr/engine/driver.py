@@ -1,0 +1,156 @@
+"""One run of a job, from its options to its committed output."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from fastmr.engine.output import check_output, write_table
+from fastmr.engine.phases import Phases
+from fastmr.engine.progress import tracking
+from fastmr.engine.reading import FileReading, TableReading
+from fastmr.engine.rejects import raise_first_failure, warn_of_skipped, write_rejects
+from fastmr.engine.settings import RunOptions, Settings
+from fastmr.engine.table import Table
+from fastmr.engine.threads import Threads
+from fastmr.errors import JobError, OutOfMemoryError
+from fastmr.io.sources import Source, find_sources
+from fastmr.io.targets import Target, make_target
+from fastmr.spec.description import Description
+
+log = logging.getLogger("fastmr")
+
+COUNTS = (
+    "records_read",
+    "records_used",
+    "records_filtered",
+    "records_skipped",
+    "header_rows",
+    "missing_values",
+    "groups",
+    "rows",
+    "bytes_read",
+    "bytes_shuffled",
+    "bytes_written",
+    "spills",
+    "bytes_spilled",
+)
+
+
+def execute(
+    job: Description, source: object, output: object, options: RunOptions
+) -> tuple[Table, dict[str, float]]:
+    """Run a job on a source or a table, and return its rows and its counters."""
+    settings, counts, clock = Settings.of(options), Counter[str](), Clock()
+    sources = (
+        [] if isinstance(source, Table) else find_sources(source, options.get("storage_options"))
+    )
+    target, rejects = _targets(output, sources, settings, options)
+    with ExitStack() as stack:
+        for claimed in filter(None, (target, rejects)):
+            stack.enter_context(claimed)
+        is_python = job.map is not None or job.reducer is not None
+        runner = stack.enter_context(running(settings, options.get("client"), is_python))
+        reading: TableReading | FileReading
+        if isinstance(source, Table):
+            reading = TableReading.of(job, source, runner.settings)
+        else:
+            reading = FileReading(job, sources, runner.settings)
+        with (
+            clock.timing("map"),
+            tracking(options.get("progress", False), reading.total) as on_done,
+        ):
+            mapped = reading.map(runner, on_done)
+        raise_first_failure(mapped)
+        for outcome in mapped:
+            counts.update(outcome.counts)
+        with clock.timing("reduce"):
+            table = Phases(reading.run, runner, counts).finish(mapped)
+        shape = table.shape._replace(preamble=reading.preamble)
+        table = table._replace(shape=shape, rows=table.rows - counts["empty_rows"])
+        warn_of_skipped(mapped, rejects)
+        with clock.timing("write"):
+            if rejects:
+                kept = runner.shuffled([outcome.channels[-1] for outcome in mapped])
+                write_rejects(kept, mapped, rejects, runner.stores[0])
+            if target:
+                counts["bytes_written"] = write_table(
+                    table, target, options.get("partitions"), runner
+                )
+            if rejects:
+                rejects.commit(["rejects"])
+    counts["rows"] = table.rows
+    counts["records_used"] = (
+        counts["records_read"] - counts["records_filtered"] - counts["records_skipped"]
+    )
+    counters = {**{name: counts[name] for name in COUNTS}, **clock.seconds()}
+    log.debug("finished: %s", counters)
+    return table, counters
+
+
+def write(table: Table, output: object, options: RunOptions) -> None:
+    target = make_target(
+        output, options.get("overwrite", False), [], options.get("storage_options")
+    )
+    check_output(target, options.get("partitions"))
+    with target, running(table.shape.settings, None, False) as runner:
+        write_table(table, target, options.get("partitions"), runner)
+
+
+def _targets(
+    output: object, sources: list[Source], settings: Settings, options: RunOptions
+) -> tuple[Target | None, Target | None]:
+    """The output and the file of rejects, both checked before any work."""
+    common = (options.get("overwrite", False), sources, options.get("storage_options"))
+    target = None if output is None else make_target(output, *common)
+    check_output(target, options.get("partitions"))
+    if settings.on_error != "keep":
+        return target, None
+    rejects = make_target(options["on_error"], *common, is_file=True)
+    if rejects.form.style == "parquet" or (target and target.holds(rejects)):
+        raise JobError("on_error= takes the path of a text file, outside the output")
+    return target, rejects
+
+
+@contextmanager
+def running(settings: Settings, client: object, is_python: bool) -> Iterator[Threads]:
+    runner = _make_runner(settings, client, is_python)
+    log.debug("running with %d workers and %s", runner.width, runner.settings.budget)
+    try:
+        yield runner
+    except BaseException as error:
+        runner.close(keeps_stores=False)
+        if type(error) is MemoryError:
+            advice = "the system refused memory: pass a lower memory=, or fewer workers="
+            raise OutOfMemoryError(f"{advice} ({error})") from error
+        raise
+    runner.close(keeps_stores=True)
+
+
+def _make_runner(settings: Settings, client: object, is_python: bool) -> Threads:
+    if client is not None:
+        from fastmr.engine.cluster import Cluster
+
+        return Cluster(settings, client)
+    if is_python:
+        from fastmr.engine.processes import Processes
+
+        return Processes(settings)
+    return Threads(settings)
+
+
+class Clock:
+    def __init__(self) -> None:
+        self._start, self._phases = time.perf_counter(), dict[str, float]()
+
+    @contextmanager
+    def timing(self, phase: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self._phases[f"seconds_{phase}"] = time.perf_counter() - start
+
+    def seconds(self) -> dict[str, float]:
+        return {**self._phases, "seconds": time.perf_counter() - self._start}

@@ -1,0 +1,195 @@
+"""The head of a map task's pipeline, for each kind of source."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fastmr._access_log import SplitLogLine
+from fastmr._columns import ArrayReader, Call, Constant
+from fastmr._fields import FieldReader
+from fastmr._memory import Buffer
+from fastmr._pipeline import Column, Step
+from fastmr._sort import RowReader
+from fastmr._text import QuoteScalars, Replace
+from fastmr.engine.program import Program, make_converter
+from fastmr.engine.settings import KIB, Settings
+from fastmr.engine.sorting import load_in_order
+from fastmr.engine.store import Partition, Store
+from fastmr.io.dialect import Needs
+from fastmr.io.sources import LocalFile
+from fastmr.io.splits import WINDOW, Split, changed, read_exactly, text_reader
+from fastmr.spec.formats import LOG_FIELDS
+from fastmr.spec.nodes import CONVERSIONS, Node, Part, walk
+from fastmr.spec.plans import Plan
+from fastmr.spec.types import BYTES
+
+CHUNK = 256 * KIB  # read at a time: small enough to still be in the cache when it is parsed
+
+Piece = Split | Partition
+
+
+def needs_of(plan: Plan) -> Needs:
+    """What a file's separator and header must make possible."""
+    nodes = list(walk(plan.source_nodes()))
+    accepts = {}
+    for node in nodes:
+        if node.op in CONVERSIONS:
+            text = node.args[0]
+            while text.op in ("utf8", "strip", "lower"):
+                text = text.args[0]
+            if _is_field(text):
+                accepts[text.params[1]] = node
+    fields = list(dict.fromkeys(node.params[1] for node in nodes if _is_field(node)))
+    return Needs(fields, {field: Accepts(node) for field, node in accepts.items()})
+
+
+class Accepts:
+    """Whether a cell converts. It can be pickled, and called from any thread."""
+
+    def __init__(self, conversion: Node) -> None:
+        self._conversion = conversion
+        self._converter = make_converter(conversion, Column(BYTES))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Accepts, (self._conversion,)
+
+    def __call__(self, cell: bytes) -> bool:
+        return self._converter.accepts(cell)
+
+
+def _is_field(node: Node) -> bool:
+    return node.op == "source" and node.params[0] in (Part.FIELD, Part.WRITTEN_FIELD)
+
+
+class Input:
+    """Owns a program whose first steps give the plan's "source" and "filename" nodes."""
+
+    program: Program
+
+    def __init__(self, plan: Plan, settings: Settings) -> None:
+        self.plan, self.settings = plan, settings
+        nodes = dict.fromkeys(walk(plan.source_nodes()))
+        self.sources = [node for node in nodes if node.op == "source"]
+        self.checks_utf8 = any(node.op == "utf8" for node in nodes)
+        self._filenames = {n: Constant(n.type, b"") for n in nodes if n.op == "filename"}
+
+    @property
+    def lines(self) -> int:
+        """How many the last piece had."""
+        return self.program.reader.records
+
+    @property
+    def records(self) -> int:
+        return self.program.reader.records
+
+    def read(self, piece: Piece, store: Store) -> None:
+        raise NotImplementedError
+
+    def _bound(self, columns: Sequence[Column]) -> dict[Node, Column]:
+        filenames = {node: step.outputs[0] for node, step in self._filenames.items()}
+        return dict(zip(self.sources, columns)) | filenames
+
+    def _begin(self, name: str, ordinal: int) -> None:
+        self.program.reader.begin(ordinal)
+        for constant in self._filenames.values():
+            constant.set(name.encode(errors="backslashreplace"))
+
+
+class TextInput(Input):
+    def __init__(self, plan: Plan, settings: Settings) -> None:
+        super().__init__(plan, settings)
+        self._chunk = min(CHUNK, settings.split_size or CHUNK)
+        keeps_empty = plan.is_verbatim and not plan.filters and plan.limit is None
+        types = [node.type for node in self.sources]
+        self._reader = text_reader(plan.format, types, min(WINDOW, self._chunk), keeps_empty)
+        # A JSON escape can spell what is not UTF-8.
+        self._reader.checks_utf8 = self.checks_utf8 and plan.format.name != "jsonl"
+        steps, columns = self._split_records()
+        self.program = Program(self._reader, self._bound(columns))
+        self.program.steps += steps
+
+    def _split_records(self) -> tuple[list[Step], Sequence[Column]]:
+        if self.plan.format.is_split:
+            return [], self._reader.outputs
+        [line], fields = self._reader.outputs, [node for node in self.sources if _is_field(node)]
+        names, types = [node.params[1] for node in fields], [node.type for node in fields]
+        steps: list[Step] = []
+        if self.plan.format.name == "access_log":
+            steps = [SplitLogLine(line, [LOG_FIELDS.index(name) for name in names], types)]
+        elif self.plan.format.name == "jsonl" and (names or not self.plan.runs_python):
+            from fastmr.io.arrow import JsonFields
+
+            quoted = QuoteScalars(line, BYTES)
+            steps = [quoted, Call(quoted.outputs, types, JsonFields(names, BYTES))]
+        found = dict(zip(fields, steps[-1].outputs)) if steps else {}
+        return steps, [found.get(node, line) for node in self.sources]
+
+    @property
+    def lines(self) -> int:
+        return self._reader.lines
+
+    @property
+    def records(self) -> int:
+        empty_rows = self._reader.empty_rows if isinstance(self._reader, FieldReader) else 0
+        return self._reader.records - empty_rows
+
+    def read(self, piece: Piece, store: Store) -> None:
+        assert isinstance(piece, Split)
+        source = piece.source
+        self._begin(source.name, piece.ordinal)
+        if isinstance(self._reader, FieldReader):
+            self._configure(self._reader, piece)
+        if piece.text is not None:
+            self._reader.read_bytes(piece.text)
+        elif isinstance(source, LocalFile):
+            with source.open() as file:
+                if not self._reader.read_file(file.fileno(), piece.start, piece.end, self._chunk):
+                    raise changed(source)
+        else:
+            self._reader.read_bytes(Buffer().assign(read_exactly(source, piece.start, piece.end)))
+
+    def _configure(self, reader: FieldReader, split: Split) -> None:
+        dialect = split.dialect
+        parts = [
+            (node.params[0], dialect.index(node.params[1]) if _is_field(node) else 0)
+            if dialect.width or not isinstance(node.params[1], str)
+            else (node.params[0], 0)  # the file has no rows, and so no header
+            for node in self.sources
+        ]
+        reader.configure(
+            dialect.separator, parts, dialect.width, b"" if split.ends_input else b"\n"
+        )
+        for step in self.program.steps:
+            if isinstance(step, Replace):
+                step.configure(reader.batch, dialect.separator)
+
+
+class ParquetInput(Input):
+    def __init__(self, plan: Plan, settings: Settings) -> None:
+        super().__init__(plan, settings)
+        self._reader = ArrayReader([node.type for node in self.sources])
+        self.program = Program(self._reader, self._bound(self._reader.outputs))
+
+    def read(self, piece: Piece, store: Store) -> None:
+        from fastmr.io.arrow import parquet_batches
+
+        assert isinstance(piece, Split)
+        self._begin(piece.source.name, piece.ordinal)
+        for arrays, count in parquet_batches(piece, {n.params[1]: n.type for n in self.sources}):
+            store.check()
+            self._reader.read(arrays, count)
+
+
+class StoredInput(Input):
+    """The rows of another job's result."""
+
+    def __init__(self, plan: Plan, settings: Settings, sorts: bool) -> None:
+        super().__init__(plan, settings)
+        self._reader, self._sorts = RowReader(BYTES), sorts
+        self.program = Program(self._reader, self._bound([]))
+
+    def read(self, piece: Piece, store: Store) -> None:
+        assert isinstance(piece, Partition)
+        self._begin("<result>", piece.number << 32)
+        for _ in load_in_order(self._reader, piece, self._sorts, self.settings.budget, store):
+            self._reader.push_all()

@@ -1,0 +1,64 @@
+"""What tasks are given and what they give back. All of it can cross to another process."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from fastmr.engine.settings import Settings
+from fastmr.engine.store import Channel, Store
+from fastmr.spec.plans import Plan
+
+
+class Run(NamedTuple):
+    plan: Plan
+    settings: Settings
+    stored_sorts: bool | None = None  # whether a source that is a result needs sorting
+
+
+class Report(NamedTuple):
+    """On one piece of the input. Its lines follow those of the pieces before it."""
+
+    ordinal: int
+    name: str
+    first_line: int | None  # from 0, if the piece starts its source
+    lines: int
+
+
+class Reject(NamedTuple):
+    ordinal: int  # of its piece
+    line: int  # in that piece, from 0
+    reason: str
+    record: bytes = b""
+    cause: BaseException | None = None  # the exception, if the user's code raised one
+    is_misaligned: bool = False  # the piece was cut inside quotes, so the record may be good
+
+
+class Outcome:
+    def __init__(self, channels: Iterable[Channel] = ()) -> None:
+        self.channels = list(channels)
+        self.counts: Counter[str] = Counter()
+        self.reports: list[Report] = []
+        self.failure: Reject | None = None  # that ended the task
+        self.first_skipped: Reject | None = None
+        self.sorts: tuple[set[Any], set[Any]] = (set(), set())  # of Python's keys and values
+        self.value: Any = None
+
+    def absorb(self, later: Outcome) -> None:
+        """Add the outcome of the same task on other pieces."""
+        for channel, more in zip(self.channels, later.channels):
+            channel.absorb(more)
+        self.counts.update(later.counts)
+        self.reports += later.reports
+        self.failure = first_of([self.failure, later.failure])
+        self.first_skipped = first_of([self.first_skipped, later.first_skipped])
+        for sorts, more_sorts in zip(self.sorts, later.sorts):
+            sorts |= more_sorts
+
+
+def first_of(rejects: Iterable[Reject | None]) -> Reject | None:
+    return min(filter(None, rejects), key=lambda reject: reject[:2], default=None)
+
+
+Task = Callable[[Run, Iterable[Any], Store], Outcome]

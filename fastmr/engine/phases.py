@@ -1,0 +1,123 @@
+"""What follows the map phase, for each way that rows can go."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from fastmr._shuffle import HASH_BUCKETS
+from fastmr.engine.outcomes import Outcome, Run
+from fastmr.engine.reading import TableReading
+from fastmr.engine.reduce_task import distinct_task, reduce_task, sample_task
+from fastmr.engine.store import IN_MEMORY, Channel, Partition, Shuffled
+from fastmr.engine.table import Shape, Table
+from fastmr.engine.threads import Lane, Threads
+from fastmr.engine.user_code import reducer_task
+from fastmr.spec.layout import RowLayout, Sorts, View
+from fastmr.spec.plans import Grouping, Reduction, Selection, pairs_view, reorder
+
+SAMPLE_ROWS = 4096  # enough to choose splitters from
+
+
+class Phases:
+    def __init__(self, run: Run, runner: Threads, counts: Counter[str]) -> None:
+        self._run, self._runner, self._counts = run, runner, counts
+        self._size = run.settings.budget.range
+
+    def finish(self, mapped: Sequence[Outcome]) -> Table:
+        plan, flow, sorts = self._run.plan, self._run.plan.flow, _sorts(mapped)
+        if isinstance(flow, Grouping):
+            selection = flow.finish(plan.orders, sorts if plan.mapping else None)
+            assert selection.view is not None
+            ranges = self.to_ranges(self._partial_states(flow, mapped), selection.layout)
+            return self._table(selection.view, ranges.by_bucket(self._size), sorts=True)
+        rows = self.shuffled([outcome.channels[0] for outcome in mapped])
+        if isinstance(flow, Reduction):
+            return self._reduce_in_python(rows, sorts[0])
+        return self._selected(flow, rows, sorts)
+
+    def shuffled(self, channels: Sequence[Channel]) -> Shuffled:
+        shuffled = self._runner.shuffled(channels)
+        spilled = [s.size for s in shuffled.segments if s.file > IN_MEMORY]
+        self._counts.update(
+            bytes_shuffled=shuffled.size, spills=len(spilled), bytes_spilled=sum(spilled)
+        )
+        return shuffled
+
+    def to_ranges(
+        self, rows: Shuffled, layout: RowLayout | None, whole_keys: bool = False
+    ) -> Shuffled:
+        """From hash buckets to ranges of the final order, reducing on the way if given a layout."""
+        splitters = self.splitters(rows, layout)
+        if whole_keys:
+            splitters = sorted({b"".join(key.partition(b"\x01")[:2]) for key in splitters})
+        return self.route(rows, layout, splitters)
+
+    def splitters(self, rows: Shuffled, layout: RowLayout | None) -> list[bytes]:
+        if rows.size <= self._size:
+            return []
+        buckets = min(SAMPLE_ROWS * HASH_BUCKETS // int(rows.rows.sum()) + 1, HASH_BUCKETS // 16)
+        task = partial(sample_task, layout)
+        return list(self._runner.over(task, self._run, [rows.partition(0, buckets)])[0].value)
+
+    def route(self, rows: Shuffled, layout: RowLayout | None, splitters: list[bytes]) -> Shuffled:
+        task = partial(reduce_task, layout, splitters)
+        outcomes = self._runner.over(task, self._run, self._partitions(rows))
+        self._runner.release(rows)
+        return self._gathered(outcomes)
+
+    def _partitions(self, rows: Shuffled) -> list[Partition]:
+        return rows.by_bucket(self._size) or [rows.partition(0, HASH_BUCKETS)]
+
+    def _gathered(self, outcomes: Sequence[Outcome]) -> Shuffled:
+        for outcome in outcomes:
+            self._counts.update(outcome.counts)
+        return self.shuffled([outcome.channels[0] for outcome in outcomes])
+
+    def _partial_states(self, flow: Grouping, mapped: Sequence[Outcome]) -> Shuffled:
+        """Distinct values have a shuffle of their own, so one key's can outgrow memory."""
+        channels = [outcome.channels[0] for outcome in mapped]
+        distinct = [number for number, fold in enumerate(flow.folds) if fold.op == "distinct"]
+        for channel, number in enumerate(distinct, 1):
+            values = self.shuffled([outcome.channels[channel] for outcome in mapped])
+            task = partial(distinct_task, number)
+            counted = self._runner.over(task, self._run, self._partitions(values))
+            self._runner.release(values)
+            channels += [outcome.channels[0] for outcome in counted]
+        return self.shuffled(channels)
+
+    def _selected(self, flow: Selection, rows: Shuffled, sorts: tuple[Sorts, Sorts]) -> Table:
+        if flow.view is None:
+            return self._pairs(rows, sorts)
+        if flow.sorts:
+            return self._table(flow.view, self.to_ranges(rows, None).by_bucket(self._size), True)
+        return self._table(flow.view, rows.by_segment(self._size), sorts=False)
+
+    def _reduce_in_python(self, rows: Shuffled, key_sorts: Sorts) -> Table:
+        ranges = self.to_ranges(rows, None, whole_keys=True)
+        partitions = [p._replace(number=i) for i, p in enumerate(ranges.by_bucket(self._size))]
+        task, lanes = partial(reducer_task, key_sorts), [Lane(partial(iter, partitions))]
+        outcomes = self._runner.run_python(task, self._run, lanes, ranges.size)
+        self._runner.release(ranges)
+        return self._pairs(self._gathered(outcomes), _sorts(outcomes))
+
+    def _pairs(self, rows: Shuffled, sorts: tuple[Sorts, Sorts]) -> Table:
+        """Only now are the columns of Python's pairs known, so ordering them is one more job."""
+        plan, settings, view = self._run.plan, self._run.settings, pairs_view(sorts)
+        if not plan.orders:
+            return self._table(view, rows.by_segment(self._size), sorts=False)
+        unordered = Table.of(Shape(view, False, settings), rows.by_segment(self._size), None, ())
+        reading = TableReading(reorder(view, plan.orders, plan.limit), unordered, settings)
+        mapped = reading.map(self._runner, None)
+        self._runner.release(rows)
+        return Phases(reading.run, self._runner, self._counts).finish(mapped)
+
+    def _table(self, view: View, partitions: Sequence[Partition], sorts: bool) -> Table:
+        shape = Shape(view, sorts, self._run.settings)
+        return Table.of(shape, partitions, self._run.plan.limit, self._runner.stores)
+
+
+def _sorts(outcomes: Sequence[Outcome]) -> tuple[Sorts, Sorts]:
+    keys, values = (set().union(*(o.sorts[side] for o in outcomes)) for side in (0, 1))
+    return keys, values

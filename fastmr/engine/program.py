@@ -1,0 +1,190 @@
+"""Turns nodes into the kernels' steps."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from fastmr import _columns, _compute, _convert, _dates, _hadoop, _lookup, _objects, _rows, _text
+from fastmr._columns import Array
+from fastmr._convert import Converter
+from fastmr._pipeline import Column, Filter, Ordinal, Reader, Step
+from fastmr._python import ToPython
+from fastmr._render import ToText
+from fastmr.engine.object_text import object_text
+from fastmr.errors import ResultError
+from fastmr.spec.expressions import Entries
+from fastmr.spec.nodes import CONVERSIONS, EMPTY, Node
+from fastmr.spec.problems import explain
+from fastmr.spec.types import Kind
+
+OnReject = Callable[[int, bytes, Any, bytes], object]
+
+_UNIT_SPELLINGS = {"c": ["℃", "°c", "ºc", "° c"], "f": ["℉", "°f", "ºf", "° f"]}
+
+# Built once for all the threads of a run.
+_lookups: WeakKeyDictionary[Entries, dict[Kind, tuple[_lookup.Index, Array | None]]]
+_lookups = WeakKeyDictionary()
+
+
+class Program:
+    """The steps of one pipeline, in the order in which they were asked for."""
+
+    def __init__(self, reader: Reader, sources: Mapping[Node, Column] | None = None) -> None:
+        self.reader = reader
+        self.steps: list[Step] = []
+        self._outputs: dict[Node, Sequence[Column]] = {n: [c] for n, c in (sources or {}).items()}
+
+    def column(self, node: Node) -> Column:
+        return self._columns_of(node)[0]
+
+    def columns(self, nodes: Iterable[Node]) -> list[Column]:
+        return [self.column(node) for node in nodes]
+
+    def add(self, step: Step) -> None:
+        self.steps.append(step)
+
+    def filter(self, condition: Node) -> None:
+        self.add(Filter(self.column(condition)))
+
+    def connect(self, on_reject: OnReject | None = None) -> None:
+        self.reader.connect(self.steps, on_reject or _refuse)
+
+    def _columns_of(self, node: Node) -> Sequence[Column]:
+        if node not in self._outputs:
+            self._outputs[node] = self._compile(node)
+        return self._outputs[node]
+
+    def _compile(self, node: Node) -> Sequence[Column]:
+        if node.op == "output":
+            return [self.reader.outputs[node.params[0]]]
+        if node.op == "pick":
+            return [self._columns_of(node.args[0])[node.params[0]]]
+        if node.op == "encode" and not node.args:
+            return self._columns_of(EMPTY)
+        args = self.columns(node.args)
+        if node.op in ("encode", "decode") and node.params[0].is_identity:
+            return args
+        if node.op == "view":  # the same bytes under another type
+            return args
+        if node.op == "python_text":
+            return self._python_text(node, args[0])
+        step = make_step(node, args)
+        self.add(step)
+        return step.outputs or args  # a check passes its input on
+
+    def _python_text(self, node: Node, objects: Column) -> Sequence[Column]:
+        texts: list[Array] = []
+
+        def convert(values: list[Any]) -> None:
+            texts[:] = [Array(node.type).extend(object_text(v, node.params[0]) for v in values)]
+
+        self.add(ToPython([objects], [node.args[0].type], convert))
+        self.add(_columns.Call([], [node.type], lambda: (list(texts), [])))
+        return self.steps[-1].outputs
+
+
+def _refuse(line: int, record: bytes, problem: Any, value: bytes) -> None:
+    raise ResultError(explain(problem, value, record))
+
+
+def make_step(node: Node, args: list[Column]) -> Step:
+    """The step for a node. One that rejects rows gives the node as the problem."""
+    op, type, params = node.op, node.type, node.params
+    if op in CONVERSIONS:
+        return make_converter(node, args[0])
+    if op in ("+", "-", "*", "/"):
+        return _compute.Arithmetic(args[0], args[1], type, op, node)
+    match op:
+        case "constant":
+            return _columns.Constant(type, params[0])
+        case "ordinal":
+            return Ordinal(args, type)
+        case "encode":
+            return _rows.Encode(args, type, params[0].descending, params[0].ends_bare, params[1])
+        case "decode":
+            return _rows.Decode(args[0], *params[0])
+        case "unpack":
+            return _objects.Unpack(args[0], type, params[0])
+        case "cast":
+            return _compute.Cast(args[0], type, node)
+        case "compare":
+            return _compute.Compare(args[0], args[1], type, params[0])
+        case "logic":
+            return _compute.Logic(args[0], args[1], type, params[0])
+        case "not":
+            return _compute.Not(args[0], type)
+        case "is_missing":
+            return _compute.IsMissing(args[0], type)
+        case "truncate":
+            return _dates.Truncate(args[0], type, params[0])
+        case "lookup":
+            return _lookup.Lookup(args[0], type, *_lookup_table(node))
+        case "text":
+            return ToText(args[0], type, node.args[0].type.unit.encode())
+        case "partition":
+            return _hadoop.HashPartition(args, type, *params)
+    return _text_step(node, args)
+
+
+def _text_step(node: Node, args: list[Column]) -> Step:
+    text, type, params, is_bytes = args[0], node.type, node.params, node.args[0].type.is_bytes
+    match node.op:
+        case "utf8":
+            return _text.CheckUtf8(text, node)
+        case "slice":
+            return _text.Slice(text, type, params[0], params[1], is_bytes)
+        case "lower":
+            return _text.Lower(text, type, is_bytes)
+        case "strip":
+            return _text.Strip(text, type, is_bytes)
+        case "split":
+            return _text.SplitAt(text, type, _encoded(params[0] or ""), params[1])
+        case "contains" | "startswith":
+            return _text.Contains(text, type, _encoded(params[0]), node.op == "startswith")
+        case "replace":
+            return _text.Replace(text, args[1:], type, params[0], node)
+        case "key_and_value":
+            return _hadoop.KeyAndValue(text, type, *params)
+        case "key_range":
+            return _hadoop.KeyRange(text, type, *params)
+        case "numeric_order":
+            return _hadoop.NumericOrder(text, type)
+    from fastmr.io.arrow import Regex
+
+    return _columns.Call([text], [type], Regex(params[0], type, is_bytes))
+
+
+def make_converter(node: Node, text: Column) -> Converter:
+    if node.op == "integer":
+        return _convert.ToInteger(text, node.type, node, ".", node.params[0])
+    if node.op == "number":
+        unit, decimal, thousands = node.params
+        return _convert.ToNumber(text, node.type, node, decimal, thousands, _spellings(unit))
+    return _dates.ToTime(text, node.type, node, node.params[0])
+
+
+def _spellings(unit: str | None) -> list[bytes]:
+    if not unit:
+        return []
+    lowered = unit.encode().lower().decode()
+    for letter, spellings in _UNIT_SPELLINGS.items():
+        if lowered in (letter, *spellings):
+            return [spelling.encode() for spelling in (*spellings, letter)]
+    return [lowered.encode()]
+
+
+def _lookup_table(node: Node) -> tuple[_lookup.Index, Array | None]:
+    entries, key = node.params[0], node.args[0].type
+    built = _lookups.setdefault(entries, {})
+    if key.kind not in built:
+        index = _lookup.Index(Array(key).extend(entries.keys), int.from_bytes(os.urandom(8)))
+        values = None if entries.values is None else Array(node.type).extend(entries.values)
+        built[key.kind] = (index, values)
+    return built[key.kind]
+
+
+def _encoded(text: str | bytes) -> bytes:
+    return text.encode() if isinstance(text, str) else text

@@ -1,0 +1,179 @@
+"""Binds a job to its source, and runs the map phase over it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from fastmr.engine.inputs import Piece, needs_of
+from fastmr.engine.map_task import map_task
+from fastmr.engine.outcomes import Outcome, Run, first_of
+from fastmr.engine.settings import LEAST_SPLIT, MIB, MOST_SPLIT, Settings
+from fastmr.engine.table import Table
+from fastmr.engine.threads import Lane, Threads
+from fastmr.errors import InputError, JobError, printable
+from fastmr.io.dialect import Dialect, Needs
+from fastmr.io.sources import Source
+from fastmr.io.splits import Input, Split, Splitter, place
+from fastmr.io.text import compression, is_plain
+from fastmr.spec.binding import FieldsUnknown, Schema
+from fastmr.spec.description import Description
+from fastmr.spec.formats import lines
+from fastmr.spec.nodes import Node, Part
+from fastmr.spec.plans import Plan, make_plan
+
+COMPRESSION_RATIO = 4  # a guess, for choosing how many workers to start
+
+OnDone = Callable[[Piece], None] | None
+
+
+class TableReading:
+    """Another job's result as the source."""
+
+    preamble = b""
+
+    def __init__(self, plan: Plan, table: Table, settings: Settings) -> None:
+        if table.shape.view.where is not None:
+            plan = plan._replace(filters=(table.shape.view.where, *plan.filters))
+        self.run, self._partitions = Run(plan, settings, table.shape.sorts), table.partitions
+        self.size = self.total = sum(partition.size for partition in table.partitions)
+
+    @classmethod
+    def of(cls, job: Description, table: Table, settings: Settings) -> TableReading:
+        """Its columns are the fields, whatever the job's format."""
+        if job.format.name == "words":
+            raise JobError("a Result has columns, and no text to find words in: write() it first")
+        schema = Schema(lines(), settings.encoding == "bytes", table.shape.view.columns)
+        return cls(make_plan(job, schema), table, settings)
+
+    def map(self, runner: Threads, on_done: OnDone) -> list[Outcome]:
+        lanes = [Lane(partial(iter, self._partitions))]
+        return runner.map(map_task, self.run, lanes, self.size, on_done)
+
+
+class FileReading:
+    """Files, open files or lines as the source."""
+
+    def __init__(self, job: Description, sources: list[Source], settings: Settings) -> None:
+        self._format, self._settings, self._inputs = job.format, settings, place(sources)
+        sizes = [s.size * (COMPRESSION_RATIO if compression(s) else 1) for s in sources if s.size]
+        self.size = None if any(source.is_pinned for source in sources) else sum(sizes)
+        self.total = None if self.size is None else sum(source.size or 0 for source in sources)
+        self._needs = Needs((), {})
+        self._is_python = job.map is not None
+        # A guess that proves wrong starts the phase again, which a pipe could not survive.
+        self._guesses = bool(job.format.quote) and self.size is not None
+        self._peeked: dict[int, Iterator[Split]] = {}
+        self._first: Dialect | None = None
+        self.preamble = b""
+        self.run = Run(self._bind(job), settings)
+
+    def _bind(self, job: Description) -> Plan:
+        schema = Schema(job.format, self._settings.encoding == "bytes")
+        if job.format.name == "parquet":
+            return make_plan(job, schema._replace(columns=self._parquet_columns()))
+        try:
+            plan = make_plan(job, schema)
+        except FieldsUnknown:  # the job takes the whole record, so the first file's header counts
+            self._needs = needs_of(make_plan(job, schema._replace(header={}, is_final=False)))
+            return make_plan(job, schema._replace(header=_columns_of(self._peek())))
+        self._needs = needs_of(plan)
+        if plan.is_verbatim:
+            self._peek()
+        return plan
+
+    def _parquet_columns(self) -> dict[str, Node]:
+        from fastmr.io.arrow import open_parquet, parquet_types
+
+        if not self._inputs:
+            raise InputError("there is no Parquet file to take the columns from")
+        with open_parquet(self._inputs[0].source) as file:
+            types = parquet_types(file)
+        return {name: Node("source", t, (), (Part.FIELD, name)) for name, t in types.items()}
+
+    def _peek(self) -> Dialect | None:
+        """The dialect of the first file that has rows. All the others must agree with it."""
+        for number, input in enumerate(self._inputs):
+            splits = self._splitter(1).splits(input)
+            first = next(splits)
+            if input.source.is_pinned:
+                self._peeked[number] = chain([first], splits)
+            else:
+                splits.close()
+            if first.dialect.width or self._format.name != "csv":
+                self._first, self.preamble = first.dialect, first.preamble
+                break
+        return self._first
+
+    def map(self, runner: Threads, on_done: OnDone) -> list[Outcome]:
+        outcomes = runner.map(map_task, self.run, self._lanes(runner), self.size, on_done)
+        failure = first_of(outcome.failure for outcome in outcomes)
+        if failure and failure.is_misaligned:
+            for channels in zip(*(outcome.channels for outcome in outcomes)):
+                runner.release(runner.shuffled(channels))
+            self._guesses = False
+            return self.map(runner, on_done)
+        return outcomes
+
+    def _lanes(self, runner: Threads) -> Iterator[Lane[Split]]:
+        splitter, is_verbatim = self._splitter(runner.width), self.run.plan.is_verbatim
+        make: Callable[[Input], Iterator[Split]] = splitter.splits
+        if self._format.name == "parquet":
+            from fastmr.io.arrow import parquet_splits
+
+            make = parquet_splits
+        for number, input in enumerate(self._inputs):
+            splits = (
+                partial(iter, self._peeked[number])
+                if number in self._peeked
+                else partial(make, input)
+            )
+            if self._first is not None:
+                splits = partial(_agreeing, splits, self._first, is_verbatim)
+            is_ranged = self._format.name == "parquet" or is_plain(input.source, splitter.encoding)
+            yield Lane(splits, input.source.is_pinned, is_ranged, input.source.size or 0)
+
+    def _splitter(self, workers: int) -> Splitter:
+        """Splits are small enough to share out evenly, and large enough to hide Python's part."""
+        settings, least = self._settings, LEAST_SPLIT // (4 if self._is_python else 1)
+        even = min(max((self.size or 0) // (16 * workers), least), MOST_SPLIT)
+        held = min(7 * MIB // (16 if self._is_python else 4), settings.budget.block)
+        size = settings.split_size
+        return Splitter(
+            self._format,
+            self._needs,
+            settings.encoding,
+            size or even,
+            min(size or held, held),
+            self._guesses,
+        )
+
+
+def _columns_of(dialect: Dialect | None) -> Mapping[str, int | str]:
+    """Names for a CSV's columns. One that the header repeats or leaves blank goes by index."""
+    if dialect is None:
+        return {"field_0": 0}
+    names: Sequence[str] = dialect.names or [""] * (dialect.width or 1)
+    columns: dict[str, int | str] = {}
+    for index, name in enumerate(names):
+        is_usable = name and name not in columns
+        columns[name if is_usable else f"{name or 'field'}_{index}"] = name if is_usable else index
+    return columns
+
+
+def _agreeing(
+    splits: Callable[[], Iterator[Split]], first: Dialect, is_verbatim: bool
+) -> Iterator[Split]:
+    def columns(dialect: Dialect) -> tuple[Any, ...]:
+        names = ["".join(name.casefold().split()) for name in dialect.names or ()]
+        return (dialect.separator, names) if is_verbatim else sorted(names), dialect.width
+
+    for split in splits():
+        if split.is_first and split.dialect.width and columns(split.dialect) != columns(first):
+            raise InputError(
+                f"{printable(split.source.name)} has other columns or another separator than the "
+                "first file, and the job takes whole records: run it on each, or select fields"
+            )
+        yield split

@@ -1,0 +1,144 @@
+"""The reduce task: partitions of partial states to finished rows, in ranges of their order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from fastmr._group import Group, GroupReader
+from fastmr._shuffle import HASH_BUCKETS
+from fastmr._sort import RowReader
+from fastmr._topk import Best
+from fastmr.engine.outcomes import Outcome, Run
+from fastmr.engine.program import Program
+from fastmr.engine.settings import Settings
+from fastmr.engine.sinks import Sink, add_limit, group_sink, make_aggregator
+from fastmr.engine.sorting import choose_splitters, push_unsorted, range_count, route, to_ranges
+from fastmr.engine.store import Channel, Partition, Shuffled, Store
+from fastmr.spec.folds import Fold
+from fastmr.spec.layout import RowLayout
+from fastmr.spec.nodes import output
+from fastmr.spec.plans import Grouping
+from fastmr.spec.types import BYTES, INTEGER
+
+
+def reduce_task(
+    layout: RowLayout | None,
+    splitters: Sequence[bytes],
+    run: Run,
+    partitions: Iterable[Partition],
+    store: Store,
+) -> Outcome:
+    """Without a layout, the rows are finished already, and only need their ranges."""
+    flow, settings = run.plan.flow, run.settings
+    if layout is None:
+        return Outcome([route(partitions, splitters, settings.budget, store)])
+    assert isinstance(flow, Grouping)
+    channel = Channel(store, len(splitters) + 1)
+    shuffler = channel.shuffler(settings.budget.segment)
+
+    def finish(program: Program) -> None:
+        add_limit(program, layout.key, run.plan.limit, settings)
+        key, value = program.columns([layout.key, layout.value])
+        program.steps += to_ranges(key, value, splitters, shuffler)
+
+    merger = Merger(flow.folds, finish, settings, store)
+    for partition in partitions:
+        merger.merge(partition, ensures_group=not flow.keys)
+    shuffler.flush()
+    outcome = Outcome([channel])
+    outcome.counts["groups"] = merger.groups
+    return outcome
+
+
+def sample_task(
+    layout: RowLayout | None, run: Run, partitions: Iterable[Partition], store: Store
+) -> Outcome:
+    """Choose splitters from a few hash buckets, which are a fair sample of them all."""
+    [sample], budget, outcome = partitions, run.settings.budget, Outcome()
+    share = sample.high / HASH_BUCKETS
+    reduced = None
+    if layout is not None:
+        reduced = Shuffled.of(reduce_task(layout, [], run, [sample], store).channels)
+        sample = reduced.partition(0, 1)
+    ranges = range_count(int(sample.size / share), budget)
+    outcome.value = choose_splitters(sample, ranges, budget, store)
+    if reduced is not None:
+        store.release(reduced)
+    return outcome
+
+
+def distinct_task(number: int, run: Run, partitions: Iterable[Partition], store: Store) -> Outcome:
+    """Count each key's distinct values for fold `number`, as partial states like the map's."""
+    flow, sinks = run.plan.flow, list[Sink]()
+    assert isinstance(flow, Grouping)
+    fold = flow.folds[number]
+    *keys, value = flow.with_value(fold).params[0].decode(output(0, BYTES))
+    half = run.settings._replace(
+        budget=run.settings.budget._replace(table=run.settings.budget.table // 2)
+    )
+
+    def count(program: Program) -> None:
+        for sink in sinks:
+            sink.flush()
+        key = flow.codec.encode(keys, is_key=True)
+        column = program.column(value)
+        sinks.append(group_sink(program, key, flow.folds, [fold], 1, half, store, lambda _: column))
+
+    merger = Merger((), count, half, store)
+    for partition in partitions:
+        merger.merge(partition)
+    counted = Channel(store, HASH_BUCKETS)
+    for sink in sinks:
+        sink.flush()
+        counted.absorb(sink.channel)
+    return Outcome([counted])
+
+
+class Merger:
+    """Merges each partition's states, and pushes its groups through the steps that `finish` adds.
+
+    A partition whose groups overflow the table is split by another hash, and merged in parts.
+    """
+
+    def __init__(
+        self,
+        folds: Sequence[Fold],
+        finish: Callable[[Program], None],
+        settings: Settings,
+        store: Store,
+    ) -> None:
+        self._folds, self._finish, self._settings, self._store = folds, finish, settings, store
+        self._depth = 0
+        self.groups = 0
+
+    def merge(self, partition: Partition, ensures_group: bool = False, depth: int = 1) -> None:
+        budget = self._settings.budget
+        if depth != self._depth:
+            self._build(depth)
+        push_unsorted(self._rows, [partition], budget, self._store)
+        if not self._group.has_overflowed:
+            self.groups += self._groups.push_all(ensures_group)
+            return
+        self._group.flush()
+        parts = Shuffled.of([self._overflow])
+        self._depth = 0
+        for part in parts.by_bucket(min(budget.range, parts.size // 4)):
+            self.merge(part, depth=depth + 1)
+        self._store.release(parts)
+
+    def _build(self, depth: int) -> None:
+        budget, self._depth = self._settings.budget, depth
+        aggregators = [make_aggregator(fold, None) for fold in self._folds]
+        self._rows, self._overflow = RowReader(BYTES), Channel(self._store, HASH_BUCKETS)
+        key, states = self._rows.outputs
+        overflow, seed = self._overflow.shuffler(budget.segment), self._settings.seed_at(depth)
+        self._group = Group(key, states, aggregators, (), overflow, budget.table * 3 // 4, seed)
+        self._rows.connect([self._group])
+        tops = [
+            a for f, a in zip(self._folds, aggregators) if f.op == "top" and isinstance(a, Best)
+        ]
+        types = [BYTES, *(fold.type for fold in self._folds), INTEGER]
+        self._groups = GroupReader(self._group, types, tops[0] if tops else None)
+        program = Program(self._groups)
+        self._finish(program)
+        program.connect()

@@ -1,0 +1,97 @@
+"""Gives bad records their file and line, once all the pieces before them have been counted."""
+
+from __future__ import annotations
+
+import io
+import pickle
+import warnings
+from collections.abc import Iterator, Sequence
+
+from fastmr._memory import Buffer
+from fastmr.engine.outcomes import Outcome, Reject, first_of
+from fastmr.engine.settings import MIB
+from fastmr.engine.store import Shuffled, Store
+from fastmr.engine.writing import compression_pool, staged_files
+from fastmr.errors import RecordError, SkippedRecordsWarning, UserCodeError, printable
+from fastmr.io.compression import Compressor
+from fastmr.io.targets import Target
+
+_COLUMNS = ("path", "line", "reason", "record")
+
+
+class Places:
+    def __init__(self, outcomes: Sequence[Outcome]) -> None:
+        self._starts: dict[int, tuple[str, int]] = {}
+        line = 0
+        for report in sorted(report for outcome in outcomes for report in outcome.reports):
+            line = line if report.first_line is None else report.first_line
+            self._starts[report.ordinal] = (report.name, line)
+            line += report.lines
+
+    def of(self, reject: Reject) -> tuple[str, int]:
+        name, start = self._starts[reject.ordinal]
+        return name, start + reject.line + 1
+
+
+def raise_first_failure(outcomes: Sequence[Outcome]) -> None:
+    if failure := first_of(outcome.failure for outcome in outcomes):
+        path, line = Places(outcomes).of(failure)
+        if failure.cause:
+            raise UserCodeError(failure.reason, path, line) from failure.cause
+        raise RecordError(path, line, failure.reason)
+
+
+def warn_of_skipped(outcomes: Sequence[Outcome], kept_in: Target | None) -> None:
+    if first := first_of(outcome.first_skipped for outcome in outcomes):
+        count = sum(outcome.counts["records_skipped"] for outcome in outcomes)
+        where = f", listed in {kept_in.name}" if kept_in else ""
+        example = RecordError(*Places(outcomes).of(first), first.reason)
+        message = f"skipped {count:,} bad record{'s' * (count > 1)}{where}. The first: {example}"
+        warnings.warn(message, SkippedRecordsWarning, stacklevel=5)
+
+
+def write_rejects(
+    kept: Shuffled, outcomes: Sequence[Outcome], target: Target, store: Store
+) -> None:
+    """Write the file in the style that its name asks for. Records keep their bytes."""
+    places, style = Places(outcomes), target.form.style
+    with (
+        staged_files(target.stage, ["rejects"]) as [file],
+        compression_pool(target.form, 1) as pool,
+    ):
+        codec = target.form.compression
+        out = Compressor(file.write, codec, pool, 1) if codec else file
+        text = io.StringIO(_line(_COLUMNS, style) if style == "csv" else "", newline="")
+        text.seek(0, io.SEEK_END)
+        for reject in _unpickled(kept, store):
+            record = reject.record.decode(errors="surrogateescape")
+            text.write(_line((*places.of(reject), reject.reason, record), style))
+            if text.tell() > MIB:
+                out.write(text.getvalue().encode(errors="surrogateescape"))
+                text = io.StringIO(newline="")
+        out.write(text.getvalue().encode(errors="surrogateescape"))
+        if isinstance(out, Compressor):
+            out.finish()
+
+
+def _unpickled(kept: Shuffled, store: Store) -> Iterator[Reject]:
+    for partition in kept.by_segment(MIB):
+        for block in partition.blocks(partition.size, Buffer(), store):
+            stream = io.BytesIO(block)
+            while stream.tell() < len(block):
+                yield pickle.load(stream)
+
+
+def _line(values: Sequence[object], style: str) -> str:
+    if style == "jsonl":
+        import json
+
+        return json.dumps(dict(zip(_COLUMNS, values))) + "\n"
+    if style == "csv":
+        import csv
+
+        line = io.StringIO(newline="")
+        csv.writer(line).writerow(values)
+        return line.getvalue().removesuffix("\r\n") + "\n"
+    record = str(values[-1]).replace("\r", "\\r").replace("\n", "\\n")
+    return "\t".join([*(printable(str(value)) for value in values[:-1]), record]) + "\n"

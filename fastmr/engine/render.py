@@ -1,0 +1,98 @@
+"""A table's partitions as the content of output files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from fastmr import _render
+from fastmr._columns import Array, ArrayReader
+from fastmr._memory import Buffer
+from fastmr.engine.export import arrow_batch, arrow_nodes, arrow_schema, is_python
+from fastmr.engine.program import Program
+from fastmr.engine.store import Partition, Store
+from fastmr.engine.table import Shape
+from fastmr.io.targets import Form
+from fastmr.spec.binding import checked
+from fastmr.spec.nodes import Node, as_text
+from fastmr.spec.types import INTEGER, Kind, Type
+
+
+class Rendering(NamedTuple):
+    shape: Shape
+    form: Form
+    parts: int
+
+    @property
+    def is_verbatim(self) -> bool:
+        return bool(self.shape.view.verbatim) and self.form.style in ("tsv", "csv")
+
+    def header(self) -> bytes:
+        """What each text file starts with."""
+        if self.is_verbatim:
+            return self.shape.preamble
+        if self.form.style != "csv":
+            return b""
+        names, text = self.shape.view.columns, Type(Kind.TEXT)
+        reader, line = ArrayReader([text] * len(names)), Buffer()
+        reader.connect([_render.Csv(reader.outputs, None, [line])])
+        encoded = [name.encode(errors="surrogateescape") for name in names]
+        reader.read([Array(text).extend([name]) for name in encoded], 1)
+        return bytes(line)
+
+    def schema(self) -> Any:
+        return arrow_schema(arrow_nodes(self.shape.view.columns))
+
+
+class Renderer:
+    """Gives each block of a partition as one chunk for each part: text, or an Arrow batch."""
+
+    def __init__(self, rendering: Rendering) -> None:
+        self._rendering, self._shape = rendering, rendering.shape
+        self._texts = [Buffer() for _ in range(rendering.parts)]
+        if rendering.form.style == "parquet":
+            nodes = list(arrow_nodes(self._shape.view.columns).values())
+            self._program, self._collect = self._shape.collector(nodes)
+        else:
+            self._program = self._shape.program(keeps_all=rendering.is_verbatim)
+            self._program.add(self._renderer(self._program))
+            self._program.connect()
+
+    def chunks(self, partition: Partition, store: Store) -> Iterator[list[Any]]:
+        """The buffers are used again for the next block."""
+        for reader in self._shape.load(self._program, partition, store):
+            reader.push_all()
+            if self._rendering.form.style == "parquet":
+                yield [arrow_batch(self._rendering.schema(), self._collect.take())]
+            else:
+                yield self._texts
+                for text in self._texts:
+                    text.assign(b"")
+
+    def _renderer(self, program: Program) -> _render.Renderer:
+        view, style, parts = self._shape.view, self._rendering.form.style, self._rendering.parts
+        nodes = list(view.columns.values())
+        keys = tuple(map(as_text, view.keys or nodes[:1]))
+        hashed = Node("partition", INTEGER, keys, (parts, 1, b"\t"))
+        part = program.column(hashed) if parts > 1 else None
+        if self._rendering.is_verbatim:
+            return _render.Renderer(program.columns(view.verbatim), part, self._texts)
+        if style == "jsonl":
+            import json
+
+            labels = [json.dumps(name, ensure_ascii=False).encode() + b":" for name in view.columns]
+            is_json = [node.kind in (Kind.LIST, Kind.OBJECT) for node in nodes]
+            columns = program.columns(map(_for_json, nodes))
+            return _render.JsonLines(columns, part, self._texts, labels, is_json)
+        columns = program.columns(
+            as_text(n) if n.kind.is_sized or n.type.unit else n for n in nodes
+        )
+        return (_render.Csv if style == "csv" else _render.Tsv)(columns, part, self._texts)
+
+
+def _for_json(node: Node) -> Node:
+    if not node.kind.is_sized:
+        return node
+    text, item = as_text(node, as_json=True), node.type.item or node.type
+    may_be_bytes = (item.is_bytes or item.is_raw) and not is_python(item)
+    return Node("utf8", text.type, (text,)) if may_be_bytes else checked(text)

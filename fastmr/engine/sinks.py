@@ -1,0 +1,107 @@
+"""The tail of a pipeline: hash tables, or rows on their way to a shuffle."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from fastmr import _aggregate
+from fastmr._aggregate import Aggregator
+from fastmr._columns import Constant
+from fastmr._group import Group
+from fastmr._pipeline import Column
+from fastmr._rows import Encode
+from fastmr._shuffle import HASH_BUCKETS, Deal, Shuffle
+from fastmr._topk import Best, Limit
+from fastmr.engine.program import Program, make_step
+from fastmr.engine.settings import Settings
+from fastmr.engine.store import Channel, Store
+from fastmr.spec.folds import Fold
+from fastmr.spec.nodes import ORDINAL, Codec, Node
+from fastmr.spec.plans import Grouping, Plan, Reduction
+from fastmr.spec.types import INTEGER, Kind
+
+
+class Sink(NamedTuple):
+    channel: Channel
+    flush: Callable[[], None]
+    keeps_order: bool = False  # then each piece of the input is flushed on its own
+
+
+def make_sinks(plan: Plan, program: Program, settings: Settings, store: Store) -> list[Sink]:
+    """End a map task's program. A grouping has one more sink for each count of distinct values."""
+    flow = plan.flow
+    if isinstance(flow, Grouping):
+        distinct = [fold for fold in flow.folds if fold.op == "distinct"]
+        fed = [fold for fold in flow.folds if fold.op != "distinct"]
+        ways = 1 + len(distinct)
+        sinks = [group_sink(program, flow.key, flow.folds, fed, ways, settings, store)]
+        for fold in distinct:
+            sinks.append(group_sink(program, flow.with_value(fold), (), (), ways, settings, store))
+        return sinks
+    sorts = isinstance(flow, Reduction) or flow.sorts
+    if not plan.runs_python:
+        rank = flow.layout.key if sorts else Codec.of([ORDINAL]).encode([ORDINAL], is_key=True)
+        add_limit(program, rank, plan.limit, settings)
+    return [row_sink(program, flow.layout.key, flow.layout.value, sorts, settings, store)]
+
+
+def row_sink(
+    program: Program, key: Node, value: Node, sorts: bool, settings: Settings, store: Store
+) -> Sink:
+    channel = Channel(store, HASH_BUCKETS if sorts else 1)
+    shuffler = channel.shuffler(settings.budget.segment)
+    columns = program.columns([key, value])
+    bucket = Deal(INTEGER) if sorts else Constant(INTEGER, 0)
+    program.steps += [bucket, Shuffle(columns[0], columns[1], bucket.outputs[0], shuffler)]
+    return Sink(channel, shuffler.flush, keeps_order=not sorts)
+
+
+def add_limit(program: Program, key: Node, limit: int | None, settings: Settings) -> None:
+    """Drop rows early that the limit would cut later, if the heap is a small one."""
+    if limit is not None and 16 * limit <= settings.budget.block:
+        program.add(Limit(program.column(key), limit))
+
+
+def group_sink(
+    program: Program,
+    key: Node,
+    folds: Sequence[Fold],
+    fed: Collection[Fold],
+    ways: int,
+    settings: Settings,
+    store: Store,
+    column: Callable[[Node], Column] | None = None,
+) -> Sink:
+    """Fold by `key`, with one in `ways` of the budget. `column` gives the fed folds' inputs."""
+    channel, budget = Channel(store, HASH_BUCKETS), settings.budget
+    aggregators = [
+        make_aggregator(f, (column or program.column) if f in fed else None) for f in folds
+    ]
+    group = Group(
+        program.column(key),
+        None,
+        aggregators,
+        [aggregator for fold, aggregator in zip(folds, aggregators) if fold in fed],
+        channel.shuffler(budget.segment // ways),
+        budget.table // ways,
+        settings.seed_at(0),
+    )
+    program.add(group)
+    return Sink(channel, group.flush)
+
+
+def make_aggregator(fold: Fold, column: Callable[[Node], Column] | None) -> Aggregator:
+    """Without `column`, it has no inputs of its own, and only merges states."""
+    column = column or (lambda node: Column(node.type))
+    if fold.op in ("best", "top"):
+        encoders = [make_step(node, [column(arg) for arg in node.args]) for node in fold.inputs]
+        rank, identity, payload = (e for e in encoders if isinstance(e, Encode))
+        return Best(rank, identity, payload, fold.k)
+    values = [column(node) for node in fold.inputs]
+    if fold.op in ("count", "distinct"):
+        return _aggregate.Count(values)
+    if fold.op in ("min", "max"):
+        return _aggregate.Extreme(values[0], fold.op == "max")
+    total = _aggregate.FloatSum if fold.inputs[0].kind is Kind.NUMBER else _aggregate.IntegerSum
+    return total(values[0], fold.op == "mean")

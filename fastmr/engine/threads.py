@@ -1,0 +1,263 @@
+"""Runs tasks on threads, each of which claims the next piece of work as it needs one."""
+
+from __future__ import annotations
+
+import heapq
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from fastmr.engine.outcomes import Outcome, Run, Task
+from fastmr.engine.render import Rendering
+from fastmr.engine.settings import LEAST_SPLIT, Settings
+from fastmr.engine.store import Allowance, Cancelled, Channel, Partition, Shuffled, Store
+from fastmr.io.targets import Stage
+
+T = TypeVar("T")
+
+
+class Lane(NamedTuple, Generic[T]):
+    """Work that comes in order, such as the splits of one file. Lanes advance in parallel."""
+
+    start: Callable[[], Iterator[T]]
+    is_pinned: bool = False  # to the caller's thread, like a generator over a database cursor
+    is_ranged: bool = True  # its items say where their data is, and don't hold it
+    size: int = 0
+
+
+class Feed(Generic[T]):
+    """Hands out the items of the earliest lane that no other thread is waiting on."""
+
+    def __init__(self, lanes: Iterable[Lane[T]], on_done: Callable[[T], None] | None) -> None:
+        self._lanes = list(lanes)
+        self._started: dict[int, Iterator[T]] = {}
+        self._idle = list(range(len(self._lanes)))
+        self._end, self._busy = len(self._lanes), 0
+        self._changed = threading.Condition()
+        self._on_done = on_done
+        self._is_cancelled = False
+        self.in_caller: Callable[[Callable[[], Any]], Any] = lambda call: call()
+
+    def items(self, last_lane: list[int]) -> Iterator[T]:
+        """One thread's items. `last_lane` tells where the latest came from."""
+        while (number := self._claim()) is not None:
+            lane, item = self._lanes[number], None
+            try:
+                advance = partial(self._advance, number)
+                item = self.in_caller(advance) if lane.is_pinned else advance()
+            finally:
+                self._release(number, item is not None)
+            if item is not None:
+                last_lane[:] = [number]
+                yield item
+                if self._on_done:
+                    self.in_caller(partial(self._on_done, item))
+
+    def _advance(self, number: int) -> T | None:
+        if number not in self._started:
+            self._started[number] = self._lanes[number].start()
+        item = next(self._started[number], None)
+        if item is None:
+            del self._started[number]
+        return item
+
+    def _claim(self) -> int | None:
+        with self._changed:
+            while not self._is_cancelled:
+                if self._idle and self._idle[0] < self._end:
+                    self._busy += 1
+                    return heapq.heappop(self._idle)
+                if not self._busy:
+                    return None
+                self._changed.wait()
+        raise Cancelled
+
+    def _release(self, number: int, has_more: bool) -> None:
+        with self._changed:
+            self._busy -= 1
+            if has_more:
+                heapq.heappush(self._idle, number)
+            self._changed.notify_all()
+
+    def stop_at(self, lane: int) -> None:
+        """Give out only what comes before a failure, which may hold an earlier one."""
+        with self._changed:
+            self._end = min(self._end, lane)
+
+    def cancel(self) -> None:
+        with self._changed:
+            self._is_cancelled = True
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        for items in list(self._started.values()):
+            with suppress(AttributeError, ValueError):  # not a generator, or still running
+                items.close()  # type: ignore[attr-defined]
+
+
+class Threads:
+    """A run's workers and their stores."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        allowance = Allowance(settings.budget.kept * settings.workers)
+        self.stores = [Store(allowance, settings.temp_dir) for _ in range(settings.workers)]
+        self.on_cancel: list[Callable[[], None]] = []
+
+    @property
+    def width(self) -> int:
+        """How many tasks can run at once."""
+        return self.settings.workers
+
+    def run(
+        self,
+        task: Task,
+        run: Run,
+        lanes: Iterable[Lane[T]],
+        workers: int,
+        on_done: Callable[[T], None] | None = None,
+    ) -> list[Outcome]:
+        """Call `task` on up to `workers` threads. One worker is the caller's own thread."""
+        feed = Feed(lanes, on_done)
+
+        def work(store: Store) -> Outcome:
+            last_lane = [0]
+            outcome = task(run, feed.items(last_lane), store)
+            if outcome.failure:
+                feed.stop_at(last_lane[0])
+            return outcome
+
+        try:
+            if min(workers, self.width) <= 1:
+                return [work(self.stores[0])]
+            return self._in_parallel([partial(work, s) for s in self.stores[:workers]], feed)
+        finally:
+            feed.close()
+
+    def run_python(
+        self,
+        task: Task,
+        run: Run,
+        lanes: Iterable[Lane[T]],
+        size: int | None,
+        on_done: Callable[[T], None] | None = None,
+    ) -> list[Outcome]:
+        """Run a task that calls the user's code, on `size` bytes of input."""
+        return self.run(task, run, lanes, 1, on_done)
+
+    def map(
+        self,
+        task: Task,
+        run: Run,
+        lanes: Iterable[Lane[T]],
+        size: int | None,
+        on_done: Callable[[T], None] | None,
+    ) -> list[Outcome]:
+        """Run the map task on `size` bytes of input."""
+        if run.plan.mapping:
+            return self.run_python(task, run, lanes, size, on_done)
+        enough = self.settings.split_size or LEAST_SPLIT
+        return self.run(
+            task, run, lanes, self.width if size is None else size // enough + 1, on_done
+        )
+
+    def over(self, task: Task, run: Run, partitions: Sequence[Partition]) -> list[Outcome]:
+        """Run a task on partitions, wherever they are."""
+        return self.here(task, run, partitions)
+
+    def here(self, task: Task, run: Any, partitions: Sequence[Partition]) -> list[Outcome]:
+        """Run a task on partitions, in this process."""
+        return self.run(task, run, [Lane(partial(iter, partitions))], len(partitions))
+
+    def write_elsewhere(
+        self, rendering: Rendering, partitions: Sequence[Partition], stage: Stage, names: list[str]
+    ) -> int | None:
+        """Stage an output's files where the rows are and return their size, if that is not here."""
+        return None
+
+    def shuffled(self, channels: Sequence[Channel]) -> Shuffled:
+        return Shuffled.of(channels)
+
+    def release(self, shuffled: Shuffled) -> None:
+        self.stores[0].release(shuffled)
+
+    def cancel(self) -> None:
+        for store in self.stores:
+            store.is_cancelled = True
+        for callback in self.on_cancel:
+            callback()
+
+    def close(self, keeps_stores: bool) -> None:
+        """A result needs its stores for as long as it lives."""
+        if not keeps_stores:
+            for store in self.stores:
+                store.close()
+
+    def _in_parallel(
+        self, calls: Sequence[Callable[[], Outcome]], feed: Feed[Any]
+    ) -> list[Outcome]:
+        """The caller's thread only serves the others, so it sees Ctrl-C at once."""
+        crew = _Crew(calls)
+        feed.in_caller = crew.in_caller
+        try:
+            return crew.run()
+        except BaseException:
+            feed.cancel()
+            self.cancel()
+            crew.abandon()
+            raise
+
+
+class _Crew:
+    """Threads whose results, errors and requests all come to the caller through one queue."""
+
+    def __init__(self, calls: Sequence[Callable[[], Outcome]]) -> None:
+        self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._outcomes: list[Outcome] = []
+        self._is_abandoned = False
+        self._threads = [
+            threading.Thread(target=self._work, args=[call], name="fastmr", daemon=True)
+            for call in calls
+        ]
+
+    def run(self) -> list[Outcome]:
+        for thread in self._threads:
+            try:
+                thread.start()
+            except RuntimeError as error:
+                raise MemoryError(error) from None
+        while len(self._outcomes) < len(self._threads):
+            with suppress(Empty):  # a signal may wake another thread than this one
+                self._inbox.get(timeout=0.1)()
+        for thread in self._threads:
+            thread.join()
+        return self._outcomes
+
+    def _work(self, call: Callable[[], Outcome]) -> None:
+        try:
+            self._inbox.put(partial(self._outcomes.append, call()))
+        except BaseException as error:
+            self._inbox.put(partial(_throw, error))
+
+    def in_caller(self, call: Callable[[], T]) -> T:
+        reply: SimpleQueue[T] = SimpleQueue()
+        self._inbox.put(lambda: reply.put(call()))
+        while not self._is_abandoned:
+            with suppress(Empty):
+                return reply.get(timeout=0.02)
+        raise Cancelled
+
+    def abandon(self) -> None:
+        """Wait for the threads to notice, but not for one that is stuck on a slow read."""
+        self._is_abandoned, deadline = True, time.monotonic() + 0.35
+        for thread in self._threads:
+            if thread.is_alive():
+                thread.join(max(deadline - time.monotonic(), 0))
+
+
+def _throw(error: BaseException) -> None:
+    raise error

@@ -1,0 +1,224 @@
+"""Runs the user's mapper, combiner and reducer between native batches."""
+
+from __future__ import annotations
+
+import pickle
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
+from operator import itemgetter, length_hint
+from typing import Any, NamedTuple
+
+from fastmr._python import PairReader, ToPython
+from fastmr._sort import RowReader
+from fastmr.engine.outcomes import Outcome, Run
+from fastmr.engine.program import Program
+from fastmr.engine.records import make_records
+from fastmr.engine.sinks import row_sink
+from fastmr.engine.sorting import load_in_order
+from fastmr.engine.store import Cancelled, Partition, Store
+from fastmr.errors import UserCodeError
+from fastmr.spec.description import Reducer
+from fastmr.spec.layout import Sorts, spread
+from fastmr.spec.plans import PAIR_ROWS, Grouping, Plan, Reduction
+from fastmr.spec.types import BYTES, OBJECT
+
+COMBINED_PAIRS = 1 << 16  # held for the combiner at a time
+
+
+class Raised(NamedTuple):
+    """An exception of the user's, with its traceback as text, which survives pickling."""
+
+    error: BaseException
+    text: str
+
+    @classmethod
+    def by(cls, who: str, error: Exception) -> Raised:
+        import traceback
+
+        frames = traceback.format_tb(error.__traceback__)
+        theirs = "".join(
+            frame for frame in frames if not re.search(r'fastmr[/\\][\w/]+\.pyx?"', frame)
+        )
+        summary = "".join(traceback.format_exception_only(error)).strip()
+        return cls(error, f"{who} raised {summary}" + f"\n{theirs}".rstrip())
+
+    def as_error(self) -> UserCodeError:
+        error = UserCodeError(self.text)
+        error.__cause__ = self.error
+        return error
+
+
+def picklable(error: BaseException) -> BaseException:
+    """An exception that will arrive in another process, in place of one that would not."""
+    import cloudpickle
+
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        return Exception(repr(error))
+    return error
+
+
+class MapperDriver:
+    """Ends `source` with the mapper. Its pairs go through `program`."""
+
+    def __init__(self, plan: Plan, source: Program) -> None:
+        assert plan.mapping is not None
+        self._plan, (self._mapper, self._records, self._combiner) = plan, plan.mapping
+        folds = plan.flow.folds if isinstance(plan.flow, Grouping) else ()
+        self._pairs = PairReader(
+            OBJECT,
+            groups=isinstance(plan.flow, Grouping | Reduction),
+            needs_numbers=any(fold.op in ("sum", "mean") for fold in folds),
+        )
+        self.program = Program(self._pairs)
+        nodes = self._records.nodes
+        source.add(ToPython(source.columns(nodes), [node.type for node in nodes], self._map))
+        self._held: defaultdict[Any, list[Any]] = defaultdict(list)
+        self._held_count = 0
+
+    def begin(self, ordinal: int) -> None:
+        self.program.connect()
+        self._pairs.begin(ordinal)
+
+    def flush(self) -> None:
+        if self._combiner:
+            self._combine(self._combiner)
+        self._pairs.flush()
+
+    def report(self, outcome: Outcome) -> None:
+        outcome.sorts = sorts_of(self._pairs)
+
+    def _map(self, *columns: list[Any]) -> tuple[int, Raised | str] | None:
+        first = iter(columns[0])
+        records = make_records(self._records, self._plan.format, [first, *columns[1:]])
+        pairs = chain.from_iterable(filter(None, map(self._mapper, records)))
+        take = self._hold if self._combiner else self._pairs.fill
+        while True:
+            try:
+                if not take(pairs):
+                    return None
+            except Exception as error:
+                return len(columns[0]) - length_hint(first) - 1, Raised.by("the mapper", error)
+            self.flush()
+
+    def _hold(self, pairs: Iterator[tuple[Any, Any]]) -> bool:
+        held, room = self._held, COMBINED_PAIRS - self._held_count
+        for key, value in islice(pairs, room):
+            held[key].append(value)
+            room -= 1
+        self._held_count = COMBINED_PAIRS - room
+        return not room
+
+    def _combine(self, combiner: Reducer) -> None:
+        groups = ((key, iter(values)) for key, values in self._held.items())
+        _take_pairs(self._pairs, _Calls(combiner, groups), "combiner")
+        self._held.clear()
+        self._held_count = 0
+
+
+class _Calls:
+    """The pairs that a combiner or reducer yields, and the key that it is working on."""
+
+    def __init__(self, function: Reducer, groups: Iterable[tuple[Any, Iterator[Any]]]) -> None:
+        self._function, self._groups = function, groups
+        self.key: object = None
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        for key, values in self._groups:
+            self.key = key
+            yield from self._function(key, values) or ()
+
+
+class _EngineFailure(BaseException):
+    """Carries the engine's own error through the user's code, whose `except` must not catch it."""
+
+
+def _take_pairs(reader: PairReader, calls: _Calls, who: str) -> None:
+    pairs = iter(calls)
+    while True:
+        try:
+            if not reader.fill(pairs):
+                return
+        except _EngineFailure as failure:
+            raise failure.args[0] from None
+        except Exception as error:
+            raise Raised.by(
+                f"the {who}, given the key {calls.key!r:.80},", error
+            ).as_error() from error
+        reader.flush()
+
+
+def sorts_of(pairs: PairReader) -> tuple[set[Any], set[Any]]:
+    keys, values = pairs.sorts()
+    return set(keys), set(values)
+
+
+def reducer_task(
+    key_sorts: Sorts, run: Run, partitions: Iterable[Partition], store: Store
+) -> Outcome:
+    """Sorted rows to the pairs that the user's reducer yields. No key spans two partitions."""
+    flow, pairs = run.plan.flow, PairReader(OBJECT, groups=False, needs_numbers=False)
+    assert isinstance(flow, Reduction)
+    program = Program(pairs)
+    sink = row_sink(program, PAIR_ROWS.key, PAIR_ROWS.value, False, run.settings, store)
+    program.connect()
+    outcome, rows = Outcome([sink.channel]), _SortedPairs(run, flow, key_sorts, store)
+
+    def groups(partition: Partition) -> Iterator[tuple[Any, Iterator[Any]]]:
+        for key, group in groupby(rows.of(partition), itemgetter(0)):
+            outcome.counts["groups"] += 1
+            yield key, map(itemgetter(1), group)
+
+    for partition in partitions:
+        sink.channel.ordinal = partition.number
+        _take_pairs(pairs, _Calls(flow.reducer, groups(partition)), "reducer")
+        pairs.flush()
+        sink.flush()
+    outcome.sorts = sorts_of(pairs)
+    return outcome
+
+
+class _SortedPairs:
+    """A partition's keys and values as Python has them, a batch at a time."""
+
+    def __init__(self, run: Run, flow: Reduction, key_sorts: Sorts, store: Store) -> None:
+        self._run, self._flow, self._store = run, flow, store
+        keys = flow.stored_keys()
+        self._is_tuple = len(keys) > 1
+        if run.plan.mapping:
+            spread_keys = spread(keys[0], key_sorts)
+            keys, self._is_tuple = list(spread_keys.values()), "key" not in spread_keys
+        self._key_count = len(keys)
+        nodes = [*keys, *map(flow.layout.stored, flow.values.nodes)]
+        self._reader = RowReader(BYTES)
+        self._columns: list[list[Any]] = []
+        program = Program(self._reader)
+        program.add(ToPython(program.columns(nodes), [node.type for node in nodes], self._take))
+        program.connect()
+
+    def _take(self, *columns: list[Any]) -> None:
+        self._columns = list(columns)
+
+    def of(self, partition: Partition) -> Iterator[tuple[Any, Any]]:
+        return chain.from_iterable(self._batches(partition))
+
+    def _batches(self, partition: Partition) -> Iterator[Iterable[tuple[Any, Any]]]:
+        try:
+            for _ in load_in_order(
+                self._reader, partition, True, self._run.settings.budget, self._store
+            ):
+                while self._reader.push_some():
+                    keys, values = (
+                        self._columns[: self._key_count],
+                        self._columns[self._key_count :],
+                    )
+                    records = make_records(self._flow.values, self._run.plan.format, values)
+                    if not keys:
+                        yield ((None, record) for record in records)
+                    else:
+                        yield zip(zip(*keys) if self._is_tuple else keys[0], records)
+        except (OSError, MemoryError, Cancelled) as error:
+            raise _EngineFailure(error) from None

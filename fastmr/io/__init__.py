@@ -1,0 +1,1 @@
+"""Finding inputs, cutting them at record boundaries, and committing outputs."""

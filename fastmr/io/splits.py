@@ -1,0 +1,193 @@
+"""Cuts sources into splits: pieces of whole records, each of which is read on its own."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+from fastmr._fields import FieldReader
+from fastmr._memory import Buffer
+from fastmr._parse import LineReader, WordReader
+from fastmr._scan import TextReader
+from fastmr.errors import InputError, printable
+from fastmr.io.dialect import Dialect, Needs, Sniffer
+from fastmr.io.sources import LocalFile, Source
+from fastmr.io.text import Head, is_plain, text_blocks
+from fastmr.spec.formats import Format
+from fastmr.spec.types import BYTES, Type
+
+RECORD_LIMIT = 256 << 20
+WINDOW = 32 << 10  # bytes that are parsed at a time
+PROBE = 16 << 10  # bytes that are read to find a boundary
+
+
+class Split(NamedTuple):
+    source: Source
+    ordinal: int  # of its first record, if there are under 2**32 in each split before it
+    dialect: Dialect
+    start: int  # offsets in the text; for Parquet, row groups
+    end: int
+    text: Buffer | None = None  # unless the source gives it by range
+    is_first: bool = False
+    ends_by_guess: bool = False  # inside quotes, if the guess is wrong
+    ends_input: bool = False
+    preamble: bytes = b""  # what precedes the first split
+    stored_size: int = 0  # about how much of the source it took, compressed as that may be
+
+    @property
+    def is_portable(self) -> bool:
+        return self.text is not None or not self.source.is_pinned
+
+
+class Input(NamedTuple):
+    """A source and its place among the others."""
+
+    source: Source
+    ordinals: range  # for its splits
+    is_last: bool
+
+
+def place(sources: list[Source]) -> list[Input]:
+    """Share out 2**31 split numbers: half equally, and half by size, which may be compressed."""
+    total = sum(source.size or 0 for source in sources) or 1
+    inputs, start = [], 0
+    for source in sources:
+        end = start + 2**30 // len(sources) + 2**30 * (source.size or 0) // total
+        inputs.append(Input(source, range(start << 32, end << 32, 1 << 32), source is sources[-1]))
+        start = end
+    return inputs
+
+
+def text_reader(
+    format: Format, types: list[Type], window: int, keeps_empty: bool = False
+) -> TextReader:
+    if format.is_split:
+        is_table = format.name == "csv"
+        return FieldReader(
+            types, format.quote, format.trim, is_table, keeps_empty, window, RECORD_LIMIT
+        )
+    if format.name == "words":
+        return WordReader(BYTES, format.delimiters, window, RECORD_LIMIT)
+    return LineReader(BYTES, format.name != "lines", window, RECORD_LIMIT)
+
+
+def changed(source: Source) -> InputError:
+    return InputError(f"{printable(source.name)} shrank while it was being read")
+
+
+class Splitter(NamedTuple):
+    format: Format
+    needs: Needs
+    encoding: str
+    range_size: int  # of a split that is read piecemeal
+    block_size: int  # of one that is held in memory
+    guesses: bool  # whether a line break may be taken to lie outside quotes, subject to proof
+
+    def splits(self, input: Input) -> Generator[Split, None, None]:
+        """Every source gives at least one, so that its dialect is seen."""
+        source, ordinals = input.source, iter(input.ordinals)
+        plain = is_plain(source, self.encoding)
+        sizes: list[int] = []  # of the stored blocks that were read since the last split
+        blocks = (
+            _growing(source)
+            if plain
+            else text_blocks(source, self.encoding, self.block_size, sizes)
+        )
+        with closing(blocks):
+            head, reader = Head(source.name, blocks), text_reader(self.format, [], WINDOW)
+            dialect = self._dialect(head, reader)
+            start = dialect.start
+            if plain and (self.guesses or not self.format.quote):
+                pieces = self._by_probing(source, reader, start)
+            else:
+                rest = self._rest_of(source, head) if plain else blocks
+                pieces = self._by_reading(Buffer().assign(head.text[start:]), rest, reader, start)
+            for number, (end, text, is_last) in enumerate(pieces):
+                yield Split(
+                    source,
+                    next(ordinals),
+                    dialect,
+                    start,
+                    end,
+                    None if plain else text,
+                    is_first=number == 0,
+                    ends_by_guess=plain and self.guesses and not is_last,
+                    ends_input=is_last and input.is_last,
+                    preamble=head.text[:start] if number == 0 else b"",
+                    stored_size=end - start * (number > 0) if plain else sum(sizes),
+                )
+                sizes.clear()
+                start = end
+
+    def _dialect(self, head: Head, reader: TextReader) -> Dialect:
+        if self.encoding == "utf-8":
+            head.refuse_utf16()
+        if not isinstance(reader, FieldReader):
+            return Dialect(start=head.bom)
+        dialect = Dialect((self.format.sep or "").encode(), start=head.bom)
+        if self.format.name == "csv":
+            dialect = Sniffer(self.format, self.needs, reader, RECORD_LIMIT).sniff(head)
+        reader.configure(dialect.separator)
+        return dialect
+
+    def _by_probing(
+        self, source: Source, reader: TextReader, start: int
+    ) -> Iterator[tuple[int, Buffer | None, bool]]:
+        """Find each end in a small piece of the file. Quotes there soon show which side is out."""
+        size, probe = source.size or 0, min(PROBE, self.range_size)
+        step = self.range_size if isinstance(source, LocalFile) else 4 * self.block_size
+        offset = start + step - probe
+        while offset + probe < size and offset - start <= step + RECORD_LIMIT:
+            found = reader.last_boundary(
+                Buffer().assign(source.read_range(offset, offset + probe)), 0
+            )
+            if found:
+                yield (start := offset + found), None, False
+                probe = min(PROBE, self.range_size)
+                offset = start + step - probe
+            else:
+                offset, probe = offset + probe, min(2 * probe, 1 << 20)
+        yield size, None, True
+
+    def _by_reading(
+        self, text: Buffer, blocks: Iterator[bytes], reader: TextReader, start: int
+    ) -> Iterator[tuple[int, Buffer | None, bool]]:
+        """Find each end by reading all that precedes it."""
+        enough = self.block_size // 2
+        for block in blocks:
+            if len(text) >= enough:
+                # Without quotes, what precedes the last few lines does not matter.
+                skipped = 0 if self.format.quote else max(len(text) - PROBE, 0)
+                end = reader.last_boundary(text, skipped)
+                end = reader.last_boundary(text, 0) if end == skipped > 0 else end
+                if end:
+                    piece, text, enough = text, text.cut(end), self.block_size // 2
+                    yield (start := start + end), piece, False
+                elif len(text) > RECORD_LIMIT + 1:
+                    break  # the task that reads it says where
+                else:
+                    enough = min(2 * len(text), RECORD_LIMIT + 2)
+            text.extend(block)
+        yield start + len(text), text, True
+
+    def _rest_of(self, source: Source, head: Head) -> Iterator[bytes]:
+        size = source.size or 0
+        for start in range(len(head.text), size, self.block_size):
+            yield read_exactly(source, start, min(start + self.block_size, size))
+
+
+def read_exactly(source: Source, start: int, end: int) -> bytes:
+    block = source.read_range(start, end) if start < end else b""
+    if len(block) < end - start:
+        raise changed(source)
+    return block
+
+
+def _growing(source: Source) -> Generator[bytes, None, None]:
+    """A plain file's first bytes, in blocks that start small."""
+    start, size = 0, source.size or 0
+    while start < size:
+        end = min(max(2 * start, PROBE), size)
+        yield read_exactly(source, start, end)
+        start = end

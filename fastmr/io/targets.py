@@ -1,0 +1,310 @@
+"""Outputs that appear whole or not at all.
+
+All is written in a hidden folder beside the target, then renamed. The folder's lock tells a
+second run that the target is taken, and a folder with no lock is a dead run's, to be cleared.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import IO, Any, NamedTuple, Self
+
+from fastmr import _system
+from fastmr.errors import JobError, OutputError, OutputExistsError, printable
+from fastmr.io import system
+from fastmr.io.remote import Remote, is_url
+from fastmr.io.sources import LocalFile, RemoteFile, Source
+
+SUCCESS = "_SUCCESS"
+
+_FILE = re.compile(r"\.(?:(tsv|txt|csv|jsonl)(?:\.(gz|zst))?|(parquet))$", re.IGNORECASE)
+_JOB_OUTPUT = re.compile(r"\.?(part-([rm]-)?\d{5,}(\.\w+)?|_SUCCESS)(\.crc)?")
+
+
+class Form(NamedTuple):
+    """What an output's name says about its content."""
+
+    style: str = "tsv"  # or csv, jsonl, parquet
+    compression: str | None = None
+    is_folder: bool = False
+
+    @classmethod
+    def of(cls, name: str, is_file: bool) -> Form:
+        found = _FILE.search(name)
+        if not found:
+            return cls(is_folder=not is_file)
+        style = (found[1] or found[3]).lower()
+        return cls("tsv" if style == "txt" else style, found[2] and found[2].lower())
+
+
+class Stage:
+    """A folder of unfinished files. It can be sent to another machine that sees the same files."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+
+    def open(self, name: str, mode: str) -> IO[bytes]:
+        return open(os.path.join(self.path, name), mode, buffering=0)
+
+    def errors(self) -> AbstractContextManager[None]:
+        """Guards the use of its open files."""
+        return nullcontext()
+
+    def sync(self, name: str) -> None:
+        system.sync(os.path.join(self.path, name))
+
+    def rename(self, old: str, new: str) -> None:
+        os.replace(os.path.join(self.path, old), os.path.join(self.path, new))
+
+
+class RemoteStage(Stage):
+    def __init__(self, folder: Remote) -> None:
+        super().__init__(folder.path)
+        self.folder = folder
+
+    def open(self, name: str, mode: str) -> IO[bytes]:
+        return self.folder.at(f"{self.path}/{name}").open(mode)
+
+    def errors(self) -> AbstractContextManager[None]:
+        return self.folder.errors()
+
+    def sync(self, name: str) -> None:
+        """An object is durable once it is closed."""
+
+    def rename(self, old: str, new: str) -> None:
+        with self.folder.errors():
+            self.folder.fs.mv(f"{self.path}/{old}", f"{self.path}/{new}")
+
+
+class Target:
+    """An open file that is written as it goes. Subclasses stage their files and commit them."""
+
+    name = "the output"
+    form = Form()
+    stage: Stage
+    _path = ""
+
+    def holds(self, other: Target) -> bool:
+        return bool(self._path) and (other._path + "/").startswith(self._path + "/")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+    def commit(self, parts: Sequence[str]) -> None:
+        """Publish these staged files: as a folder's parts, or the only one as the target."""
+
+    def _exists(self) -> OutputExistsError:
+        return OutputExistsError(f"{self.name} exists: pass overwrite=True to replace it")
+
+    def _refuse_foreign(self, is_folder: bool, names: Sequence[str]) -> None:
+        if is_folder != self.form.is_folder:
+            found = "a folder" if is_folder else "a file, and a name such as this means a folder"
+            raise OutputError(f"{self.name} is {found}; overwrite=True does not replace it")
+        for name in names:
+            if not _JOB_OUTPUT.fullmatch(name):
+                raise OutputError(
+                    f"{self.name} holds {name!r}, which is no job's output; "
+                    "overwrite=True does not replace such a folder"
+                )
+
+    def _refuse_inputs(self, path: str, inputs: Sequence[str]) -> None:
+        if any(input == path or input.startswith(path + "/") for input in inputs):
+            raise OutputError(
+                f"{self.name} is or holds an input of this run: choose another output"
+            )
+
+
+class OpenTarget(Target):
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+
+
+class LocalTarget(Target):
+    def __init__(self, name: str, form: Form, overwrite: bool, sources: Sequence[Source]) -> None:
+        self.name, self.form = printable(name), form
+        self._path, self._overwrite = os.path.realpath(os.path.expanduser(name)), overwrite
+        parent, base = os.path.split(self._path)
+        self.stage = Stage(os.path.join(parent, f".{base[:60]}.{_digest(base)}.fastmr"))
+        if os.path.exists(self._path):
+            self._refuse_inputs(self._path, [os.path.realpath(p) for p in _paths(sources)])
+        self._check()
+
+    def _check(self) -> None:
+        if os.path.lexists(self._path):
+            if not self._overwrite:
+                raise self._exists()
+            if os.path.isdir(self._path):
+                entries = list(os.scandir(self._path))
+                self._refuse_foreign(True, [e.name + "/" * e.is_dir() for e in entries])
+            elif os.path.isfile(self._path):
+                self._refuse_foreign(False, [])
+            else:
+                raise OutputError(f"{self.name} is neither a file nor a folder")
+
+    def __enter__(self) -> Self:
+        self._lock = self._claim()
+        try:
+            for name in os.listdir(self.stage.path):
+                _remove(os.path.join(self.stage.path, name))
+            self._check()  # a run may have finished since the first look
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def _claim(self) -> int:
+        os.makedirs(os.path.dirname(self._path), exist_ok=True)
+        while True:
+            with suppress(FileExistsError):
+                # What replaces a private file must not be readable on its way there.
+                os.mkdir(self.stage.path, 0o700 if os.path.exists(self._path) else 0o777)
+            with suppress(FileNotFoundError):  # its last owner has just removed it
+                lock = os.open(self.stage.path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+                is_ours = False
+                try:
+                    if not system.try_lock(lock):
+                        raise OutputExistsError(f"another run is writing {self.name}")
+                    if is_ours := os.path.samestat(os.fstat(lock), os.stat(self.stage.path)):
+                        return lock
+                finally:
+                    if not is_ours:
+                        os.close(lock)
+
+    def __exit__(self, *exception: object) -> None:
+        shutil.rmtree(self.stage.path, ignore_errors=True)
+        os.close(self._lock)
+
+    def commit(self, parts: Sequence[str]) -> None:
+        new = (
+            self._gather(parts) if self.form.is_folder else os.path.join(self.stage.path, parts[0])
+        )
+        self._check()
+        if not os.path.exists(self._path):
+            os.rename(new, self._path)
+        else:
+            shutil.copymode(self._path, new)
+            if not self.form.is_folder:
+                os.replace(new, self._path)
+            elif not _system.exchange(os.fsencode(new), os.fsencode(self._path)):
+                self._replace_in_two_steps(new)
+        system.sync(os.path.dirname(self._path))
+
+    def _gather(self, parts: Sequence[str]) -> str:
+        folder = os.path.join(self.stage.path, "new")
+        os.mkdir(folder)
+        self.stage.open(SUCCESS, "wb").close()
+        for name in [*parts, SUCCESS]:
+            self.stage.rename(name, f"new/{name}")
+        system.sync(folder)
+        return folder
+
+    def _replace_in_two_steps(self, new: str) -> None:
+        old = os.path.join(self.stage.path, "old")
+        os.rename(self._path, old)
+        try:
+            os.rename(new, self._path)
+        except BaseException:
+            os.rename(old, self._path)
+            raise
+
+
+class RemoteTarget(Target):
+    """An object store has no rename of folders, so `_SUCCESS`, written last, says what is whole."""
+
+    def __init__(
+        self, remote: Remote, form: Form, overwrite: bool, sources: Sequence[Source]
+    ) -> None:
+        self.name, self.form = printable(remote.name), form
+        self._remote, self._path, self._overwrite = remote, remote.path.rstrip("/"), overwrite
+        parent, _, base = self._path.rpartition("/")
+        hidden = f"_{base}.{os.urandom(8).hex()}.fastmr"
+        self.stage = RemoteStage(remote.at(f"{parent or base}/{hidden}"))
+        inputs = [s.remote.path for s in sources if isinstance(s, RemoteFile)]
+        self._refuse_inputs(self._path, inputs + _paths(sources))
+        self._old_files()
+
+    def _old_files(self) -> list[str]:
+        fs = self._remote.fs
+        with self._remote.errors():
+            fs.invalidate_cache()
+            found = [path for path in fs.find(self._path) if not path.startswith(self.stage.path)]
+        if found and not self._overwrite:
+            raise self._exists()
+        if found:
+            names = [path[len(self._path) + 1 :] for path in found if path != self._path]
+            self._refuse_foreign(bool(names), [name for name in names if name])
+        return found
+
+    def __enter__(self) -> Self:
+        with self._remote.errors():
+            self._remote.fs.makedirs(self.stage.path, exist_ok=True)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with suppress(OSError), self._remote.errors():
+            self._remote.fs.invalidate_cache()
+            self._remote.fs.rm(self.stage.path, recursive=True)
+
+    def commit(self, parts: Sequence[str]) -> None:
+        fs, old = self._remote.fs, self._old_files()
+        with self._remote.errors():
+            if not self.form.is_folder:
+                fs.mv(f"{self.stage.path}/{parts[0]}", self._path)
+                return
+            fs.makedirs(self._path, exist_ok=True)
+            for path in sorted(old):  # _SUCCESS sorts before the parts, and so goes first
+                fs.rm_file(path)
+            try:
+                for name in parts:
+                    fs.mv(f"{self.stage.path}/{name}", f"{self._path}/{name}")
+                fs.pipe_file(f"{self._path}/{SUCCESS}", b"")
+            except BaseException:
+                fs.rm(self._path, recursive=True)
+                raise
+
+
+def make_target(
+    output: object,
+    overwrite: bool,
+    sources: Sequence[Source],
+    storage_options: Mapping[str, Any] | None,
+    is_file: bool = False,
+) -> Target:
+    """Check that an output may be written. Entering the target claims it."""
+    if hasattr(output, "write"):
+        if hasattr(output, "encoding") and not hasattr(output, "buffer"):
+            raise JobError("an open file for output= must be binary")
+        output.flush()  # type: ignore[attr-defined]
+        return OpenTarget(getattr(output, "buffer", output))  # type: ignore[arg-type]
+    if not isinstance(output, str | os.PathLike) or not os.fspath(output):
+        raise JobError(f"output= takes a path, a URL or an open file, not {output!r}")
+    name = os.fsdecode(output)
+    if is_url(name):
+        remote = Remote(name, storage_options)
+        return RemoteTarget(remote, Form.of(remote.name, is_file), overwrite, sources)
+    return LocalTarget(name, Form.of(name, is_file), overwrite, sources)
+
+
+def _paths(sources: Sequence[Source]) -> list[str]:
+    """An open file's name may be a path too."""
+    return [source.path if isinstance(source, LocalFile) else source.name for source in sources]
+
+
+def _digest(name: str) -> str:
+    import zlib
+
+    return f"{zlib.crc32(os.fsencode(name)):08x}"
+
+
+def _remove(path: str) -> None:
+    if os.path.isdir(path):
+        shutil.rmtree(path)
+    else:
+        os.remove(path)

@@ -1,0 +1,66 @@
+"""A job: a description that can be run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import IO, Any, TypeAlias, Unpack
+
+from fastmr.engine.driver import execute
+from fastmr.engine.settings import Path, RunOptions
+from fastmr.io import sources
+from fastmr.result import Result
+from fastmr.spec.description import Description
+from fastmr.spec.plans import check_job
+
+Source: TypeAlias = Path | IO[Any] | Iterable[Any] | Result
+Output: TypeAlias = Path | IO[Any] | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Job(Description):
+    """A frozen description of a MapReduce job. Mistakes in it raise `JobError` at once.
+
+    format:   how the input divides into records: `lines()`, `words()`, `csv()` and so on.
+    where:    a condition that records must meet.
+    key:      an expression, or a dict of named ones, to group by.
+    value:    an expression whose values go to a Python reducer; the whole record by default.
+    reduce:   an aggregate, a dict of named ones, or a `reducer(key, values)` that yields pairs.
+    select:   the columns of a job with neither `key` nor `reduce`.
+    map:      a `mapper(record)` that yields `(key, value)` pairs.
+    combine:  a `combiner(key, values)` that may run on a mapper's pairs any number of times.
+    order_by: result columns, each a name or `desc(name)`, or `first_seen()`.
+    limit:    how many rows to keep.
+    """
+
+    def __post_init__(self) -> None:
+        check_job(self)
+
+    def run(self, source: Source, output: Output = None, **options: Unpack[RunOptions]) -> Result:
+        """Run on paths, globs, URLs, an open file, an iterator of lines, or another `Result`.
+
+        output:     a .tsv, .txt, .csv, .jsonl or .parquet file, a folder, or an open file.
+        overwrite:  replace an output that exists.
+        partitions: how many parts a folder gets.
+        workers:    threads or processes; by default, the CPUs that this process may use.
+        memory:     the budget, such as "2GB"; by default, half of what this process may use.
+        temp_dir:   where rows spill beyond the budget.
+        encoding:   the input's codec, or "bytes".
+        on_error:   "raise", "skip", or the path of a file for bad records.
+        progress:   True for a bar, or a `callback(bytes_done, bytes_total)`.
+        client:     a Dask client, to run on its cluster.
+        storage_options: passed to fsspec for URLs.
+        split_size: bytes of input in one piece of work.
+        """
+        rows = source._table if isinstance(source, Result) else source
+        return Result(*execute(self, rows, output, options))
+
+
+def inputs(
+    source: Source, storage_options: Mapping[str, Any] | None = None
+) -> list[sources.Source]:
+    """A source's inputs in the order that they are read, each with a `name`.
+
+    The list is a source itself. Use it in place of an iterator, from which this takes an item.
+    """
+    return sources.find_sources(source, storage_options)

@@ -1,0 +1,32 @@
+import re
+from typing import Unpack
+
+from fastmr import api as mr
+
+
+def access_count(
+    source: mr.Source,
+    output: mr.Output = None,
+    *,
+    column: int | str = 0,
+    weight: int | str | None = None,
+    top: int | None = None,
+    format: mr.Format | None = None,
+    **options: Unpack[mr.RunOptions],
+) -> mr.Result:
+    """Rank visitors by their number of lines, or by the sum of the column `weight`.
+
+    Fields are split at blanks, unless a column has a name or the files are `.csv` or `.tsv`.
+    """
+    if format is None and not isinstance(source, mr.Result):
+        source = mr.inputs(source, options.get("storage_options"))
+        is_table = any(re.search(r"(?i)\.[ct]sv(\.\w+)?$", file.name) for file in source)
+        has_names = isinstance(column, str) or isinstance(weight, str)
+        format = mr.csv() if is_table or has_names else mr.fields()
+    return mr.Job(
+        format=format or mr.csv(),
+        key={"visitor": mr.field(column)},
+        reduce={"count": mr.count() if weight is None else mr.sum(mr.field(weight).integer())},
+        order_by=mr.desc("count"),
+        limit=top,
+    ).run(source, output, **options)

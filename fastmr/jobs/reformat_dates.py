@@ -1,0 +1,19 @@
+from typing import Unpack
+
+from fastmr import api as mr
+
+
+def reformat_dates(
+    source: mr.Source,
+    output: mr.Output = None,
+    *,
+    column: int | str = 5,
+    date_format: str | None = None,
+    format: mr.Format | None = None,
+    **options: Unpack[mr.RunOptions],
+) -> mr.Result:
+    """Rewrite each date in a CSV's `column` as 2017-11-28, leaving all else as it was."""
+    return mr.Job(
+        format=format or mr.csv(),
+        select=mr.record().with_field(column, mr.field(column).date(date_format)),
+    ).run(source, output, **options)

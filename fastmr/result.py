@@ -1,0 +1,137 @@
+"""A job's result, and the ways out of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastmr import display
+from fastmr._columns import Array
+from fastmr.engine import driver, export
+from fastmr.engine.settings import Path, RunOptions, check_options
+from fastmr.engine.table import Table
+from fastmr.errors import ResultError, import_extra
+from fastmr.spec.nodes import Node, as_text
+from fastmr.spec.types import Kind
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+
+class Result:
+    """Rows in their final order. They stay in native buffers, or on disk, until they are read."""
+
+    def __init__(self, table: Table, counters: Mapping[str, float]) -> None:
+        self._table, self._columns = table, table.shape.view.columns
+        self.counters: dict[str, Any] = dict(counters)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self._columns)
+
+    def __len__(self) -> int:
+        return self._table.rows
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        for lists in self._table.python_batches(list(self._columns.values())):
+            yield from zip(*lists)
+
+    def __reduce__(self) -> Any:
+        raise ResultError("a Result lives in its process: pass on to_dict(), or write() it")
+
+    def to_dict(self) -> dict[Any, Any]:
+        """`{key: value}`, with a tuple where there are several keys or several values."""
+        split, found = self._table.shape.view.key_count, dict[Any, Any]()
+        for lists in self._table.python_batches(list(self._columns.values())):
+            count = len(lists[0])
+            found.update(zip(_packed(lists[:split], count), _packed(lists[split:], count)))
+        if len(found) < len(self):
+            raise ResultError("some rows share a key, so a dict would lose them: use list(result)")
+        return found
+
+    def to_numpy(self) -> dict[str, NDArray[Any]]:
+        """An array for each column. Lists, bytes and other Python values are in object arrays."""
+        native = {name: node for name, node in self._columns.items() if _fits_numpy(node)}
+        empty = [Array(node.type) for node in native.values()]
+        blocks = list(self._table.arrays(list(native.values()))) if native else []
+        arrays = {}
+        for name, pieces in zip(native, zip(*blocks or [empty])):
+            converted = [export.to_numpy(piece) for piece in pieces]
+            is_masked = any(isinstance(piece, np.ma.MaskedArray) for piece in converted)
+            arrays[name] = (np.ma.concatenate if is_masked else np.concatenate)(converted)
+        return {
+            name: arrays[name] if name in native else self._objects(name) for name in self._columns
+        }
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A DataFrame. Dates are datetime64, and integers with missing values are Int64."""
+        pa, pandas = import_extra("pyarrow", "arrow", "to_pandas()"), __import__("pandas")
+        table = pa.table(self)
+        frame = table.to_pandas(date_as_object=False)
+        nullable = {pa.int64(): pandas.Int64Dtype(), pa.bool_(): pandas.BooleanDtype()}
+        for name, node in self._columns.items():
+            if export.is_python(node.type):
+                frame[name] = self._objects(name)
+            elif table[name].null_count and table[name].type in nullable:
+                frame[name] = table[name].to_pandas(types_mapper=nullable.get)
+        return frame
+
+    def to_polars(self) -> polars.DataFrame:
+        import polars
+
+        return polars.DataFrame(self)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Stream the rows to pyarrow, Polars or DuckDB, a block at a time."""
+        from fastmr._export import arrow_stream
+
+        nodes = export.arrow_nodes(self._columns)
+        schema, blocks = export.arrow_schema(nodes), self._table.arrays(list(nodes.values()))
+        return arrow_stream(schema, (export.arrow_batch(schema, arrays) for arrays in blocks))
+
+    def write(
+        self,
+        path: Path | IO[Any],
+        *,
+        overwrite: bool = False,
+        partitions: int | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Write to a file or a folder, as `output=` does."""
+        options = RunOptions(
+            overwrite=overwrite, partitions=partitions, storage_options=storage_options
+        )
+        check_options(options)
+        driver.write(self._table, path, options)
+
+    def __repr__(self) -> str:
+        return display.as_text(self._preview())
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self._preview())
+
+    def _preview(self) -> display.Preview:
+        texts = [as_text(node) for node in self._columns.values()]
+        as_bytes = [Node("view", t.type._replace(is_bytes=True, is_raw=False), (t,)) for t in texts]
+        rows = (row for lists in self._table.python_batches(as_bytes) for row in zip(*lists))
+        is_numeric = [node.kind in (Kind.INTEGER, Kind.NUMBER) for node in self._columns.values()]
+        return display.Preview(
+            self.columns, is_numeric, list(islice(rows, display.ROWS)), len(self)
+        )
+
+    def _objects(self, name: str) -> NDArray[np.object_]:
+        batches = self._table.python_batches([self._columns[name]])
+        return np.fromiter((value for [values] in batches for value in values), object, len(self))
+
+
+def _fits_numpy(node: Node) -> bool:
+    return node.kind not in (Kind.OBJECT, Kind.LIST) and not node.type.is_bytes
+
+
+def _packed(lists: Any, count: int) -> Any:
+    return zip(*lists) if len(lists) > 1 else lists[0] if lists else [None] * count

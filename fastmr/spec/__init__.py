@@ -1,0 +1,1 @@
+"""Frozen descriptions of jobs, and their translation into plans. Nothing here touches data."""

@@ -1,0 +1,297 @@
+"""Expressions: what a job computes from each record."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
+
+from fastmr.errors import JobError
+
+DATE_DIRECTIVES = "YymdHIMSfpbBaAzZ%"
+
+Constant: TypeAlias = str | bytes | int | float | datetime.date
+Operand: TypeAlias = "Expr | Constant"
+
+
+class HasDict(Protocol):
+    def to_dict(self) -> Mapping[Any, Any]: ...
+
+
+class Entries:
+    """A lookup's keys, and values if it has any. It is hashed by identity, however large."""
+
+    def __init__(self, keys: Iterable[object], values: Iterable[object] | None = None) -> None:
+        self.keys = tuple(keys)
+        self.values = None if values is None else tuple(values)
+
+    def __repr__(self) -> str:
+        return f"<{len(self.keys)} entries>"
+
+
+class Expr:
+    """A value of each record. Start from `field`, `record` or `filename`."""
+
+    __slots__ = ("args", "op", "params")
+    __array_ufunc__ = None  # so that numpy's scalars defer to the reflected operators
+
+    op: str
+    args: tuple[Expr, ...]
+    params: tuple[Any, ...]
+
+    def __init__(self, op: str, args: Iterable[Operand] = (), params: tuple[Any, ...] = ()) -> None:
+        operands = tuple(a if isinstance(a, Expr) else Expr("constant", (), (a,)) for a in args)
+        for name, value in (("op", op), ("args", operands), ("params", params)):
+            object.__setattr__(self, name, value)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("an expression cannot be changed")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Expr, (self.op, self.args, self.params)
+
+    def __repr__(self) -> str:
+        if self.op == "constant":
+            return repr(self.params[0])
+        if len(self.args) == 2 and not self.op.isidentifier():
+            return f"({self.args[0]!r} {self.op} {self.args[1]!r})"
+        given = [p for p in (*self.params, *self.args[1:]) if p is not None and p is not False]
+        call = f"{self.op}({', '.join(map(repr, given))})"
+        return f"{self.args[0]!r}.{call}" if self.args else call
+
+    def __bool__(self) -> NoReturn:
+        raise JobError(
+            f"{self!r} has no truth value: join conditions with &, | and ~, each in parentheses, "
+            "instead of and, or, not, in and chained comparisons"
+        )
+
+    def __iter__(self) -> NoReturn:
+        raise JobError(f"{self!r} cannot be iterated: use .contains() or .isin() instead of `in`")
+
+    def _apply(self, op: str, *params: object) -> Expr:
+        return Expr(op, [self], params)
+
+    def integer(self, thousands: str | None = None) -> Expr:
+        """Convert to a 64-bit integer."""
+        return self._apply("integer", _checked_thousands(thousands, None))
+
+    def number(
+        self, unit: str | None = None, decimal: str = ".", thousands: str | None = None
+    ) -> Expr:
+        """Convert to a float. `unit` may follow the number, and is written back in text output."""
+        if decimal not in (".", ","):
+            raise JobError(f"decimal= takes '.' or ',', not {decimal!r}")
+        if unit and (not unit.isprintable() or re.search(r'^[\d.,]|[\d"]$', unit)):
+            raise JobError(f"unit= takes a symbol such as 'c' or 'kg', not {unit!r}")
+        return self._apply("number", unit or None, decimal, _checked_thousands(thousands, decimal))
+
+    def date(self, format: str | None = None) -> Expr:
+        """Convert to a date, dropping any time. `format` is as for `strptime`."""
+        return self._apply("date", _checked_format(format))
+
+    def time(self, format: str | None = None) -> Expr:
+        """Convert to a date with a time of day, as written. `format` is as for `strptime`."""
+        return self._apply("time", _checked_format(format))
+
+    def year(self) -> Expr:
+        """The date on which the year began."""
+        return self._apply("year")
+
+    def month(self) -> Expr:
+        """The date on which the month began."""
+        return self._apply("month")
+
+    def day(self) -> Expr:
+        """The date."""
+        return self._apply("day")
+
+    def hour(self) -> Expr:
+        """The time at which the hour began."""
+        return self._apply("hour")
+
+    def __getitem__(self, positions: slice) -> Expr:
+        """The characters `[a:b]`."""
+        if not isinstance(positions, slice) or positions.step not in (None, 1):
+            raise JobError(f"text is sliced as [a:b], not [{positions!r}]")
+        stop = 2**62 if positions.stop is None else positions.stop
+        return self._apply("slice", positions.start or 0, stop)
+
+    def lower(self) -> Expr:
+        """As `str.lower`."""
+        return self._apply("lower")
+
+    def strip(self) -> Expr:
+        """As `str.strip`."""
+        return self._apply("strip")
+
+    def split(self, sep: str | None = None) -> Pieces:
+        """Split at `sep`, or at white space. Take one piece with `[i]`."""
+        if sep == "":
+            raise JobError("split() cannot take an empty separator")
+        return Pieces(self, sep)
+
+    def extract(self, regex: str) -> Expr:
+        """The first group of the first match, or all of it if there is no group; else missing."""
+        return self._apply("extract", regex)
+
+    def lookup(self, table: Mapping[Any, Any] | HasDict) -> Expr:
+        """The value for this key in a mapping or in a two-column `Result`; else missing."""
+        mapping = table if isinstance(table, Mapping) else table.to_dict()
+        return self._apply("lookup", Entries(mapping.keys(), mapping.values()))
+
+    def with_field(self, field: int | str | Expr, value: Operand) -> Expr:
+        """The record as written, with one field replaced. A missing value leaves it as it was."""
+        if isinstance(field, Expr) and field.op == "field":
+            field = field.params[0]
+        return Expr("with_field", [self, value], (_checked_field(field),))
+
+    def contains(self, text: str | bytes) -> Expr:
+        return self._apply("contains", text)
+
+    def startswith(self, text: str | bytes) -> Expr:
+        return self._apply("startswith", text)
+
+    def matches(self, regex: str) -> Expr:
+        """Whether `regex` matches anywhere in the text."""
+        return self._apply("matches", regex)
+
+    def isin(self, values: Iterable[Constant]) -> Expr:
+        if isinstance(values, str | bytes):
+            raise JobError(f"isin() takes a collection of values, not {values!r}")
+        return self._apply("isin", Entries(values))
+
+    def is_missing(self) -> Expr:
+        return self._apply("is_missing")
+
+    def __add__(self, other: Operand) -> Expr:
+        return Expr("+", [self, other])
+
+    def __radd__(self, other: Constant) -> Expr:
+        return Expr("+", [other, self])
+
+    def __sub__(self, other: Operand) -> Expr:
+        return Expr("-", [self, other])
+
+    def __rsub__(self, other: Constant) -> Expr:
+        return Expr("-", [other, self])
+
+    def __mul__(self, other: Operand) -> Expr:
+        return Expr("*", [self, other])
+
+    def __rmul__(self, other: Constant) -> Expr:
+        return Expr("*", [other, self])
+
+    def __truediv__(self, other: Operand) -> Expr:
+        return Expr("/", [self, other])
+
+    def __rtruediv__(self, other: Constant) -> Expr:
+        return Expr("/", [other, self])
+
+    def __neg__(self) -> Expr:
+        return Expr("-", [0, self])
+
+    def __eq__(self, other: Operand) -> Expr:  # type: ignore[override]
+        return Expr("==", [self, other])
+
+    def __ne__(self, other: Operand) -> Expr:  # type: ignore[override]
+        return Expr("!=", [self, other])
+
+    def __lt__(self, other: Operand) -> Expr:
+        return Expr("<", [self, other])
+
+    def __le__(self, other: Operand) -> Expr:
+        return Expr("<=", [self, other])
+
+    def __gt__(self, other: Operand) -> Expr:
+        return Expr(">", [self, other])
+
+    def __ge__(self, other: Operand) -> Expr:
+        return Expr(">=", [self, other])
+
+    def __and__(self, other: Operand) -> Expr:
+        return Expr("&", [self, other])
+
+    def __rand__(self, other: Constant) -> Expr:
+        return Expr("&", [other, self])
+
+    def __or__(self, other: Operand) -> Expr:
+        return Expr("|", [self, other])
+
+    def __ror__(self, other: Constant) -> Expr:
+        return Expr("|", [other, self])
+
+    def __invert__(self) -> Expr:
+        return self._apply("__invert__")
+
+
+class Pieces:
+    """A text that has been split."""
+
+    def __init__(self, text: Expr, sep: str | None) -> None:
+        self._text, self._sep = text, sep
+
+    def __getitem__(self, index: int) -> Expr:
+        """One piece, or missing if there are too few."""
+        if not isinstance(index, int):
+            raise JobError(f"a piece is taken by its number, not by {index!r}")
+        return Expr("split", [self._text], (self._sep, index))
+
+
+class Order(NamedTuple):
+    """A term of `order_by`, or of `top`'s `by`."""
+
+    term: str | Expr | None  # None is the order of first appearance
+    descending: bool
+
+
+def field(name: int | str) -> Expr:
+    """A field, by its index from 0 or its name. It is text until it is converted."""
+    return Expr("field", (), (_checked_field(name),))
+
+
+def record(raw: bool = False) -> Expr:
+    """The whole record. With `raw`, bytes that are not UTF-8 are carried to an output file."""
+    return Expr("record", (), (raw,))
+
+
+def filename() -> Expr:
+    """The path of the record's file."""
+    return Expr("filename")
+
+
+def desc(term: str | Expr | Order) -> Order:
+    """Highest first."""
+    return Order(term.term if isinstance(term, Order) else term, True)
+
+
+def asc(term: str | Expr) -> Order:
+    """Lowest first."""
+    return Order(term, False)
+
+
+def first_seen() -> Order:
+    """The order in which keys first appear in the input."""
+    return Order(None, False)
+
+
+def _checked_field(name: object) -> int | str:
+    if isinstance(name, str) or (type(name) is int and abs(name) < 2**30):
+        return name
+    raise JobError(f"a field is given by its index or its name, not by {name!r}")
+
+
+def _checked_thousands(thousands: str | None, decimal: str | None) -> str | None:
+    if thousands and (len(thousands) > 1 or thousands.isalnum() or thousands == decimal):
+        raise JobError(f"thousands= takes one character, not decimal='s own, and not {thousands!r}")
+    return thousands or None
+
+
+def _checked_format(format: str | None) -> str | None:
+    for directive in re.findall("%(.?)", format or "", re.DOTALL):
+        if not directive or directive not in DATE_DIRECTIVES:
+            known = " ".join(f"%{letter}" for letter in DATE_DIRECTIVES)
+            raise JobError(f"the date format {format!r} has %{directive}; it may have {known}")
+    if format and not re.search("%[Yy]", format):
+        raise JobError(f"the date format {format!r} has no year: write it like '%d/%m/%Y'")
+    return format or None

@@ -1,0 +1,84 @@
+"""Typed computations on batches. Equal nodes are computed once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from fastmr.spec.types import BYTES, INTEGER, Kind, Type
+
+
+class Node(NamedTuple):
+    op: str
+    type: Type
+    args: tuple[Node, ...] = ()
+    params: tuple[Any, ...] = ()
+
+    @property
+    def kind(self) -> Kind:
+        return self.type.kind
+
+
+class Part(IntEnum):
+    """What a "source" node takes from a record. Numbered as in _fields.pyx."""
+
+    FIELD = 0
+    WRITTEN_FIELD = 1  # with its quotes
+    RECORD = 2
+    ENDING = 3
+
+
+CONVERSIONS = ("integer", "number", "date", "time")
+ORDINAL = Node("ordinal", INTEGER)
+EMPTY = Node("constant", BYTES, (), (b"",))
+
+
+def output(index: int, type: Type) -> Node:
+    """A column that the pipeline's reader gives."""
+    return Node("output", type, (), (index,))
+
+
+def walk(nodes: Iterable[Node]) -> Iterator[Node]:
+    """These nodes and all that they are computed from."""
+    for node in nodes:
+        yield from walk(node.args)
+        yield node
+
+
+class Codec(NamedTuple):
+    """How some columns are laid out as the bytes of a key or a value."""
+
+    types: tuple[Type, ...]
+    descending: tuple[bool, ...]
+    ends_bare: bool
+
+    @classmethod
+    def of(cls, nodes: Sequence[Node], descending: Sequence[bool] = (), bare: bool = True) -> Codec:
+        """With `bare`, a text that comes last is left as it is where that is unambiguous."""
+        types = tuple(node.type for node in nodes)
+        flags = tuple(descending) or (False,) * len(nodes)
+        if not nodes:
+            return cls((), (), False)
+        return cls(
+            types, flags, bare and nodes[-1].kind.is_sized and not (types[-1].nullable or flags[-1])
+        )
+
+    @property
+    def is_identity(self) -> bool:
+        return self.ends_bare and len(self.types) == 1
+
+    def encode(self, nodes: Sequence[Node], is_key: bool) -> Node:
+        return Node("encode", BYTES, tuple(nodes), (self, is_key))
+
+    def decode(self, encoded: Node) -> list[Node]:
+        decoded = Node("decode", BYTES, (encoded,), (self,))
+        return [Node("pick", type, (decoded,), (i,)) for i, type in enumerate(self.types)]
+
+
+def as_text(node: Node, as_json: bool = False) -> Node:
+    """A node as text output shows it."""
+    if node.kind is Kind.TEXT:
+        return node
+    is_python = Kind.OBJECT in (node.kind, node.type.item and node.type.item.kind)
+    return Node("python_text" if is_python else "text", Type(Kind.TEXT), (node,), (as_json,))

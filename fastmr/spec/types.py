@@ -1,0 +1,115 @@
+"""The types of columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Set
+from datetime import date, datetime
+from enum import IntEnum
+from numbers import Integral, Real
+from typing import NamedTuple
+
+from fastmr.errors import JobError
+
+
+class Kind(IntEnum):
+    """Numbered as in _pipeline.pxd."""
+
+    TEXT = 0
+    OBJECT = 1  # any Python value
+    LIST = 2
+    INTEGER = 3
+    NUMBER = 4
+    DATE = 5
+    TIME = 6
+    BOOLEAN = 7
+
+    @property
+    def is_sized(self) -> bool:
+        return self <= Kind.LIST
+
+    @property
+    def noun(self) -> str:
+        nouns = "text|a Python value|a list|an integer|a number|a date|a time|a condition"
+        return nouns.split("|")[self]
+
+
+NUMERIC = (Kind.INTEGER, Kind.NUMBER)
+TEMPORAL = (Kind.DATE, Kind.TIME)
+
+
+class Type(NamedTuple):
+    kind: Kind
+    nullable: bool = True
+    unit: str = ""  # written after a number
+    item: Type | None = None  # of a list
+    is_bytes: bool = False  # text that Python gets as bytes
+    is_raw: bool = False  # text that was not checked to be UTF-8
+
+
+BYTES = Type(Kind.TEXT, nullable=False, is_bytes=True)
+OBJECT = Type(Kind.OBJECT)
+INTEGER = Type(Kind.INTEGER)
+NUMBER = Type(Kind.NUMBER)
+DATE = Type(Kind.DATE)
+TIME = Type(Kind.TIME)
+BOOLEAN = Type(Kind.BOOLEAN)
+
+
+class Sort(IntEnum):
+    """What a value from Python code was. Numbered as in _objects.pxd."""
+
+    NONE = 0
+    BOOL = 1
+    INT = 2  # that a float holds exactly
+    WIDE_INT = 3  # that 64 bits hold
+    HUGE_INT = 4
+    FLOAT = 5
+    DATE = 6
+    TIME = 7
+    STR = 8
+    BYTES = 9
+    OTHER = 10
+
+
+_HOLDS = [
+    (Type(Kind.TEXT), {Sort.STR}),
+    (Type(Kind.TEXT, is_bytes=True), {Sort.BYTES}),
+    (INTEGER, {Sort.INT, Sort.WIDE_INT}),
+    (NUMBER, {Sort.INT, Sort.FLOAT}),
+    (DATE, {Sort.DATE}),
+    (TIME, {Sort.TIME}),
+    (BOOLEAN, {Sort.BOOL}),
+]
+
+
+def type_holding(sorts: Set[int]) -> Type:
+    """The first native type that holds values of all these sorts exactly, or else OBJECT."""
+    return next((type for type, held in _HOLDS if sorts - {Sort.NONE} <= held), OBJECT)
+
+
+def type_of(values: Iterable[object]) -> Type:
+    """The type of a job's own constants."""
+    type = type_holding({_sort_of(value) for value in values})
+    if type is OBJECT:
+        raise JobError(
+            "constants must be all text, all numbers, all dates, all times or all booleans, "
+            "and integers must fit in 64 bits"
+        )
+    return type
+
+
+def _sort_of(value: object) -> Sort:
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        if not -(2**63) <= int(value) < 2**63:
+            return Sort.HUGE_INT
+        return Sort.INT if abs(int(value)) <= 2**53 else Sort.WIDE_INT
+    classes = {
+        str: Sort.STR,
+        bytes: Sort.BYTES,
+        bool: Sort.BOOL,
+        Real: Sort.FLOAT,
+        datetime: Sort.TIME,
+        date: Sort.DATE,
+        type(None): Sort.NONE,
+    }
+    return next((sort for cls, sort in classes.items() if isinstance(value, cls)), Sort.OTHER)

@@ -4,13 +4,8 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
 
-cdef extern from * nogil:
-    """
-    #ifndef FM_INT128
-    #define FM_INT128
-    typedef __int128 fm_int128 __attribute__((aligned(8)));  /* as aggregate states are */
-    #endif
-    """
+cdef extern from "_wide.h" nogil:
+    ctypedef void wide "FM_WIDE void"  # the return type of a loop that should be vectorised
     ctypedef long long int128 "fm_int128"
     ctypedef unsigned long long uint128 "unsigned __int128"
     int trailing_zeros "__builtin_ctzll" (uint64_t)
@@ -51,7 +46,11 @@ cdef inline uint64_t repeat(uint8_t byte) noexcept nogil:
 
 cdef inline uint64_t low_bytes(size_t count) noexcept nogil:
     """A mask of the first `count` bytes of a word; all of them from 8 up."""
-    return ((1ULL << (8 * count & 63)) - 1) | -<uint64_t>(count >= 8)
+    return ((1ULL << (8 * count & 63)) - 1) | mask_if(count >= 8)
+
+
+cdef inline uint64_t mask_if(bint condition) noexcept nogil:
+    return -<uint64_t>condition
 
 
 cdef inline uint64_t bytes_below(uint64_t word, uint8_t limit) noexcept nogil:
@@ -137,7 +136,8 @@ cdef inline uint64_t hash_bytes(const uint8_t* text, size_t length, uint64_t see
         return fold((load(text) & low_bytes(length)) ^ seed,
                     (load(text + 8) & low_bytes(length - min(length, 8))) ^ state)
     last = text + length - 16
-    while text < last:
+    while True:
         state = fold(load(text) ^ seed, load(text + 8) ^ state) + secret
         text += 16
-    return fold(load(last) ^ seed, load(last + 8) ^ state)
+        if text >= last:
+            return fold(load(last) ^ seed, load(last + 8) ^ state)

@@ -1,16 +1,15 @@
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 
 from fastmr._bits cimport Span
-from fastmr._pipeline cimport BATCH, Batch, Cell, Step
+from fastmr._pipeline cimport Batch, Cell, Step
 
 
 cdef class Converter(Step):
     cdef object problem
     cdef readonly uint64_t missing
-    cdef uint32_t unusual[BATCH]
 
     # A type supplies these two.
-    cdef size_t convert_usual(self, size_t count) noexcept nogil
+    cdef void convert_usual(self, size_t count, uint8_t* is_unusual) noexcept nogil
     cdef int parse(self, Span text, Cell* cell) except -1 nogil
 
     cdef int convert(self, Batch batch, size_t row) except -1 nogil
@@ -26,5 +25,12 @@ cdef inline uint64_t digit_pairs(uint64_t digits) noexcept nogil:
     return digits * 10 + (digits >> 8)
 
 
-cdef inline uint8_t byte_of(uint64_t word, int index) noexcept nogil:
-    return word >> 8 * index
+cdef inline uint64_t byte_of(uint64_t word, int index) noexcept nogil:
+    return word >> 8 * index & 0xFF
+
+
+cdef inline void flag_nonzero(const uint64_t* words, size_t count, uint8_t* flags) noexcept nogil:
+    """A loop of its own, because one that mixes widths vectorises badly."""
+    cdef size_t row
+    for row in range(count):
+        flags[row] = words[row] != 0

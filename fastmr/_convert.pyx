@@ -1,6 +1,6 @@
 """Text to integers and floats.
 
-A converter runs a branch-free loop for the usual spelling over the whole batch, then its
+A converter runs a vectorised loop for the usual spelling over the whole batch, then its
 complete parser over the rows that are left.
 """
 
@@ -9,20 +9,19 @@ from libc.math cimport isinf
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
-from libc.string cimport memcmp
+from libc.string cimport memcmp, memset
 
 from fastmr._bits cimport (
-    Span, ascii_lower, is_digit, load, repeat, trailing_zeros, trimmed,
+    Span, ascii_lower, is_digit, load, mask_if, repeat, trimmed, wide,
 )
 from fastmr._memory cimport Buffer, Refs, scratch
-from fastmr._pipeline cimport Batch, Cell, Column, Step, Vector, clear_missing, set_missing
+from fastmr._pipeline cimport (
+    BATCH, Batch, Cell, Column, Step, Vector, clear_missing, set_missing,
+)
+from fastmr._scan cimport list_flagged
 
 cdef double POWERS_OF_TEN[23]
 POWERS_OF_TEN[:] = [float(10**exponent) for exponent in range(23)]  # all exact
-
-cdef double SIGNED_POWERS[2][8]
-SIGNED_POWERS[0][:] = [float(10**exponent) for exponent in range(8)]
-SIGNED_POWERS[1][:] = [-float(10**exponent) for exponent in range(8)]
 
 
 cdef class Converter(Step):
@@ -37,10 +36,13 @@ cdef class Converter(Step):
         return self.parse(trimmed(padded.data, padded.data + padded.size), &cell) == 1
 
     cdef int run(self, Batch batch) except -1 nogil:
+        cdef uint8_t is_unusual[BATCH]
+        cdef uint32_t unusual[BATCH + 16]
         cdef size_t i
         clear_missing(self.outs[0])
-        for i in range(self.convert_usual(batch.count)):
-            self.convert(batch, self.unusual[i])
+        self.convert_usual(batch.count, is_unusual)
+        for i in range(list_flagged(is_unusual, batch.count, unusual)):
+            self.convert(batch, unusual[i])
         return 0
 
     cdef int convert(self, Batch batch, size_t row) except -1 nogil:
@@ -54,12 +56,9 @@ cdef class Converter(Step):
             self.missing += not source.missing[row]
         return 0
 
-    cdef size_t convert_usual(self, size_t count) noexcept nogil:
-        """Convert the rows in the usual spelling. List the others, and return their number."""
-        cdef size_t row
-        for row in range(count):
-            self.unusual[row] = row
-        return count
+    cdef void convert_usual(self, size_t count, uint8_t* is_unusual) noexcept nogil:
+        """Convert the rows in the usual spelling, and flag the others."""
+        memset(is_unusual, 1, count)
 
     cdef int parse(self, Span text, Cell* cell) except -1 nogil:
         """Convert any spelling, or return 0."""
@@ -92,9 +91,66 @@ cdef inline uint64_t eight_digits(uint64_t digits) noexcept nogil:
     return (digits * (10000ULL << 32 | 1)) >> 32
 
 
-cdef inline uint64_t last_digits(const uint8_t* text, size_t length) noexcept nogil:
-    """A text of 1 to 8 bytes as digits, with zeros in front of it."""
-    return (load(text) ^ repeat(c'0')) << (-8 * length & 63)
+cdef inline uint64_t right_aligned(uint64_t word, uint64_t length) noexcept nogil:
+    """The first 1 to 8 bytes of a word as digits, with zeros in front of them."""
+    return (word ^ repeat(c'0')) << (-8 * length & 63)
+
+
+cdef inline double exact_float(uint64_t small) noexcept nogil:
+    """Only AVX-512 converts 64-bit integers, but every vector unit can do this."""
+    cdef Cell cell
+    cell.integer = small | 0x4330000000000000ULL
+    return cell.number - 4503599627370496.0
+
+
+cdef inline void load_words(const Vector* texts, size_t count, uint64_t* words) noexcept nogil:
+    cdef size_t row
+    for row in range(count):
+        words[row] = load(texts.cells[row].text)
+
+
+cdef wide usual_integers(const Vector* texts, size_t count, int64_t* out,
+                         uint8_t* is_unusual) noexcept nogil:
+    """Up to eight digits."""
+    cdef uint64_t words[BATCH]
+    cdef uint64_t digits, length
+    cdef size_t row
+    load_words(texts, count, words)
+    for row in range(count):
+        length = texts.lengths[row]
+        digits = right_aligned(words[row], length)
+        out[row] = eight_digits(digits)
+        words[row] = non_digits(digits) | (length - 1) >> 3
+    flag_nonzero(words, count, is_unusual)
+
+
+cdef wide usual_numbers(const Vector* texts, size_t count, uint64_t point, uint64_t unit,
+                        double* out, uint8_t* is_unusual) noexcept nogil:
+    """Up to eight bytes: a minus, digits with a point among them, and a one-letter unit."""
+    cdef uint64_t words[BATCH]
+    cdef uint64_t length, minus, has_unit, digits, one, point_byte, no_point
+    cdef uint64_t points = repeat(point ^ c'0')
+    cdef size_t row
+    cdef Cell scale
+    load_words(texts, count, words)
+    for row in range(count):
+        length, minus = texts.lengths[row], mask_if(words[row] & 0xFF == c'-')
+        digits = right_aligned(words[row] ^ (minus & (c'-' ^ c'0')), length)
+        has_unit = mask_if((digits >> 56 ^ c'0') | 0x20 == unit)
+        digits <<= has_unit & 8
+        # The first byte that is no digit must be the point. A 1 there reads as the divisor.
+        one = non_digits(digits)
+        one = (one & -one) >> 7
+        point_byte, no_point = (one << 8) - one, mask_if(one == 0)
+        digits ^= point_byte & points
+        words[row] = ((digits & point_byte) | non_digits(digits) | one >> 56 | (length - 1) >> 3
+                      | (length + minus + has_unit - 1) >> 3)
+        digits = (digits & (one - 1) & ~no_point) << 8 | digits & (-one | no_point)
+        scale.number = exact_float(eight_digits(one | no_point << 56 & 1ULL << 56))
+        scale.integer |= minus << 63
+        # One division of two exact numbers rounds as Python's float does.
+        out[row] = exact_float(eight_digits(digits)) / scale.number
+    flag_nonzero(words, count, is_unusual)
 
 
 cdef struct Decimal:
@@ -190,19 +246,8 @@ cdef bint as_integer(const Decimal* number, uint64_t limit, uint64_t* value) noe
 
 @cython.final
 cdef class ToInteger(Numeral):
-    cdef size_t convert_usual(self, size_t count) noexcept nogil:
-        """Up to eight digits."""
-        cdef const Vector* source = self.args[0]
-        cdef Cell* out = self.outs[0].cells
-        cdef size_t row, length, left = 0
-        cdef uint64_t digits
-        for row in range(count):
-            length = source.lengths[row]
-            digits = last_digits(source.cells[row].text, length)
-            out[row].integer = eight_digits(digits)
-            self.unusual[left] = row
-            left += (non_digits(digits) | (length - 1) >> 3) != 0
-        return left
+    cdef void convert_usual(self, size_t count, uint8_t* is_unusual) noexcept nogil:
+        usual_integers(self.args[0], count, &self.outs[0].cells[0].integer, is_unusual)
 
     cdef int parse(self, Span text, Cell* cell) except -1 nogil:
         """A whole number stays one when a spreadsheet writes it as 12.00."""
@@ -230,35 +275,9 @@ cdef class ToNumber(Numeral):
         self.units = Refs([Buffer().assign(unit) for unit in units])
         self.letter = units[-1][0] if units and len(units[-1]) == 1 and units[-1].isalpha() else -1
 
-    cdef size_t convert_usual(self, size_t count) noexcept nogil:
-        """A minus, then up to eight bytes of digits and point, then a one-letter unit."""
-        cdef const Vector* source = self.args[0]
-        cdef Cell* out = self.outs[0].cells
-        cdef uint32_t* unusual = self.unusual
-        cdef const uint8_t* text
-        cdef size_t row, length, negative, left = 0
-        cdef uint64_t digits, flag, whole, points = repeat(self.point ^ c'0')
-        cdef int letter = self.letter, place
-        for row in range(count):
-            text, length = source.cells[row].text, source.lengths[row]
-            if letter >= 0:
-                length -= (text[length - (length > 0)] | 0x20) == letter
-            negative = text[0] == c'-'
-            length -= negative
-            digits = last_digits(text + negative, length)
-            # The first byte that is no digit must be the point: shift what precedes over it.
-            flag = non_digits(digits)
-            flag = (flag & -flag) >> 7
-            whole = flag - (flag != 0)
-            place = trailing_zeros(flag | 1ULL << 56) >> 3
-            digits ^= flag * 0xFF & points
-            unusual[left] = row
-            left += ((digits & flag * 0xFF) | non_digits(digits) | (length - 1) >> 3
-                     | flag >> 56) != 0
-            digits += (digits & whole) * 0xFF
-            # One division of two exact numbers rounds as Python's float does.
-            out[row].number = <int64_t>eight_digits(digits) / SIGNED_POWERS[negative][7 - place]
-        return left
+    cdef void convert_usual(self, size_t count, uint8_t* is_unusual) noexcept nogil:
+        usual_numbers(self.args[0], count, self.point, self.letter, &self.outs[0].cells[0].number,
+                      is_unusual)
 
     cdef int parse(self, Span text, Cell* cell) except -1 nogil:
         cdef Decimal number

@@ -1,17 +1,19 @@
 """Text to dates and times: by a strptime format, or in any spelling that is not ambiguous."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport strchr, strlen
 
-from fastmr._bits cimport Span, ascii_lower, is_blank, is_digit, is_letter, load, load32, repeat
-from fastmr._calendar cimport (
-    DAY, HOUR, MONTH, YEAR, Moment, days_in_month, is_valid, pack, pack_clock, pack_date,
+from fastmr._bits cimport (
+    Span, ascii_lower, is_blank, is_digit, is_letter, load, mask_if, repeat, wide,
 )
-from fastmr._convert cimport Converter, byte_of, digit_pairs, non_digits
+from fastmr._calendar cimport (
+    DAY, HOUR, MONTH, YEAR, Moment, is_valid, pack, pack_clock, pack_date,
+)
+from fastmr._convert cimport Converter, byte_of, digit_pairs, flag_nonzero, non_digits
 from fastmr._memory cimport Buffer
 from fastmr._pipeline cimport (
-    DATE, Batch, Cell, Column, Step, Vector, clear_missing, inherit_missing,
+    BATCH, DATE, Batch, Cell, Column, Step, Vector, clear_missing, inherit_missing,
 )
 
 cdef const char* MONTHS = (
@@ -23,15 +25,12 @@ cdef const char* MONTH_SIGN = b"\xe6\x9c\x88"  # 月
 cdef const char* DAY_SIGN = b"\xe6\x97\xa5"  # 日
 cdef const char* NUMBER_SIGN = b"\xe5\x8f\xb7"  # 号
 
-# By month, which may be any byte. February 29 is left to the complete parser.
-cdef uint8_t SAFE_DAYS[256]
-SAFE_DAYS[:] = [days_in_month(1, month) if 1 <= month <= 12 else 0 for month in range(256)]
-
 # Templates of the usual spellings, for XOR, with masks of the bytes that must match exactly.
-cdef uint64_t YEAR_AND_MONTH = 0x2D30302D30303030ULL  # 0000-00-
-cdef uint64_t DASHES = 0xFF0000FF00000000ULL
-cdef uint64_t CLOCK = 0x30303A30303A3030ULL  # 00:00:00
-cdef uint64_t COLONS = 0x0000FF0000FF0000ULL
+cdef extern from *:
+    const uint64_t YEAR_AND_MONTH "0x2D30302D30303030ULL"  # 0000-00-
+    const uint64_t DASHES "0xFF0000FF00000000ULL"
+    const uint64_t CLOCK "0x30303A30303A3030ULL"  # 00:00:00
+    const uint64_t COLONS "0x0000FF0000FF0000ULL"
 
 
 @cython.final
@@ -46,29 +45,12 @@ cdef class ToTime(Converter):
         self.format = Buffer().assign((format or "").encode())
         self.kept_bits = -(1LL << DAY) if type.kind == DATE else -1
 
-    cdef size_t convert_usual(self, size_t count) noexcept nogil:
-        """20171128, 2017-11-28 and 2017-11-28 10:22:22."""
-        cdef const Vector* source = self.args[0]
-        cdef Cell* out = self.outs[0].cells
-        cdef uint32_t* unusual = self.unusual
-        cdef int64_t time, kept_bits = self.kept_bits
-        cdef const uint8_t* text
-        cdef size_t row, length, left = 0
+    cdef void convert_usual(self, size_t count, uint8_t* is_unusual) noexcept nogil:
         if self.format.size:
-            return Converter.convert_usual(self, count)
-        for row in range(count):
-            text, length = source.cells[row].text, source.lengths[row]
-            if length == 8:
-                time = compact_date(text)
-            elif length == 19:
-                time = iso_date(text) | iso_clock(text + 10)
-            else:
-                time = iso_date(text) if length == 10 else -1
-            out[row].integer = time & kept_bits
-            if time < 0:
-                unusual[left] = row
-                left += 1
-        return left
+            Converter.convert_usual(self, count, is_unusual)
+        else:
+            usual_times(self.args[0], count, self.kept_bits, &self.outs[0].cells[0].integer,
+                        is_unusual)
 
     cdef int parse(self, Span text, Cell* cell) except -1 nogil:
         cdef Moment m = Moment(1900, 1, 1, 0, 0, 0, 0)
@@ -81,33 +63,45 @@ cdef class ToTime(Converter):
         return 1
 
 
-cdef inline int64_t checked_date(uint64_t flaws, uint64_t pairs, uint8_t month,
-                                 uint8_t day) noexcept nogil:
-    cdef unsigned year = 100 * byte_of(pairs, 0) + byte_of(pairs, 2)
-    if flaws or not year or <uint8_t>(day - 1) >= SAFE_DAYS[month]:
-        return -1
+cdef wide usual_times(const Vector* texts, size_t count, int64_t kept_bits, int64_t* out,
+                      uint8_t* is_unusual) noexcept nogil:
+    """20171128, 2017-11-28 and 2017-11-28 10:22:22."""
+    cdef uint64_t starts[BATCH]
+    cdef uint64_t middles[BATCH]
+    cdef uint64_t clocks[BATCH]
+    cdef uint64_t length, is_compact, has_clock, dashed, digits, joint, flaws, clock_flaws
+    cdef size_t row
+    for row in range(count):
+        starts[row] = load(texts.cells[row].text)
+        middles[row] = load(texts.cells[row].text + 8)
+        clocks[row] = load(texts.cells[row].text + 11)
+    for row in range(count):
+        length, dashed, joint = texts.lengths[row], starts[row] ^ YEAR_AND_MONTH, byte_of(middles[row], 2)
+        is_compact, has_clock = mask_if(length == 8), mask_if(length == 19)
+        digits = dashed & 0xFFFFFFFFULL | (dashed >> 8) & 0xFFFF00000000ULL | (middles[row] ^ 0x3030) << 48
+        digits = digits & ~is_compact | (starts[row] ^ repeat(c'0')) & is_compact
+        flaws = ~is_compact & (dashed & DASHES | ~has_clock & (length ^ 10))
+        clock_flaws = mask_if(joint != c' ') & (joint ^ c'T')
+        out[row] = kept_bits & (read_date(digits, &flaws)
+                                | has_clock & read_clock(clocks[row] ^ CLOCK, &clock_flaws))
+        starts[row] = flaws | has_clock & clock_flaws
+    flag_nonzero(starts, count, is_unusual)
+
+
+cdef inline uint64_t read_date(uint64_t digits, uint64_t* flaws) noexcept nogil:
+    cdef uint64_t pairs = digit_pairs(digits), month = byte_of(pairs, 4), day = byte_of(pairs, 6)
+    cdef uint64_t year = 100 * byte_of(pairs, 0) + byte_of(pairs, 2)
+    # February 29 is left to the complete parser.
+    cdef uint64_t last_day = 30 + ((month + (month >> 3)) & 1) - (mask_if(month == 2) & 2)
+    cdef uint64_t outside = (year - 1) | (month - 1) | (12 - month) | (day - 1) | (last_day - day)
+    flaws[0] |= non_digits(digits) | outside >> 63
     return pack_date(year, month, day)
 
 
-cdef inline int64_t compact_date(const uint8_t* text) noexcept nogil:
-    cdef uint64_t digits = load(text) ^ repeat(c'0'), pairs = digit_pairs(digits)
-    return checked_date(non_digits(digits), pairs, byte_of(pairs, 4), byte_of(pairs, 6))
-
-
-cdef inline int64_t iso_date(const uint8_t* text) noexcept nogil:
-    cdef uint64_t digits = load(text) ^ YEAR_AND_MONTH, pairs = digit_pairs(digits)
-    cdef uint64_t day = (load32(text + 8) & 0xFFFF) ^ 0x3030
-    cdef uint64_t flaws = non_digits(digits) | (digits & DASHES) | non_digits(day)
-    return checked_date(flaws, pairs, byte_of(pairs, 5), digit_pairs(day))
-
-
-cdef inline int64_t iso_clock(const uint8_t* text) noexcept nogil:
-    """A space or T, then 10:22:22."""
-    cdef uint64_t digits = load(text + 1) ^ CLOCK
+cdef inline uint64_t read_clock(uint64_t digits, uint64_t* flaws) noexcept nogil:
     cdef uint64_t pairs = digit_pairs(digits) & 0x00FF0000FF0000FFULL
     cdef uint64_t too_large = (pairs + 0x0044000044000068ULL) & repeat(0x80)  # 128 less 24:60:60
-    if non_digits(digits) | (digits & COLONS) | too_large or text[0] not in b" T":
-        return -1
+    flaws[0] |= non_digits(digits) | (digits & COLONS) | too_large
     return pack_clock(byte_of(pairs, 0), byte_of(pairs, 3), byte_of(pairs, 6))
 
 
@@ -350,12 +344,14 @@ cdef class Truncate(Step):
         self.first_bits = pack_date(0, 1, 1) & ~self.kept_bits
 
     cdef int run(self, Batch batch) except -1 nogil:
-        cdef const Cell* times = self.args[0].cells
-        cdef Cell* out = self.outs[0].cells
-        cdef int64_t kept_bits = self.kept_bits, first_bits = self.first_bits
-        cdef size_t row
-        for row in range(batch.count):
-            out[row].integer = times[row].integer & kept_bits | first_bits
+        set_bits(self.args[0].cells, batch.count, self.kept_bits, self.first_bits, self.outs[0].cells)
         clear_missing(self.outs[0])
         inherit_missing(self.outs[0], self.args[0], batch.count)
         return 0
+
+
+cdef wide set_bits(const Cell* times, size_t count, int64_t kept, int64_t added,
+                   Cell* out) noexcept nogil:
+    cdef size_t row
+    for row in range(count):
+        out[row].integer = times[row].integer & kept | added

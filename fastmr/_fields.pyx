@@ -9,7 +9,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
-from fastmr._bits cimport Span, is_blank, trailing_zeros, trimmed
+from fastmr._bits cimport Span, is_blank, trailing_zeros, trimmed, wide
 from fastmr._memory cimport Buffer, scratch
 from fastmr._pipeline cimport BATCH, Vector, clear_missing, set_missing, set_span, set_text
 from fastmr._quotes cimport Quoting, mask_quoted
@@ -156,14 +156,10 @@ cdef class FieldReader(TextReader):
     cdef void survey(self, const uint64_t* marks, const uint64_t* ends, const uint64_t* blanks,
                      bint has_blanks) noexcept nogil:
         """Note whether any field has blanks round it, and whether any row might be empty."""
-        cdef const uint64_t* returns = self.returns
-        cdef uint64_t padding = blanks[0] & 1, odd = (marks[0] | blanks[0] | returns[0]) & 1
-        cdef size_t i
-        for i in range(self.blocks):
-            odd |= after(ends, i) & (marks[i] | blanks[i] | returns[i])
+        cdef uint64_t padding = blanks[0] & 1, odd = (marks[0] | blanks[0] | self.returns[0]) & 1
+        find_odd_starts(marks, ends, blanks, self.returns, self.blocks, &odd)
         if has_blanks and self.trims:
-            for i in range(self.blocks):
-                padding |= blanks[i] & (after(marks, i) | before(marks, i) | before(returns, i))
+            find_padding(marks, blanks, self.returns, self.blocks, &padding)
         self.has_padding = self.trims and (padding != 0 or self.separator.size > 1)
         self.has_odd_rows = (odd != 0 or self.flaws.size or self.is_open or self.separator.size > 1
                              or (self.has_padding and not self.separator.size))
@@ -334,6 +330,24 @@ cdef class FieldReader(TextReader):
         if self.is_open and self.line_end(row) == self.text + self.length:
             start = self.marks[self.firsts[row] + <int32_t>self.widths[row] - 2] + 1
         return self.lines + self.lines_before(start), record.start[:record.end - record.start]
+
+
+cdef wide find_odd_starts(const uint64_t* marks, const uint64_t* ends, const uint64_t* blanks,
+                          const uint64_t* returns, size_t blocks, uint64_t* found) noexcept nogil:
+    cdef size_t i
+    cdef uint64_t odd = 0
+    for i in range(blocks):
+        odd |= after(ends, i) & (marks[i] | blanks[i] | returns[i])
+    found[0] |= odd
+
+
+cdef wide find_padding(const uint64_t* marks, const uint64_t* blanks, const uint64_t* returns,
+                       size_t blocks, uint64_t* found) noexcept nogil:
+    cdef size_t i
+    cdef uint64_t padding = 0
+    for i in range(blocks):
+        padding |= blanks[i] & (after(marks, i) | before(marks, i) | before(returns, i))
+    found[0] |= padding
 
 
 cdef void drop_overlaps(uint64_t* marks, size_t blocks, size_t length) noexcept nogil:

@@ -15,7 +15,7 @@ from fastmr._pipeline cimport (
     BATCH, Batch, Column, Reader, Step, Vector, clear_missing, set_missing, set_span, set_value,
     value_at,
 )
-from fastmr._shuffle cimport HASH_BITS, Shuffler, add_row
+from fastmr._shuffle cimport Shuffler, add_row, bucket_of
 from fastmr._table cimport Table
 from fastmr._topk cimport Best, payload_of
 
@@ -167,8 +167,9 @@ cdef class Group(Step):
         cdef const Blob* blob
         for i in range(self.with_blobs.count):
             size += (<Blob*>(state + (<Aggregator>self.with_blobs.items[i]).offset)).size
-        cdef uint8_t* value = add_row(self.overflow, self.table.hashes[row] >> (64 - HASH_BITS),
-                                      keys.cells[row].text, keys.lengths[row], size)
+        cdef size_t bucket = bucket_of(self.table.hashes[row], self.overflow.buckets)
+        cdef uint8_t* value = add_row(self.overflow, bucket, keys.cells[row].text,
+                                      keys.lengths[row], size)
         cdef uint8_t* end = copy_padded(value, state, self.state_size)
         for i in range(self.with_blobs.count):
             offset = (<Aggregator>self.with_blobs.items[i]).offset

@@ -29,6 +29,7 @@ cdef struct Block:
 @cython.final
 cdef class Arena:
     cdef Block* block
+    cdef Block* spare  # blocks from before the last reset
     cdef uint8_t* free
     cdef size_t room
     cdef size_t used  # since the last reset

@@ -131,26 +131,31 @@ cdef class Arena:
 
     def __dealloc__(self):
         free_blocks(self.block)
+        free_blocks(self.spare)
 
     cdef int extend(self, size_t size) except -1 nogil:
-        # Growing by a quarter bounds the waste; the cap keeps reused arenas small.
-        cdef size_t usual = min(max(<size_t>4096, self.used // 4), FM_HUGE_PAGE)
-        cdef size_t total = max(usual, size + sizeof(Block) + PADDING)
-        cdef Block* block = <Block*>allocate_zeroed(total)
-        block[0] = Block(self.block, total)
-        self.block = block
-        self.free = <uint8_t*>(block + 1)
-        self.room = total - sizeof(Block) - PADDING
+        cdef size_t needed = size + sizeof(Block) + PADDING, total
+        cdef Block* block = self.spare
+        if block and block.size >= needed:
+            self.spare = block.previous
+        else:
+            free_blocks(self.spare)
+            self.spare = NULL
+            # Growing by a quarter bounds the waste.
+            total = max(needed, min(max(<size_t>4096, self.used // 4), FM_HUGE_PAGE))
+            block = <Block*>allocate_zeroed(total)
+            block.size = total
+        block.previous, self.block = self.block, block
+        self.free, self.room = <uint8_t*>(block + 1), block.size - sizeof(Block) - PADDING
         return 0
 
     cdef void reset(self) noexcept nogil:
-        """Forget every allocation, keeping the newest block for the next ones."""
-        if self.used:
-            free_blocks(self.block.previous)
-            self.block.previous = NULL
-            self.free = <uint8_t*>(self.block + 1)
-            self.room = self.block.size - sizeof(Block) - PADDING
-            self.used = 0
+        """Forget every allocation, keeping the blocks for the next ones."""
+        cdef Block* block
+        while self.block:
+            block, self.block = self.block, self.block.previous
+            block.previous, self.spare = self.spare, block
+        self.room = self.used = 0
 
 
 cdef void free_blocks(Block* block) noexcept nogil:

@@ -5,11 +5,12 @@ modules once a step, and the GIL is taken only for a bad record.
 """
 
 cimport cython
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from operator import itemgetter
 
+from fastmr._bits cimport wide
 from fastmr._memory cimport Buffer, Refs
 
 
@@ -147,15 +148,22 @@ cdef class Filter(Step):
         Step.__init__(self, [condition])
 
     cdef int run(self, Batch batch) except -1 nogil:
-        cdef const Cell* condition = self.args[0].cells
-        cdef uint8_t* dropped = batch.dropped
-        cdef size_t row, total = 0
-        for row in range(batch.count):
-            dropped[row] = not condition[row].integer
-            total += dropped[row]
+        cdef uint32_t total = 0
+        flag_false(self.args[0].cells, batch.count, batch.dropped, &total)
         batch.has_dropped = total > 0
         self.dropped += total
         return 0
+
+
+cdef wide flag_false(const Cell* conditions, size_t count, uint8_t* flags,
+                     uint32_t* total) noexcept nogil:
+    cdef size_t row
+    cdef uint32_t sum = 0
+    for row in range(count):
+        flags[row] = not conditions[row].integer
+    for row in range(count):
+        sum += flags[row]
+    total[0] = sum
 
 
 @cython.final
@@ -167,9 +175,10 @@ cdef class Ordinal(Step):
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef Cell* out = self.outs[0].cells
+        cdef uint64_t first = batch.first_ordinal
         cdef size_t row
         for row in range(batch.count):
-            out[row].integer = batch.first_ordinal + batch.origin[row]
+            out[row].integer = first + batch.origin[row]
         if self.arg_count:
             clear_missing(self.outs[0])
             inherit_missing(self.outs[0], self.args[0], batch.count)

@@ -8,7 +8,8 @@ values one after another, encoded so that comparing bytes compares values:
     number    the integer that orders as the float does
     text      its bytes, then 01; bytes 00 to 02 are escaped as 02, byte + 2
 
-A descending value has every byte inverted. A text that comes last may be left bare.
+A descending value has every byte inverted. A text that comes last may be left bare. So may a lone
+integer whose order does not matter: it is its eight bytes, or none if it is missing.
 """
 
 cimport cython

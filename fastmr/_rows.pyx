@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport INT64_MIN, uint8_t
 
-from fastmr._bits cimport copy_padded
+from fastmr._bits cimport copy_padded, load, wide
 from fastmr._memory cimport Arena, Buffer, scratch
 from fastmr._pipeline cimport (
     BATCH, NUMBER, Batch, Column, Kind, Step, Value, Vector, clear_missing, is_sized, set_missing,
@@ -30,13 +30,13 @@ cdef class Encode(Codec):
         cdef size_t column, row, bound = MAX_INTEGER * self.arg_count * batch.count
         cdef uint8_t* out
         cdef uint8_t* end
+        if self.ends_bare and not is_sized(self.args[self.arg_count - 1].kind):
+            point_at_cells(self.args[0], batch.count, result)
+            return 0
         for column in range(self.arg_count):
             if is_sized(self.args[column].kind):
                 bound += 2 * total_length(self.args[column], batch.count)
         out = scratch(self.encoded, bound)
-        if self.arg_count == 1 and is_plain_integer(self.args[0]) and not self.descending.data[0]:
-            put_integers(self.args[0], batch.count, out, result)
-            return 0
         for row in range(batch.count):
             end = self.put(row, out)
             set_text(result, row, out, end - out)
@@ -77,16 +77,12 @@ cdef class Encode(Codec):
         return end
 
 
-cdef inline bint is_plain_integer(const Vector* vector) noexcept nogil:
-    return not (is_sized(vector.kind) or vector.kind == NUMBER or vector.has_missing)
-
-
-cdef void put_integers(const Vector* integers, size_t count, uint8_t* out,
-                       Vector* result) noexcept nogil:
+cdef wide point_at_cells(const Vector* integers, size_t count, Vector* out) noexcept nogil:
     cdef size_t row
     for row in range(count):
-        set_text(result, row, out, put_integer(out, integers.cells[row].integer) - out)
-        out += MAX_INTEGER
+        out.cells[row].text = <uint8_t*>&integers.cells[row]
+    for row in range(count):
+        out.lengths[row] = 0 if integers.missing[row] else 8
 
 
 @cython.final
@@ -117,6 +113,9 @@ cdef class Decode(Codec):
             for row in range(batch.count):
                 if encoded.missing[row]:
                     set_missing(out, row)
+                elif is_bare and not is_sized(out.kind):
+                    value.cell.integer, value.missing = load(cursors[row]), not encoded.lengths[row]
+                    set_value(out, row, value)
                 elif is_bare:
                     set_text(out, row, cursors[row],
                              encoded.cells[row].text + encoded.lengths[row] - cursors[row])

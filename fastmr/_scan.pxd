@@ -15,6 +15,7 @@ cdef extern from "_simd.h" nogil:
 
 
 cdef const Simd* simd() noexcept nogil
+cdef size_t list_flagged(const uint8_t* flags, size_t count, uint32_t* rows) noexcept nogil
 
 
 cdef class TextReader(Reader):

@@ -4,11 +4,11 @@ A format turns masks into the positions of its records (`index`), then those int
 (`emit`). Whatever follows the last whole record starts the next window.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove
 
 from fastmr._memory cimport Buffer, scratch
-from fastmr._pipeline cimport Reader
+from fastmr._pipeline cimport BATCH, Reader
 
 from fastmr.spec.problems import Problem
 
@@ -27,6 +27,19 @@ cdef const Simd* chosen = supported[supported_count - 1]
 
 cdef const Simd* simd() noexcept nogil:
     return chosen
+
+
+cdef size_t list_flagged(const uint8_t* flags, size_t count, uint32_t* rows) noexcept nogil:
+    """List the rows of a batch whose flag is 1. `rows` needs room for 16 more than a batch.
+
+    Appending to a list inside a hot loop would tie each row's loads to the row before it.
+    """
+    cdef uint64_t masks[BATCH >> 6]
+    cdef size_t blocks = (count + 63) // 64
+    if not count or not chosen.match(flags, blocks, 1, 1, masks):
+        return 0
+    masks[blocks - 1] &= ~0ULL >> (-count & 63)
+    return chosen.positions(masks, blocks, rows)
 
 
 def instruction_sets():

@@ -1,12 +1,9 @@
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from fastmr._bits cimport copy_padded, unlikely
 from fastmr._memory cimport Buffer, reserve
 from fastmr._rows cimport HEADER, put_header
-
-cdef enum:
-    HASH_BITS = 8  # of a hash choose its bucket
 
 
 cdef struct Staged:
@@ -23,6 +20,11 @@ cdef class Shuffler:
     cdef int seal(self) except -1 nogil
     cdef int scatter(self, uint32_t* bounds, uint32_t* counts) except -1 nogil
     cdef int hand_over(self, size_t tables) except -1 with gil
+
+
+cdef inline size_t bucket_of(uint64_t hash, size_t buckets) noexcept nogil:
+    """Hashes in rising order, as a table gives them, fall in buckets in rising order."""
+    return (hash >> 32) * buckets >> 32
 
 
 cdef inline uint8_t* add_row(Shuffler shuffler, size_t bucket, const uint8_t* key,

@@ -15,8 +15,6 @@ from fastmr._rows cimport row_size
 
 import errno
 
-HASH_BUCKETS = 1 << HASH_BITS
-
 
 @cython.final
 cdef class Shuffler:
@@ -106,21 +104,31 @@ cdef class Shuffle(Step):
 cdef class Deal(Step):
     """Scatters rows over the hash buckets, so that each is a fair sample of them all."""
 
-    def __init__(self, type):
+    cdef size_t buckets
+
+    def __init__(self, type, size_t buckets):
         Step.__init__(self, (), [type])
+        self.buckets = buckets
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef size_t row
         cdef uint64_t hash
         for row in range(batch.count):
             hash = fold(batch.first_ordinal + row, 0x9E3779B97F4A7C15ULL) * 0xD1342543DE82EF95ULL
-            self.outs[0].cells[row].integer = hash >> (64 - HASH_BITS)
+            self.outs[0].cells[row].integer = bucket_of(hash, self.buckets)
         return 0
 
 
 cdef struct Extent:
     int64_t file  # or -1, and then `start` is an address
     int64_t start, size
+
+
+cdef inline void prefetch_start(Extent extent) noexcept nogil:
+    """An extent is too short for the processor to learn that it is being read."""
+    cdef int64_t offset
+    for offset in range(0, min(extent.size, 1024), 64):
+        prefetch(<void*>(extent.start + offset))
 
 
 def gather(extents, Buffer out):
@@ -134,6 +142,7 @@ def gather(extents, Buffer out):
         scratch(out, total)
         for i in range(count):
             if extent[i].file < 0:
+                prefetch_start(extent[min(i + 2, count - 1)])
                 out.append(<void*>extent[i].start, extent[i].size)
             else:
                 out.append_file(extent[i].file, extent[i].start, extent[i].size)

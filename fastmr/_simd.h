@@ -25,30 +25,85 @@ typedef struct {
     int (*is_utf8)(const uint8_t *text, size_t length);
 } fm_simd;
 
-/* Whether UTF-8 forbids the byte at p, given the three before it. Free of branches, so that
- * the compiler vectorises the loop round it for each instruction set. */
+/* Whether UTF-8 forbids the byte at p, given the three before it. */
 FM_INLINE uint8_t fm_misplaced(const uint8_t *p) {
     uint8_t byte = p[0], before = p[-1];
     uint8_t continues = (int8_t)byte < (int8_t)0xC0;
     uint8_t must_continue = (before >= 0xC0) | (p[-2] >= 0xE0) | (p[-3] >= 0xF0);
-    uint8_t never_used = ((byte & 0xFE) == 0xC0) | (byte > 0xF4);
+    uint8_t never_used = ((before & 0xFE) == 0xC0) | (before > 0xF4);
     uint8_t overlong = ((before == 0xE0) & (byte < 0xA0)) | ((before == 0xF0) & (byte < 0x90));
     uint8_t no_character = ((before == 0xED) & (byte > 0x9F)) | ((before == 0xF4) & (byte > 0x8F));
     return (continues ^ must_continue) | never_used | overlong | no_character;
 }
 
-FM_INLINE int fm_check_utf8(const uint8_t *text, size_t length) {
-    uint8_t all = 0, bad = 0, head[6] = {0}, tail[4] = {0};
-    for (size_t i = 0; i < length; i++) all |= text[i];
-    if (all < 0x80) return 1;
-    for (size_t i = 3; i < length; i++) bad |= fm_misplaced(text + i);
-    /* The ends are checked in copies, as if zeros stood round the text. */
+/* Checks the bytes from `start` on, and the ends, as if zeros stood round the text. */
+FM_INLINE int fm_finish_utf8(const uint8_t *text, size_t start, size_t length) {
+    uint8_t bad = 0, head[6] = {0}, tail[4] = {0};
     size_t edge = length < 3 ? length : 3;
+    for (size_t i = start; i < length; i++) bad |= fm_misplaced(text + i);
     memcpy(head + 3, text, edge);
     memcpy(tail + 3 - edge, text + length - edge, edge);
     for (size_t i = 3; i < 6; i++) bad |= fm_misplaced(head + i);
     return !(bad | fm_misplaced(tail + 3));
 }
+
+FM_INLINE int fm_is_ascii(const uint8_t *text, size_t length) {
+    uint8_t all = 0;
+    for (size_t i = 0; i < length; i++) all |= text[i];
+    return all < 0x80;
+}
+
+FM_INLINE int fm_utf8_by_rules(const uint8_t *text, size_t length) {
+    return fm_is_ascii(text, length) || fm_finish_utf8(text, 3, length);
+}
+
+/* The same rules by the method of Keiser and Lemire. Each bit is one way for a pair of bytes to be
+ * wrong; it is when the tables for the first's two nibbles and the second's high one all have it. */
+enum {
+    FM_CUT = 1,        /* a lead byte, then no continuation */
+    FM_STRAY = 2,      /* ASCII, then a continuation */
+    FM_C0_C1 = 4,      /* and a continuation */
+    FM_E0_LOW = 8,     /* E0, then 80 to 9F */
+    FM_ED_HIGH = 16,   /* ED, then A0 to BF */
+    FM_F_LOW = 32,     /* F0 or above F4, then 80 to 8F */
+    FM_F_HIGH = 64,    /* F4 or above, then 90 to BF */
+    FM_RUNS_ON = 128,  /* two continuations, which is right just after a long lead */
+    FM_ANY = FM_CUT | FM_STRAY | FM_RUNS_ON,
+    FM_BEYOND = FM_ANY | FM_F_LOW | FM_F_HIGH,
+    FM_FOLLOWS = FM_STRAY | FM_RUNS_ON | FM_C0_C1,
+};
+static const uint8_t fm_utf8_tables[3][16] = {
+    {FM_STRAY, FM_STRAY, FM_STRAY, FM_STRAY, FM_STRAY, FM_STRAY, FM_STRAY, FM_STRAY, FM_RUNS_ON,
+     FM_RUNS_ON, FM_RUNS_ON, FM_RUNS_ON, FM_CUT | FM_C0_C1, FM_CUT, FM_CUT | FM_E0_LOW | FM_ED_HIGH,
+     FM_CUT | FM_F_LOW | FM_F_HIGH},
+    {FM_ANY | FM_C0_C1 | FM_E0_LOW | FM_F_LOW, FM_ANY | FM_C0_C1, FM_ANY, FM_ANY,
+     FM_ANY | FM_F_HIGH, FM_BEYOND, FM_BEYOND, FM_BEYOND, FM_BEYOND, FM_BEYOND, FM_BEYOND,
+     FM_BEYOND, FM_BEYOND, FM_BEYOND | FM_ED_HIGH, FM_BEYOND, FM_BEYOND},
+    {FM_CUT, FM_CUT, FM_CUT, FM_CUT, FM_CUT, FM_CUT, FM_CUT, FM_CUT,
+     FM_FOLLOWS | FM_E0_LOW | FM_F_LOW, FM_FOLLOWS | FM_E0_LOW | FM_F_HIGH,
+     FM_FOLLOWS | FM_ED_HIGH | FM_F_HIGH, FM_FOLLOWS | FM_ED_HIGH | FM_F_HIGH, FM_CUT, FM_CUT,
+     FM_CUT, FM_CUT},
+};
+
+/* Defines fm_utf8_NAME for vectors of WIDTH bytes, given a table lookup and a subtraction that
+ * stops at zero. */
+#define FM_UTF8_BY_TABLES(NAME, TARGET, WIDTH, LOOKUP, SUBTRACT)                              \
+    typedef uint8_t NAME##_bytes __attribute__((vector_size(WIDTH), aligned(1), may_alias));  \
+    TARGET FM_INLINE int fm_utf8_##NAME(const uint8_t *text, size_t length) {                 \
+        NAME##_bytes bad = {0}, zeros = {0};                                                  \
+        size_t i = 3;                                                                         \
+        for (; i + WIDTH <= length; i += WIDTH) {                                             \
+            NAME##_bytes back[4];                                                             \
+            for (int n = 0; n < 4; n++) back[n] = *(const NAME##_bytes *)(text + i - n);      \
+            NAME##_bytes long_lead = (NAME##_bytes)(SUBTRACT(back[2], zeros + 0x60) |         \
+                                                    SUBTRACT(back[3], zeros + 0x70));         \
+            bad |= (long_lead & FM_RUNS_ON) ^                                                 \
+                   (NAME##_bytes)(LOOKUP(fm_utf8_tables[0], back[1] >> 4) &                   \
+                                  LOOKUP(fm_utf8_tables[1], back[1] & 15) &                   \
+                                  LOOKUP(fm_utf8_tables[2], back[0] >> 4));                   \
+        }                                                                                     \
+        return !memcmp(&bad, &zeros, WIDTH) && fm_finish_utf8(text, i, length);               \
+    }
 
 /* Writing a fixed number of entries, needed or not, keeps the loop's branch predictable. */
 FM_INLINE size_t fm_unpack(uint64_t mask, uint32_t base, uint32_t *out) {
@@ -69,8 +124,8 @@ FM_INLINE size_t fm_rank(uint64_t subset, uint64_t mask, uint32_t base, uint32_t
     return count;
 }
 
-/* Defines the set fm_NAME from its three operations on one block. */
-#define FM_DEFINE(NAME, TARGET, MATCH, UNPACK, RANK)                                              \
+/* Defines the set fm_NAME from its three operations on one block, and its check of UTF-8. */
+#define FM_DEFINE(NAME, TARGET, MATCH, UNPACK, RANK, UTF8)                                        \
     TARGET static uint64_t NAME##_match(const uint8_t *text, size_t blocks, uint8_t a, uint8_t b, \
                                         uint64_t *masks) {                                        \
         uint64_t any = 0;                                                                         \
@@ -95,7 +150,7 @@ FM_INLINE size_t fm_rank(uint64_t subset, uint64_t mask, uint32_t base, uint32_t
         return count;                                                                             \
     }                                                                                             \
     TARGET static int NAME##_is_utf8(const uint8_t *text, size_t length) {                        \
-        return fm_check_utf8(text, length);                                                       \
+        return UTF8(text, length);                                                                \
     }                                                                                             \
     static const fm_simd fm_##NAME = {#NAME,            NAME##_match, NAME##_count,               \
                                       NAME##_positions, NAME##_ranks, NAME##_is_utf8};
@@ -105,7 +160,7 @@ FM_INLINE uint64_t fm_match_scalar(const uint8_t *block, uint8_t a, uint8_t b) {
     for (int i = 0; i < 64; i++) mask |= (uint64_t)(block[i] == a || block[i] == b) << i;
     return mask;
 }
-FM_DEFINE(scalar, , fm_match_scalar, fm_unpack, fm_rank)
+FM_DEFINE(scalar, , fm_match_scalar, fm_unpack, fm_rank, fm_utf8_by_rules)
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -122,7 +177,7 @@ FM_INLINE uint64_t fm_match_sse2(const uint8_t *block, uint8_t a, uint8_t b) {
     }
     return mask;
 }
-FM_DEFINE(sse2, , fm_match_sse2, fm_unpack, fm_rank)
+FM_DEFINE(sse2, , fm_match_sse2, fm_unpack, fm_rank, fm_utf8_by_rules)
 
 FM_AVX2 FM_INLINE uint64_t fm_match_avx2(const uint8_t *block, uint8_t a, uint8_t b) {
     uint64_t mask = 0;
@@ -134,7 +189,12 @@ FM_AVX2 FM_INLINE uint64_t fm_match_avx2(const uint8_t *block, uint8_t a, uint8_
     }
     return mask;
 }
-FM_DEFINE(avx2, FM_AVX2, fm_match_avx2, fm_unpack, fm_rank)
+
+#define FM_TABLE(TABLE) _mm_loadu_si128((const __m128i *)(TABLE))
+#define FM_LOOKUP_AVX2(T, I) _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(FM_TABLE(T)), (__m256i)(I))
+#define FM_SUBTRACT_AVX2(A, B) _mm256_subs_epu8((__m256i)(A), (__m256i)(B))
+FM_UTF8_BY_TABLES(avx2, FM_AVX2, 32, FM_LOOKUP_AVX2, FM_SUBTRACT_AVX2)
+FM_DEFINE(avx2, FM_AVX2, fm_match_avx2, fm_unpack, fm_rank, fm_utf8_avx2)
 
 FM_AVX512 FM_INLINE uint64_t fm_match_avx512(const uint8_t *block, uint8_t a, uint8_t b) {
     __m512i bytes = _mm512_loadu_si512(block);
@@ -160,7 +220,11 @@ FM_AVX512 FM_INLINE size_t fm_rank_avx512(uint64_t subset, uint64_t mask, uint32
                                           uint32_t *out) {
     return fm_unpack_avx512(_pext_u64(subset, mask), base, out);
 }
-FM_DEFINE(avx512, FM_AVX512, fm_match_avx512, fm_unpack_avx512, fm_rank_avx512)
+
+#define FM_LOOKUP_AVX512(T, I) _mm512_shuffle_epi8(_mm512_broadcast_i32x4(FM_TABLE(T)), (__m512i)(I))
+#define FM_SUBTRACT_AVX512(A, B) _mm512_subs_epu8((__m512i)(A), (__m512i)(B))
+FM_UTF8_BY_TABLES(avx512, FM_AVX512, 64, FM_LOOKUP_AVX512, FM_SUBTRACT_AVX512)
+FM_DEFINE(avx512, FM_AVX512, fm_match_avx512, fm_unpack_avx512, fm_rank_avx512, fm_utf8_avx512)
 
 #elif defined(__aarch64__)
 #include <arm_neon.h>
@@ -177,7 +241,11 @@ FM_INLINE uint64_t fm_match_neon(const uint8_t *block, uint8_t a, uint8_t b) {
     uint8x16_t sums = vpaddq_u8(vpaddq_u8(hits[0], hits[1]), vpaddq_u8(hits[2], hits[3]));
     return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(sums, sums)), 0);
 }
-FM_DEFINE(neon, , fm_match_neon, fm_unpack, fm_rank)
+
+#define FM_LOOKUP_NEON(T, I) vqtbl1q_u8(vld1q_u8(T), (uint8x16_t)(I))
+#define FM_SUBTRACT_NEON(A, B) vqsubq_u8((uint8x16_t)(A), (uint8x16_t)(B))
+FM_UTF8_BY_TABLES(neon, , 16, FM_LOOKUP_NEON, FM_SUBTRACT_NEON)
+FM_DEFINE(neon, , fm_match_neon, fm_unpack, fm_rank, fm_utf8_neon)
 #endif
 
 /* Lists the sets that this processor runs, slowest first. Returns their number, at most 4. */

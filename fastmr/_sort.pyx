@@ -9,7 +9,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._bits cimport (
-    Span, compare_bytes, key_prefix, leading_zeros, prefetch, shared_length, uint128,
+    Span, compare_bytes, key_prefix, leading_zeros, mask_if, prefetch, shared_length,
 )
 from fastmr._memory cimport Buffer, reserve, scratch
 from fastmr._pipeline cimport BATCH, Batch, Column, Reader, Step, Vector, set_text
@@ -184,23 +184,34 @@ cdef class Sample(Step):
         return 0
 
     def splitters(self, size_t ranges):
-        """The shortest keys that cut the sample into `ranges` equal ranges, or into single keys."""
+        """Keys that cut the sample into about `ranges` equal ranges, or into single keys.
+
+        Each cut moves up to half a range to where the shortest key makes it.
+        """
         cdef Buffer listed = Buffer(), spare = Buffer()
-        cdef size_t i, count, length
-        cdef const uint8_t* below
-        cdef const uint8_t* above
+        cdef size_t i, count, cut, best
+        cdef Item* items
         with nogil:
             count = list_rows(Span(self.keys.data, self.keys.data + self.keys.size), listed)
-            sort_rows(<Item*>listed.data, count, spare)
+            items = <Item*>listed.data
+            sort_rows(items, count, spare)
+            for i in range(1, count):
+                items[i].prefix = distinguishing_length(items[i - 1].row, items[i].row)
         ranges = min(ranges, count)
         splitters = []
         for i in range(1, ranges):
-            below = (<Item*>listed.data)[i * count // ranges - 1].row
-            above = (<Item*>listed.data)[i * count // ranges].row
-            length = shared_length(below + HEADER, above + HEADER,
-                                   min(key_length(below), key_length(above)))
-            splitters.append(above[HEADER:HEADER + min(length + 1, key_length(above))])
+            best = i * count // ranges
+            for cut in range((2 * i - 1) * count // (2 * ranges) + 1,
+                             (2 * i + 1) * count // (2 * ranges) + 1):
+                if items[cut].prefix < items[best].prefix:
+                    best = cut
+            splitters.append(items[best].row[HEADER:HEADER + items[best].prefix])
         return splitters
+
+
+cdef inline size_t distinguishing_length(const uint8_t* below, const uint8_t* above) noexcept nogil:
+    cdef size_t limit = min(key_length(below), key_length(above))
+    return min(shared_length(below + HEADER, above + HEADER, limit) + 1, key_length(above))
 
 
 @cython.final
@@ -215,7 +226,7 @@ cdef class RangeOf(Step):
         cdef Span* span
         self.count, self.texts = len(splitters), Buffer().assign(b"".join(splitters))
         self.spans = Buffer(self.count * sizeof(Span))
-        self.prefixes = Buffer(self.count * sizeof(uint128))
+        self.prefixes = Buffer(self.count * sizeof(uint64_t))
         cdef Span* spans = <Span*>self.spans.data
         cdef const uint8_t* text = self.texts.data
         for i, splitter in enumerate(splitters):
@@ -226,32 +237,29 @@ cdef class RangeOf(Step):
                                         min(len(splitters[0]), len(splitters[-1])))
         for i in range(self.count):
             span = &spans[i]
-            (<uint128*>self.prefixes.data)[i] = self.prefix(span.start, span.end - span.start)
+            (<uint64_t*>self.prefixes.data)[i] = self.prefix(span.start, span.end - span.start)
 
-    cdef inline uint128 prefix(self, const uint8_t* key, size_t length) noexcept nogil:
-        """Sixteen bytes from after the shared ones, or a bound if the key lacks those."""
+    cdef inline uint64_t prefix(self, const uint8_t* key, size_t length) noexcept nogil:
+        """Eight bytes from after the shared ones, or a bound if the key lacks those."""
         cdef size_t shared = shared_length(key, self.texts.data, min(self.shared, length))
         if shared < self.shared:
-            return -<uint128>(shared < length and key[shared] > self.texts.data[shared])
-        key, length = key + shared, length - shared
-        return (<uint128>key_prefix(key, length) << 64
-                | key_prefix(key + 8, length - min(length, 8)))
+            return mask_if(shared < length and key[shared] > self.texts.data[shared])
+        return key_prefix(key + shared, length - shared)
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* keys = self.args[0]
-        cdef const uint128* splitters = <uint128*>self.prefixes.data
-        cdef uint128 prefixes[BATCH]
-        cdef uint32_t below[BATCH]
+        cdef const uint64_t* splitters = <uint64_t*>self.prefixes.data
+        cdef uint64_t prefixes[BATCH]
+        cdef size_t below[BATCH]
         cdef size_t row, half, size = self.count + 1, count = batch.count
         for row in range(count):
-            prefixes[row] = self.prefix(keys.cells[row].text, keys.lengths[row])
-            below[row] = 0
+            prefixes[row], below[row] = self.prefix(keys.cells[row].text, keys.lengths[row]), 0
         # All rows take each step of the search together, so that their loads overlap.
         while size > 1:
             half = size // 2
             size -= half
             for row in range(count):
-                below[row] += half & -<size_t>(splitters[below[row] + half - 1] < prefixes[row])
+                below[row] += half & mask_if((splitters + half - 1)[below[row]] < prefixes[row])
         for row in range(count):
             if below[row] < self.count and splitters[below[row]] == prefixes[row]:
                 below[row] = self.search(keys.cells[row].text, keys.lengths[row], below[row],
@@ -260,11 +268,11 @@ cdef class RangeOf(Step):
         return 0
 
     cdef size_t search(self, const uint8_t* key, size_t length, size_t low,
-                       uint128 prefix) noexcept nogil:
+                       uint64_t prefix) noexcept nogil:
         """Compare whole keys, with the splitters from `low` on that have the key's prefix."""
         cdef const Span* spans = <Span*>self.spans.data
         cdef size_t middle, step = 1, high = low + 1
-        while high < self.count and (<uint128*>self.prefixes.data)[high] == prefix:
+        while high < self.count and (<uint64_t*>self.prefixes.data)[high] == prefix:
             high, step = min(high + step, self.count), 2 * step
         while low < high:
             middle = (low + high) // 2

@@ -25,14 +25,17 @@ cdef class Table:
     cdef uint64_t seed
 
     # The rows of the batch.
-    cdef Key keys[BATCH]
+    cdef uint64_t lows[BATCH]
+    cdef uint64_t highs[BATCH]
     cdef uint64_t hashes[BATCH]
     cdef uint8_t* states[BATCH + LOOKAHEAD]
-    cdef uint32_t absent[BATCH]
+    cdef uint32_t long_rows[BATCH + 16]
+    cdef uint32_t absent[BATCH + 16]
+    cdef size_t long_count, absent_count
 
     cdef void hash(self, const Vector* keys, size_t count) noexcept nogil
-    cdef size_t probe_once(self, size_t count) noexcept nogil
     cdef Py_ssize_t find(self, const Vector* keys, size_t count, bint adds) except -1 nogil
+    cdef int walk(self, const Vector* keys, size_t row, bint adds) except -1 nogil
     cdef int add(self, Key* slot, size_t row, const Vector* keys) except -1 nogil
     cdef int resize(self, size_t capacity) except -1 nogil
     cdef size_t take_groups(self, size_t* position, Vector* keys) noexcept nogil

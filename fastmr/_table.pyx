@@ -1,18 +1,17 @@
 """The hash table: linear probing over slots that hold a short key and its state side by side.
 
 A batch goes through separate loops. All keys are hashed; each tries its first slot with no
-branch, prefetched well ahead; only the few that miss walk on.
+branch, prefetched well ahead; those that miss try the second alike; only the rest walk on.
 """
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmr._bits cimport (
-    fold, hash_bytes, load, load32, low_bytes, prefetch, shared_length, uint128,
-)
+from fastmr._bits cimport copy_padded, hash_bytes, load, load32, mask_if, prefetch, wide
 from fastmr._memory cimport Arena, Buffer, allocate
 from fastmr._pipeline cimport BATCH, Vector, set_text
+from fastmr._scan cimport list_flagged
 
 cdef enum:
     SHORT = 15
@@ -20,24 +19,19 @@ cdef enum:
     LENGTH = 4  # bytes before a long key's text
 
 
-cdef struct Packing:
-    uint64_t low_mask, high_mask, mark, unused
-
-
-cdef Packing PACKINGS[SHORT + 2]  # by length; the last serves all long keys
-for length in range(SHORT + 1):
-    PACKINGS[length] = Packing(low_bytes(length), low_bytes(max(length - 8, 0)),
-                               (length + 1) << 56, 0)
-PACKINGS[SHORT + 1] = Packing(0, 0, 0, 0)
-
-
 cdef inline bint is_long(const Key* key) noexcept nogil:
     return key.high >> 56 == LONG_MARK
 
 
 cdef inline uint64_t mix(uint64_t low, uint64_t high, uint64_t seed) noexcept nogil:
-    """Only the high bits are used, and the last product spreads every bit to them."""
-    return fold(low ^ seed, high ^ seed * 0xD1342543DE82EF95ULL) * 0x9E3779B97F4A7C15ULL
+    """UMAC's NH hash, whose 32-bit products suit vector units, stirred into the high bits."""
+    cdef uint64_t sum = halves_product(low, seed) + halves_product(high, seed * 0xD1342543DE82EF95ULL)
+    return (sum ^ sum >> 32) * 0x9E3779B97F4A7C15ULL
+
+
+cdef inline uint64_t halves_product(uint64_t word, uint64_t secret) noexcept nogil:
+    word ^= secret
+    return (word & 0xFFFFFFFFULL) * (word >> 32)
 
 
 cdef inline uint64_t hash_of(const Key* key, uint64_t seed) noexcept nogil:
@@ -45,7 +39,7 @@ cdef inline uint64_t hash_of(const Key* key, uint64_t seed) noexcept nogil:
 
 
 cdef inline size_t home(uint64_t hash, size_t capacity) noexcept nogil:
-    return <size_t>(<uint128>hash * capacity >> 64)
+    return (hash >> 32) * (capacity & 0xFFFFFFFFULL) >> 32
 
 
 @cython.final
@@ -56,71 +50,54 @@ cdef class Table:
         self.spare, self.arena, self.seed = Buffer(), Arena(), seed
 
     cdef void hash(self, const Vector* keys, size_t count) noexcept nogil:
-        """Fill `keys`, `hashes`, and `states` with each row's first slot."""
-        cdef uint8_t* slots = self.slots.data
-        cdef size_t i, row, length, long_count = 0, capacity = self.capacity, stride = self.stride
-        cdef uint64_t low, high, hash, seed = self.seed
-        cdef const uint8_t* text
-        cdef const Packing* packing
-        for row in range(count):
-            text, length = keys.cells[row].text, keys.lengths[row]
-            packing = &PACKINGS[min(length, SHORT + 1)]
-            low = load(text) & packing.low_mask
-            high = load(text + 8) & packing.high_mask | packing.mark
-            hash = mix(low, high, seed)
-            self.keys[row].low, self.keys[row].high, self.hashes[row] = low, high, hash
-            self.states[row] = slots + home(hash, capacity) * stride
-            self.absent[long_count] = row
-            long_count += length > SHORT
-        for i in range(long_count):
-            row = self.absent[i]
-            high = hash_bytes(keys.cells[row].text, keys.lengths[row], seed)
-            high |= <uint64_t>LONG_MARK << 56
-            self.keys[row].high, self.hashes[row] = high, mix(0, high, seed)
-            self.states[row] = slots + home(self.hashes[row], capacity) * stride
-
-    cdef size_t probe_once(self, size_t count) noexcept nogil:
-        """List in `absent` the rows whose first slot is not theirs, which long keys never match."""
-        cdef size_t row, missed = 0, last_byte = self.stride - 1
-        cdef const Key* slot
-        for row in range(LOOKAHEAD):
-            prefetch(self.states[row])
-        for row in range(count):
-            prefetch(self.states[row + LOOKAHEAD])
-            prefetch(<void*>(<size_t>self.states[row + LOOKAHEAD] + last_byte))
-            slot = <Key*>self.states[row]
-            self.states[row] = <uint8_t*>(slot + 1)
-            self.absent[missed] = row
-            missed += ((slot.low ^ self.keys[row].low) | (slot.high ^ self.keys[row].high)) != 0
-        return missed
+        """Fill `lows`, `highs` and `hashes`, and point `states` into each row's first slot."""
+        cdef uint8_t is_long[BATCH]
+        cdef size_t i, row
+        pack_keys(keys, count, self.lows, self.highs, is_long)
+        self.long_count = list_flagged(is_long, count, self.long_rows)
+        for i in range(self.long_count):
+            row = self.long_rows[i]
+            self.lows[row] = 0
+            self.highs[row] = (hash_bytes(keys.cells[row].text, keys.lengths[row], self.seed)
+                               | <uint64_t>LONG_MARK << 56)
+        place_keys(self, count)
 
     cdef Py_ssize_t find(self, const Vector* keys, size_t count, bint adds) except -1 nogil:
         """Point `states` at the hashed rows' states.
 
         New keys are added, for which there must be room, or else counted and listed in `absent`.
         """
-        cdef uint8_t* end = self.slots.data + self.capacity * self.stride
-        cdef size_t i, row, absent = 0, missed = self.probe_once(count), stride = self.stride
-        cdef Key* slot
-        for i in range(missed):
-            slot = <Key*>self.states[self.absent[i]] - 1
-            prefetch(<void*>slot.low if is_long(slot) else <uint8_t*>slot + stride + sizeof(Key))
-        for i in range(missed):
-            row = self.absent[i]
-            slot = <Key*>self.states[row] - 1
-            while slot.high and not holds(slot, &self.keys[row], keys, row):
-                slot = <Key*>(<uint8_t*>slot + stride)
-                if <uint8_t*>slot == end:
-                    slot = <Key*>self.slots.data
-            self.states[row] = <uint8_t*>(slot + 1)
-            if slot.high:
-                continue
-            if adds:
-                self.add(slot, row, keys)
-            else:
-                self.absent[absent] = row
-                absent += 1
-        return absent
+        cdef uint8_t is_miss[BATCH]
+        cdef uint32_t missed[BATCH + 16]
+        cdef uint32_t missed_again[BATCH + 16]
+        cdef size_t i
+        self.absent_count = 0
+        probe_first(self, count, is_miss)
+        for i in range(self.long_count):
+            is_miss[self.long_rows[i]] = False
+            prefetch(<void*>(<Key*>self.states[self.long_rows[i]] - 1).low)
+        count = list_flagged(is_miss, count, missed)
+        probe_second(self, missed, count, is_miss)
+        for i in range(list_flagged(is_miss, count, missed_again)):
+            self.walk(keys, missed[missed_again[i]], adds)
+        for i in range(self.long_count):
+            self.walk(keys, self.long_rows[i], adds)
+        return self.absent_count
+
+    cdef inline int walk(self, const Vector* keys, size_t row, bint adds) except -1 nogil:
+        cdef Key* slot = <Key*>self.states[row] - 1
+        while slot.high and not holds(slot, Key(self.lows[row], self.highs[row]), keys, row):
+            slot = <Key*>(<uint8_t*>slot + self.stride)
+            if <uint8_t*>slot == self.slots.data + self.capacity * self.stride:
+                slot = <Key*>self.slots.data
+        self.states[row] = <uint8_t*>(slot + 1)
+        if slot.high:
+            return 0
+        if adds:
+            return self.add(slot, row, keys)
+        self.absent[self.absent_count] = row
+        self.absent_count += 1
+        return 0
 
     cdef inline int add(self, Key* slot, size_t row, const Vector* keys) except -1 nogil:
         cdef uint32_t length = keys.lengths[row]
@@ -129,9 +106,9 @@ cdef class Table:
         if length > SHORT:
             copy = allocate(self.arena, LENGTH + length)
             memcpy(copy, &length, LENGTH)
-            memcpy(copy + LENGTH, keys.cells[row].text, length)
-            self.keys[row].low = <uint64_t>copy
-        slot[0] = self.keys[row]
+            copy_padded(copy + LENGTH, keys.cells[row].text, length)
+            self.lows[row] = <uint64_t>copy
+        slot[0] = Key(self.lows[row], self.highs[row])
         self.count += 1
         return 0
 
@@ -149,18 +126,27 @@ cdef class Table:
 
     cdef size_t take_groups(self, size_t* position, Vector* keys) noexcept nogil:
         """Fill `keys`, `hashes` and `states` with the next batch of groups, and count them."""
-        cdef size_t row, count = 0, next = position[0], stride = self.stride
+        cdef uint8_t is_used[BATCH]
+        cdef size_t row, step, count = 0, next = position[0], stride = self.stride
         cdef uint8_t* slots = self.slots.data
         cdef const Key* key
-        while next < self.capacity and count < BATCH:
-            key = <Key*>(slots + next * stride)
-            self.states[count] = <uint8_t*>(key + 1)
-            count += key.high != 0
-            next += 1
+        while next < self.capacity and count <= BATCH // 2:
+            step = min(BATCH - count, self.capacity - next)
+            for row in range(step):
+                is_used[row] = (<Key*>(slots + (next + row) * stride)).high != 0
+            for row in range(list_flagged(is_used, step, self.absent)):
+                self.states[count] = slots + (next + self.absent[row]) * stride + sizeof(Key)
+                count += 1
+            next += step
         position[0] = next
         for row in range(count):
             key = <Key*>self.states[row] - 1
             self.hashes[row] = hash_of(key, self.seed)
+            if is_long(key):
+                prefetch(<void*>key.low)
+                prefetch(<void*>(key.low + 64))
+        for row in range(count):
+            key = <Key*>self.states[row] - 1
             if is_long(key):
                 set_text(keys, row, <uint8_t*>key.low + LENGTH, load32(<uint8_t*>key.low))
             else:
@@ -174,16 +160,83 @@ cdef class Table:
         self.arena.reset()
 
 
-cdef inline bint holds(const Key* slot, const Key* key, const Vector* keys,
-                       size_t row) noexcept nogil:
+cdef wide pack_keys(const Vector* keys, size_t count, uint64_t* lows, uint64_t* highs,
+                    uint8_t* is_long) noexcept nogil:
+    cdef size_t row
+    cdef uint64_t length, has_high, excess, last
+    for row in range(count):
+        lows[row], highs[row] = load(keys.cells[row].text), load(keys.cells[row].text + 8)
+    for row in range(count):
+        length = keys.lengths[row]
+        has_high, excess = mask_if(length >= 8), -8 * length & 63
+        last = highs[row] & has_high | lows[row] & ~has_high
+        last = last << excess >> excess & mask_if(excess != 0)
+        lows[row] = lows[row] & has_high | last & ~has_high
+        highs[row] = last & has_high | (length + 1) << 56
+    for row in range(count):
+        is_long[row] = keys.lengths[row] > SHORT
+
+
+cdef wide place_keys(Table table, size_t count) noexcept nogil:
+    cdef uint8_t* first_state = table.slots.data + sizeof(Key)
+    cdef uint64_t hash, seed = table.seed, capacity = table.capacity, stride = <uint32_t>table.stride
+    cdef size_t row
+    for row in range(count):
+        table.hashes[row] = hash = mix(table.lows[row], table.highs[row], seed)
+        table.states[row] = first_state + home(hash, capacity) * stride
+
+
+cdef void probe_first(Table table, size_t count, uint8_t* is_miss) noexcept nogil:
+    """Flag the rows whose first slot is not theirs."""
+    cdef size_t row, ahead, last_byte = table.stride - sizeof(Key) - 1
+    cdef const Key* slot
+    for row in range(LOOKAHEAD):
+        prefetch(<void*>(<size_t>table.states[row] - sizeof(Key)))
+    for row in range(count):
+        ahead = <size_t>table.states[row + LOOKAHEAD]
+        prefetch(<void*>(ahead - sizeof(Key)))
+        prefetch(<void*>(ahead + last_byte))
+        slot = <Key*>table.states[row] - 1
+        is_miss[row] = ((slot.low ^ table.lows[row]) | (slot.high ^ table.highs[row])) != 0
+
+
+cdef void probe_second(Table table, const uint32_t* rows, size_t count,
+                       uint8_t* is_miss) noexcept nogil:
+    """After the last slot comes padding, which matches nothing."""
+    cdef size_t i, stride = table.stride
+    cdef const Key* slot
+    cdef uint64_t differs
+    for i in range(count):
+        prefetch(<void*>(<size_t>table.states[rows[i]] + 2 * stride - 1))
+    for i in range(count):
+        slot = <Key*>(table.states[rows[i]] + stride) - 1
+        differs = (slot.low ^ table.lows[rows[i]]) | (slot.high ^ table.highs[rows[i]])
+        table.states[rows[i]] += stride & mask_if(differs == 0)
+        is_miss[i] = differs != 0
+
+
+cdef inline bint holds(const Key* slot, Key key, const Vector* keys, size_t row) noexcept nogil:
     cdef const uint8_t* stored = <uint8_t*>slot.low
     cdef size_t length = keys.lengths[row]
     if slot.high != key.high:
         return False
     if length <= SHORT:
         return slot.low == key.low
-    return (load32(stored) == length
-            and shared_length(stored + LENGTH, keys.cells[row].text, length) == length)
+    return load32(stored) == length and are_equal(stored + LENGTH, keys.cells[row].text, length)
+
+
+cdef inline bint are_equal(const uint8_t* a, const uint8_t* b, size_t length) noexcept nogil:
+    """For 16 bytes or more. Their hashes are equal already, so there is no early way out."""
+    cdef size_t done = 16, last = length - 16
+    cdef uint64_t differs = difference(a, b) | difference(a + last, b + last)
+    while done < last:
+        differs |= difference(a + done, b + done)
+        done += 16
+    return not differs
+
+
+cdef inline uint64_t difference(const uint8_t* a, const uint8_t* b) noexcept nogil:
+    return (load(a) ^ load(b)) | (load(a + 8) ^ load(b + 8))
 
 
 cdef inline void move(const uint8_t* slot, uint8_t* slots, size_t capacity, size_t stride,

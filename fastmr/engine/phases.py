@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from fastmr._shuffle import HASH_BUCKETS
 from fastmr.engine.outcomes import Outcome, Run
 from fastmr.engine.reading import TableReading
 from fastmr.engine.reduce_task import distinct_task, reduce_task, sample_task
@@ -17,13 +16,13 @@ from fastmr.engine.user_code import reducer_task
 from fastmr.spec.layout import RowLayout, Sorts, View
 from fastmr.spec.plans import Grouping, Reduction, Selection, pairs_view, reorder
 
-SAMPLE_ROWS = 4096  # enough to choose splitters from
+SAMPLE_ROWS = 32_768  # enough to choose splitters from
 
 
 class Phases:
     def __init__(self, run: Run, runner: Threads, counts: Counter[str]) -> None:
         self._run, self._runner, self._counts = run, runner, counts
-        self._size = run.settings.budget.range
+        self._size, self._buckets = run.settings.budget.range, run.settings.budget.buckets
 
     def finish(self, mapped: Sequence[Outcome]) -> Table:
         plan, flow, sorts = self._run.plan, self._run.plan.flow, _sorts(mapped)
@@ -57,7 +56,7 @@ class Phases:
     def splitters(self, rows: Shuffled, layout: RowLayout | None) -> list[bytes]:
         if rows.size <= self._size:
             return []
-        buckets = min(SAMPLE_ROWS * HASH_BUCKETS // int(rows.rows.sum()) + 1, HASH_BUCKETS // 16)
+        buckets = min(SAMPLE_ROWS * self._buckets // int(rows.rows.sum()) + 1, self._buckets // 16)
         task = partial(sample_task, layout)
         return list(self._runner.over(task, self._run, [rows.partition(0, buckets)])[0].value)
 
@@ -68,7 +67,7 @@ class Phases:
         return self._gathered(outcomes)
 
     def _partitions(self, rows: Shuffled) -> list[Partition]:
-        return rows.by_bucket(self._size) or [rows.partition(0, HASH_BUCKETS)]
+        return rows.by_bucket(self._size) or [rows.partition(0, self._buckets)]
 
     def _gathered(self, outcomes: Sequence[Outcome]) -> Shuffled:
         for outcome in outcomes:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from fastmr._group import Group, GroupReader
-from fastmr._shuffle import HASH_BUCKETS
 from fastmr._sort import RowReader
 from fastmr._topk import Best
 from fastmr.engine.outcomes import Outcome, Run
@@ -55,7 +54,7 @@ def sample_task(
 ) -> Outcome:
     """Choose splitters from a few hash buckets, which are a fair sample of them all."""
     [sample], budget, outcome = partitions, run.settings.budget, Outcome()
-    share = sample.high / HASH_BUCKETS
+    share = sample.high / budget.buckets
     reduced = None
     if layout is not None:
         reduced = Shuffled.of(reduce_task(layout, [], run, [sample], store).channels)
@@ -87,7 +86,7 @@ def distinct_task(number: int, run: Run, partitions: Iterable[Partition], store:
     merger = Merger((), count, half, store)
     for partition in partitions:
         merger.merge(partition)
-    counted = Channel(store, HASH_BUCKETS)
+    counted = Channel(store, half.budget.buckets)
     for sink in sinks:
         sink.flush()
         counted.absorb(sink.channel)
@@ -129,7 +128,7 @@ class Merger:
     def _build(self, depth: int) -> None:
         budget, self._depth = self._settings.budget, depth
         aggregators = [make_aggregator(fold, None) for fold in self._folds]
-        self._rows, self._overflow = RowReader(BYTES), Channel(self._store, HASH_BUCKETS)
+        self._rows, self._overflow = RowReader(BYTES), Channel(self._store, budget.buckets)
         key, states = self._rows.outputs
         overflow, seed = self._overflow.shuffler(budget.segment), self._settings.seed_at(depth)
         self._group = Group(key, states, aggregators, (), overflow, budget.table * 3 // 4, seed)

@@ -43,6 +43,7 @@ class Budget(NamedTuple):
     segment: int  # the rows that it stages; staging takes about three times that
     block: int  # the rows that it loads or sorts at once
     kept: int  # its part of the finished segments that stay in memory
+    buckets: int  # of a hash shuffle
 
     @classmethod
     def of(cls, memory: int, workers: int) -> Budget:
@@ -51,7 +52,9 @@ class Budget(NamedTuple):
         block = max(share // 12, KIB)
         # The index of spilled segments stays in memory too.
         kept = (memory // workers - share) * 3 // 4
-        return cls(max(share - 3 * segment - min(block, 2 * MIB), 0), segment, block, kept)
+        # Small partitions suit the cache, but not a disk, and each segment has an index of them.
+        buckets = 1024 if kept >= share else 256
+        return cls(max(share - 3 * segment - min(block, 2 * MIB), 0), segment, block, kept, buckets)
 
     @property
     def range(self) -> int:

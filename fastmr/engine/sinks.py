@@ -11,7 +11,7 @@ from fastmr._columns import Constant
 from fastmr._group import Group
 from fastmr._pipeline import Column
 from fastmr._rows import Encode
-from fastmr._shuffle import HASH_BUCKETS, Deal, Shuffle
+from fastmr._shuffle import Deal, Shuffle
 from fastmr._topk import Best, Limit
 from fastmr.engine.program import Program, make_step
 from fastmr.engine.settings import Settings
@@ -49,10 +49,10 @@ def make_sinks(plan: Plan, program: Program, settings: Settings, store: Store) -
 def row_sink(
     program: Program, key: Node, value: Node, sorts: bool, settings: Settings, store: Store
 ) -> Sink:
-    channel = Channel(store, HASH_BUCKETS if sorts else 1)
+    channel = Channel(store, settings.budget.buckets if sorts else 1)
     shuffler = channel.shuffler(settings.budget.segment)
     columns = program.columns([key, value])
-    bucket = Deal(INTEGER) if sorts else Constant(INTEGER, 0)
+    bucket = Deal(INTEGER, len(channel.rows)) if sorts else Constant(INTEGER, 0)
     program.steps += [bucket, Shuffle(columns[0], columns[1], bucket.outputs[0], shuffler)]
     return Sink(channel, shuffler.flush, keeps_order=not sorts)
 
@@ -74,7 +74,7 @@ def group_sink(
     column: Callable[[Node], Column] | None = None,
 ) -> Sink:
     """Fold by `key`, with one in `ways` of the budget. `column` gives the fed folds' inputs."""
-    channel, budget = Channel(store, HASH_BUCKETS), settings.budget
+    channel, budget = Channel(store, settings.budget.buckets), settings.budget
     aggregators = [
         make_aggregator(f, (column or program.column) if f in fed else None) for f in folds
     ]

@@ -64,9 +64,16 @@ class Codec(NamedTuple):
             types, flags, bare and nodes[-1].kind.is_sized and not (types[-1].nullable or flags[-1])
         )
 
+    @classmethod
+    def for_hashing(cls, nodes: Sequence[Node]) -> Codec:
+        """Its bytes are equal where the values are, but need not sort as they do."""
+        if len(nodes) == 1 and not nodes[0].kind.is_sized and nodes[0].kind is not Kind.NUMBER:
+            return cls((nodes[0].type,), (False,), True)
+        return cls.of(nodes)
+
     @property
     def is_identity(self) -> bool:
-        return self.ends_bare and len(self.types) == 1
+        return self.ends_bare and len(self.types) == 1 and self.types[0].kind.is_sized
 
     def encode(self, nodes: Sequence[Node], is_key: bool) -> Node:
         return Node("encode", BYTES, tuple(nodes), (self, is_key))

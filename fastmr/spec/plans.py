@@ -63,7 +63,7 @@ class Grouping(NamedTuple):
 
     @property
     def codec(self) -> Codec:
-        return Codec.of(list(self.keys.values()))
+        return Codec.for_hashing(list(self.keys.values()))
 
     @property
     def key(self) -> Node:

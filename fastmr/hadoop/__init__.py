@@ -1,0 +1,1 @@
+"""Hadoop Streaming jobs, run unchanged on the engine."""

@@ -1,0 +1,99 @@
+"""Hadoop's keys, partitioners and comparators, as the engine's nodes."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from fastmr.errors import JobError
+from fastmr.hadoop.properties import Cut, Properties
+from fastmr.spec.formats import lines
+from fastmr.spec.layout import RowLayout, View
+from fastmr.spec.nodes import EMPTY, ORDINAL, Node, Part
+from fastmr.spec.plans import Plan, Selection
+from fastmr.spec.types import BYTES, INTEGER
+
+LINE = Node("source", BYTES, (), (Part.RECORD, 0))
+
+_POSITION = r"([1-9]\d*)(?:\.(\d+))?([nr]*)"
+_OPTION = re.compile(rf"\s*(?:-k\s*{_POSITION}(?:,{_POSITION})?|-([nr]+))\s*")
+
+
+class KeySpec(NamedTuple):
+    bounds: tuple[int, int, int, int]  # first field and byte, last field and byte; 0 is the end
+    flags: str
+
+
+def parse_key_specs(options: str) -> list[KeySpec]:
+    """`-kF[.C][nr][,F[.C][nr]]`. Bare `-n` and `-r` serve the specs that have no flags."""
+    if _OPTION.sub("", options).strip():
+        raise JobError(f"{options!r} is not a list of key specs such as '-k1,1 -k2,2nr'")
+    found = _OPTION.findall(options)
+    shared = "".join(option[6] for option in found)
+    specs = [
+        KeySpec((int(f), max(int(c or 1), 1), int(to_f or 0), int(to_c or 0)), a + b or shared)
+        for f, c, a, to_f, to_c, b, _ in found
+        if f
+    ]
+    return specs or ([KeySpec((1, 1, 0, 0), shared)] if shared else [])
+
+
+def constant(text: bytes) -> Node:
+    return Node("constant", BYTES, (), (text,))
+
+
+def key_and_value(line: Node, cut: Cut) -> tuple[Node, Node]:
+    if not cut.fields:
+        return line, EMPTY
+    both = Node("key_and_value", BYTES, (line,), tuple(cut))
+    return Node("pick", BYTES, (both,), (0,)), Node("pick", BYTES, (both,), (1,))
+
+
+def unsorted_plan(cut: Cut) -> Plan:
+    key, value = key_and_value(LINE, cut)
+    return _plan(RowLayout((), [key, value]), key, value)
+
+
+def sorting_plan(cut: Cut, properties: Properties) -> Plan:
+    """Sorts lines by partition, then by key, then by arrival."""
+    key, value = key_and_value(LINE, cut)
+    order = [(_partition(key, properties), False)] if properties.reducers > 1 else []
+    order += _comparator(key, properties)
+    return _plan(RowLayout([*order, (ORDINAL, False)], [key, value]), key, value)
+
+
+def partition_start(number: int) -> bytes:
+    """How the sort keys of one partition begin: with its number, as _rows.pxd encodes it."""
+    size = (number.bit_length() + 7) // 8
+    return bytes([0x80 + size]) + number.to_bytes(size)
+
+
+def _plan(layout: RowLayout, key: Node, value: Node) -> Plan:
+    view = View(layout.view({"key": key, "value": value}))
+    return Plan(lines(), (), None, Selection(layout, view), [], None)
+
+
+def _partition(key: Node, properties: Properties) -> Node:
+    if not properties.text("mapreduce.job.partitioner.class").endswith("KeyFieldBasedPartitioner"):
+        return Node("partition", INTEGER, (key,), (properties.reducers, 1, b""))
+    options = properties.text("mapreduce.partition.keypartitioner.options")
+    if fields := properties.number("num.key.fields.for.partition", 0):
+        options = f"-k1,{fields}"
+    ranges = tuple(_range(key, spec, properties) for spec in parse_key_specs(options))
+    # With no spec Hadoop hashes the key as a Java string, which for ASCII is this same hash.
+    return Node("partition", INTEGER, ranges or (key,), (properties.reducers, 0, b""))
+
+
+def _comparator(key: Node, properties: Properties) -> list[tuple[Node, bool]]:
+    terms = []
+    if properties.text("mapreduce.job.output.key.comparator.class"):
+        for spec in parse_key_specs(properties.text("mapreduce.partition.keycomparator.options")):
+            term = _range(key, spec, properties)
+            term = Node("numeric_order", term.type, (term,)) if "n" in spec.flags else term
+            terms.append((term, "r" in spec.flags))
+    return terms or [(key, False)]
+
+
+def _range(key: Node, spec: KeySpec, properties: Properties) -> Node:
+    separator = properties.separator("mapreduce.map.output.key.field.separator") or b"\n"
+    return Node("key_range", BYTES._replace(nullable=True), (key,), (separator, spec.bounds))

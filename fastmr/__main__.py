@@ -1,0 +1,3 @@
+from fastmr.cli import main
+
+main()

@@ -1,11 +1,25 @@
 """MapReduce for one multicore machine, at the speed of the hardware."""
 
+from typing import TYPE_CHECKING
+
 from fastmr import api, jobs
 from fastmr.api import *  # noqa: F403
 from fastmr.jobs import *  # noqa: F403
+from fastmr.version import __version__
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from fastmr.hadoop.streaming import streaming
+else:
 
-__all__ = ["jobs"]
+    def __getattr__(name: str) -> object:
+        """`streaming` needs modules that are slow to import, and that no other job does."""
+        if name != "streaming":
+            raise AttributeError(f"module 'fastmr' has no attribute {name!r}")
+        from fastmr.hadoop.streaming import streaming
+
+        return streaming
+
+
+__all__ = ["__version__", "jobs", "streaming"]
 __all__ += api.__all__
 __all__ += jobs.__all__

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 #ifdef __linux__
 #include <sys/syscall.h>
@@ -36,6 +37,28 @@ static inline void *fm_allocate(size_t size) {
     if (size >= FM_HUGE_PAGE) madvise(block, size, MADV_HUGEPAGE);
 #endif
     return block;
+}
+
+/* Backs a fresh block that is about to be filled from end to end.
+ *
+ * Huge pages are ten times cheaper than small ones, until the kernel has to compact memory for
+ * them, or a hypervisor has taken the free ones back: then they are five times dearer. So time
+ * each kind, use the cheaper, and while that is slow, try the other now and then. */
+static inline void fm_populate(void *block, size_t size) {
+#if defined(__linux__) && !defined(FASTMR_SANITIZE)
+    enum { POPULATE_WRITE = 23, SLOW = 250 }; /* Linux 5.14; nanoseconds a kilobyte */
+    static _Atomic int64_t cost[2] = {2 * SLOW, 0}, turn;
+    struct timespec start, end;
+    if (size < FM_HUGE_PAGE) return;
+    int is_huge = cost[1] <= cost[0];
+    is_huge ^= cost[is_huge] > SLOW && ++turn % 32 == 0;
+    if (!is_huge) madvise(block, size, MADV_NOHUGEPAGE);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+    madvise(block, size, POPULATE_WRITE);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
+    int64_t elapsed = (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec;
+    cost[is_huge] = (cost[is_huge] + elapsed / (int64_t)(size >> 10)) / 2;
+#endif
 }
 
 static inline void fm_free(void *block, size_t size) {

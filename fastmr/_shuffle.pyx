@@ -16,6 +16,10 @@ from fastmr._rows cimport row_size
 import errno
 
 
+cdef extern from "_platform.h" nogil:
+    void fm_populate(void*, size_t)
+
+
 @cython.final
 cdef class Shuffler:
     """Calls `keep(rows, bounds, counts)` with each segment of up to `capacity` bytes.
@@ -59,6 +63,7 @@ cdef class Shuffler:
             bounds[staged[i].bucket] += 1
         if self.segment.capacity < self.rows.size:
             self.segment.renew(self.rows.size)
+            fm_populate(self.segment.data, self.segment.capacity + PADDING)
         out, self.segment.size = self.segment.data, self.rows.size
         for bucket in range(self.buckets):
             bounds[bucket] = out - self.segment.data

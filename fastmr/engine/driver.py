@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from fastmr.engine.table import Table
 from fastmr.engine.threads import Threads
 from fastmr.errors import JobError, OutOfMemoryError
 from fastmr.io.sources import Source, find_sources
-from fastmr.io.targets import Target, make_target
+from fastmr.io.targets import Form, Target, make_target
 from fastmr.spec.description import Description
 
 log = logging.getLogger("fastmr")
@@ -81,7 +82,7 @@ def execute(
                     table, target, options.get("partitions"), runner
                 )
             if rejects:
-                rejects.commit(["rejects"])
+                rejects.commit({"rejects": "rejects"})
     counts["rows"] = table.rows
     counts["records_used"] = (
         counts["records_read"] - counts["records_filtered"] - counts["records_skipped"]
@@ -109,7 +110,8 @@ def _targets(
     check_output(target, options.get("partitions"))
     if settings.on_error != "keep":
         return target, None
-    rejects = make_target(options["on_error"], *common, is_file=True)
+    path = os.fspath(options["on_error"])
+    rejects = make_target(path, *common, Form.of(path)._replace(is_folder=False))
     if rejects.form.style == "parquet" or (target and target.holds(rejects)):
         raise JobError("on_error= takes the path of a text file, outside the output")
     return target, rejects

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from fastmr._access_log import SplitLogLine
 from fastmr._columns import ArrayReader, Call, Constant
 from fastmr._fields import FieldReader
-from fastmr._memory import Buffer
 from fastmr._pipeline import Column, Step
 from fastmr._sort import RowReader
 from fastmr._text import QuoteScalars, Replace
@@ -16,8 +15,7 @@ from fastmr.engine.settings import KIB, Settings
 from fastmr.engine.sorting import load_in_order
 from fastmr.engine.store import Partition, Store
 from fastmr.io.dialect import Needs
-from fastmr.io.sources import LocalFile
-from fastmr.io.splits import WINDOW, Split, changed, read_exactly, text_reader
+from fastmr.io.splits import WINDOW, Split, read_split, text_reader
 from fastmr.spec.formats import LOG_FIELDS
 from fastmr.spec.nodes import CONVERSIONS, Node, Part, walk
 from fastmr.spec.plans import Plan
@@ -135,18 +133,10 @@ class TextInput(Input):
 
     def read(self, piece: Piece, store: Store) -> None:
         assert isinstance(piece, Split)
-        source = piece.source
-        self._begin(source.name, piece.ordinal)
+        self._begin(piece.source.name, piece.ordinal)
         if isinstance(self._reader, FieldReader):
             self._configure(self._reader, piece)
-        if piece.text is not None:
-            self._reader.read_bytes(piece.text)
-        elif isinstance(source, LocalFile):
-            with source.open() as file:
-                if not self._reader.read_file(file.fileno(), piece.start, piece.end, self._chunk):
-                    raise changed(source)
-        else:
-            self._reader.read_bytes(Buffer().assign(read_exactly(source, piece.start, piece.end)))
+        read_split(self._reader, piece, self._chunk)
 
     def _configure(self, reader: FieldReader, split: Split) -> None:
         dialect = split.dialect

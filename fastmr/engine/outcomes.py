@@ -61,4 +61,4 @@ def first_of(rejects: Iterable[Reject | None]) -> Reject | None:
     return min(filter(None, rejects), key=lambda reject: reject[:2], default=None)
 
 
-Task = Callable[[Run, Iterable[Any], Store], Outcome]
+Task = Callable[[Any, Iterable[Any], Store], Outcome]

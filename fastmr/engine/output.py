@@ -45,13 +45,13 @@ def write_table(table: Table, target: Target, partitions: int | None, runner: Th
         target.file.flush()
         return sum(sizes)
     names = [f"part-r-{number:05}" for number in range(rendering.parts)]
-    size = runner.write_elsewhere(rendering, table.partitions, target.stage, names)
-    if size is None:
+    staged = runner.write_elsewhere(rendering, table.partitions, target.stage)
+    if staged is None:
         with staged_files(target.stage, names) as files:
             write_to(table, rendering, [file.write for file in files], runner)
-        size = sum(file.size for file in files)
-    target.commit(names)
-    return size
+        staged = {name: file.size for name, file in zip(names, files)}
+    target.commit(dict(zip(names, staged)))
+    return sum(staged.values())
 
 
 def write_to(

@@ -47,14 +47,14 @@ class Processes(Threads):
         run: Run,
         lanes: Iterable[Lane[T]],
         size: int | None,
-        on_done: Callable[[T], None] | None = None,
+        on_done: Callable[[int], None] | None = None,
     ) -> list[Outcome]:
         if self.width == 1 or (size is not None and size < SMALL_INPUT):
             return self.run(task, run, lanes, 1, on_done)
         self._seen = size or 0
         return self.run(partial(self._delegate, task), run, lanes, self.width, on_done)
 
-    def close(self, keeps_stores: bool) -> None:
+    def close(self, keeps_stores: bool = False) -> None:
         self._shut_down(kill=not keeps_stores)
         super().close(keeps_stores)
 
@@ -118,11 +118,11 @@ def portable(piece: Split | Partition, files: Iterable[int] = ()) -> Split | Par
     return piece if piece.text is None else piece._replace(source=Source(piece.source.name))
 
 
-def pickled(run: Run) -> bytes:
+def pickled(value: object) -> bytes:
     import cloudpickle
 
     try:
-        return bytes(cloudpickle.dumps(run))
+        return bytes(cloudpickle.dumps(value))
     except Exception as error:
         raise JobError(
             f"the job's functions cannot be sent to other processes ({error}): open files and "

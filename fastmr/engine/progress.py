@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from fastmr.engine.inputs import Piece
 from fastmr.engine.settings import ProgressCallback
-from fastmr.io.splits import Split
 
 
 @contextmanager
 def tracking(
     progress: bool | ProgressCallback, total: int | None
-) -> Iterator[Callable[[Piece], None] | None]:
-    """Give the function to call with each finished piece, or None if nobody watches."""
+) -> Iterator[Callable[[int], None] | None]:
+    """Give the function to call with the size of each finished piece, or None if nobody watches."""
     if not progress:
         yield None
     elif callable(progress):
@@ -45,6 +43,6 @@ class _Counter:
     def __init__(self, callback: ProgressCallback, total: int | None) -> None:
         self._callback, self._total, self._done = callback, total, 0
 
-    def __call__(self, piece: Piece) -> None:
-        self._done += piece.stored_size if isinstance(piece, Split) else piece.size
+    def __call__(self, size: int) -> None:
+        self._done += size
         self._callback(min(self._done, self._total or self._done), self._total)

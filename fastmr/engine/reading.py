@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from fastmr.engine.inputs import Piece, needs_of
+from fastmr.engine.inputs import needs_of
 from fastmr.engine.map_task import map_task
 from fastmr.engine.outcomes import Outcome, Run, first_of
 from fastmr.engine.settings import LEAST_SPLIT, MIB, MOST_SPLIT, Settings
@@ -15,7 +15,7 @@ from fastmr.engine.table import Table
 from fastmr.engine.threads import Lane, Threads
 from fastmr.errors import InputError, JobError, printable
 from fastmr.io.dialect import Dialect, Needs
-from fastmr.io.sources import Source
+from fastmr.io.sources import LocalFile, Source
 from fastmr.io.splits import Input, Split, Splitter, place
 from fastmr.io.text import compression, is_plain
 from fastmr.spec.binding import FieldsUnknown, Schema
@@ -26,7 +26,7 @@ from fastmr.spec.plans import Plan, make_plan
 
 COMPRESSION_RATIO = 4  # a guess, for choosing how many workers to start
 
-OnDone = Callable[[Piece], None] | None
+OnDone = Callable[[int], None] | None
 
 
 class TableReading:
@@ -56,19 +56,19 @@ class TableReading:
 class FileReading:
     """Files, open files or lines as the source."""
 
-    def __init__(self, job: Description, sources: list[Source], settings: Settings) -> None:
+    def __init__(self, job: Description | Plan, sources: list[Source], settings: Settings) -> None:
         self._format, self._settings, self._inputs = job.format, settings, place(sources)
         sizes = [s.size * (COMPRESSION_RATIO if compression(s) else 1) for s in sources if s.size]
         self.size = None if any(source.is_pinned for source in sources) else sum(sizes)
         self.total = None if self.size is None else sum(source.size or 0 for source in sources)
         self._needs = Needs((), {})
-        self._is_python = job.map is not None
+        self._is_python = isinstance(job, Description) and job.map is not None
         # A guess that proves wrong starts the phase again, which a pipe could not survive.
         self._guesses = bool(job.format.quote) and self.size is not None
         self._peeked: dict[int, Iterator[Split]] = {}
         self._first: Dialect | None = None
         self.preamble = b""
-        self.run = Run(self._bind(job), settings)
+        self.run = Run(job if isinstance(job, Plan) else self._bind(job), settings)
 
     def _bind(self, job: Description) -> Plan:
         schema = Schema(job.format, self._settings.encoding == "bytes")
@@ -140,6 +140,8 @@ class FileReading:
         settings, least = self._settings, LEAST_SPLIT // (4 if self._is_python else 1)
         even = min(max((self.size or 0) // (16 * workers), least), MOST_SPLIT)
         held = min(7 * MIB // (16 if self._is_python else 4), settings.budget.block)
+        if not all(isinstance(input.source, LocalFile) for input in self._inputs):
+            even = min(even, settings.budget.table // 4 + held)  # a remote range is held whole
         size = settings.split_size
         return Splitter(
             self._format,

@@ -13,7 +13,7 @@ from fastmr.io.text import codec_name
 
 KIB, MIB = 1 << 10, 1 << 20
 LEAST_SHARE = 2 * MIB  # of the budget, for a worker to be worth starting
-MOST_SHARE = 256 * MIB  # a larger table is no faster
+MOST_SHARE = 100 * MIB  # a larger table is no faster
 LEAST_SPLIT, MOST_SPLIT = 256 * KIB, 8 * MIB
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -66,6 +66,7 @@ class Settings(NamedTuple):
     """What a task needs to know of its run."""
 
     workers: int
+    memory: int
     budget: Budget
     temp_dir: str | None
     encoding: str
@@ -82,6 +83,7 @@ class Settings(NamedTuple):
         on_error, temp_dir = options.get("on_error", "raise"), options.get("temp_dir")
         return cls(
             workers,
+            memory,
             Budget.of(memory, workers),
             None if temp_dir is None else os.path.abspath(temp_dir),
             codec_name(options.get("encoding") or "utf-8"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -157,7 +157,7 @@ class Shuffled:
         self._ends = self._bounds.sum(axis=1, dtype=np.int64).tolist()  # of buckets, all told
 
     @classmethod
-    def of(cls, channels: Sequence[Channel]) -> Shuffled:
+    def of(cls, channels: Sequence[Channel]) -> Self:
         segments = [segment for channel in channels for segment in channel.segments]
         for channel in channels:
             channel.segments = []
@@ -213,6 +213,10 @@ class Partition(NamedTuple):
     rows: int
     limit: int | None = None  # how many of its first rows count
     number: int = 0  # its place among the partitions of a result
+
+    @property
+    def stored_size(self) -> int:
+        return self.size
 
     def blocks(self, size: int, buffer: Buffer, store: Store) -> Iterator[Buffer]:
         """Its rows, read into `buffer` about `size` bytes at a time."""

@@ -26,13 +26,13 @@ class Lane(NamedTuple, Generic[T]):
     start: Callable[[], Iterator[T]]
     is_pinned: bool = False  # to the caller's thread, like a generator over a database cursor
     is_ranged: bool = True  # its items say where their data is, and don't hold it
-    size: int = 0
+    stored_size: int = 0
 
 
 class Feed(Generic[T]):
     """Hands out the items of the earliest lane that no other thread is waiting on."""
 
-    def __init__(self, lanes: Iterable[Lane[T]], on_done: Callable[[T], None] | None) -> None:
+    def __init__(self, lanes: Iterable[Lane[T]], on_done: Callable[[int], None] | None) -> None:
         self._lanes = list(lanes)
         self._started: dict[int, Iterator[T]] = {}
         self._idle = list(range(len(self._lanes)))
@@ -55,7 +55,7 @@ class Feed(Generic[T]):
                 last_lane[:] = [number]
                 yield item
                 if self._on_done:
-                    self.in_caller(partial(self._on_done, item))
+                    self.in_caller(partial(self._on_done, item.stored_size))
 
     def _advance(self, number: int) -> T | None:
         if number not in self._started:
@@ -116,10 +116,10 @@ class Threads:
     def run(
         self,
         task: Task,
-        run: Run,
+        run: Any,
         lanes: Iterable[Lane[T]],
         workers: int,
-        on_done: Callable[[T], None] | None = None,
+        on_done: Callable[[int], None] | None = None,
     ) -> list[Outcome]:
         """Call `task` on up to `workers` threads. One worker is the caller's own thread."""
         feed = Feed(lanes, on_done)
@@ -132,7 +132,7 @@ class Threads:
             return outcome
 
         try:
-            if min(workers, self.width) <= 1:
+            if min(workers, len(self.stores)) <= 1:
                 return [work(self.stores[0])]
             return self._in_parallel([partial(work, s) for s in self.stores[:workers]], feed)
         finally:
@@ -144,7 +144,7 @@ class Threads:
         run: Run,
         lanes: Iterable[Lane[T]],
         size: int | None,
-        on_done: Callable[[T], None] | None = None,
+        on_done: Callable[[int], None] | None = None,
     ) -> list[Outcome]:
         """Run a task that calls the user's code, on `size` bytes of input."""
         return self.run(task, run, lanes, 1, on_done)
@@ -155,7 +155,7 @@ class Threads:
         run: Run,
         lanes: Iterable[Lane[T]],
         size: int | None,
-        on_done: Callable[[T], None] | None,
+        on_done: Callable[[int], None] | None,
     ) -> list[Outcome]:
         """Run the map task on `size` bytes of input."""
         if run.plan.mapping:
@@ -174,9 +174,9 @@ class Threads:
         return self.run(task, run, [Lane(partial(iter, partitions))], len(partitions))
 
     def write_elsewhere(
-        self, rendering: Rendering, partitions: Sequence[Partition], stage: Stage, names: list[str]
-    ) -> int | None:
-        """Stage an output's files where the rows are and return their size, if that is not here."""
+        self, rendering: Rendering, partitions: Sequence[Partition], stage: Stage
+    ) -> dict[str, int] | None:
+        """If the rows are not here, stage the parts where they are. Return names and sizes."""
         return None
 
     def shuffled(self, channels: Sequence[Channel]) -> Shuffled:
@@ -191,7 +191,7 @@ class Threads:
         for callback in self.on_cancel:
             callback()
 
-    def close(self, keeps_stores: bool) -> None:
+    def close(self, keeps_stores: bool = False) -> None:
         """A result needs its stores for as long as it lives."""
         if not keeps_stores:
             for store in self.stores:

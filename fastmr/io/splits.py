@@ -136,7 +136,7 @@ class Splitter(NamedTuple):
     ) -> Iterator[tuple[int, Buffer | None, bool]]:
         """Find each end in a small piece of the file. Quotes there soon show which side is out."""
         size, probe = source.size or 0, min(PROBE, self.range_size)
-        step = self.range_size if isinstance(source, LocalFile) else 4 * self.block_size
+        step = self.range_size
         offset = start + step - probe
         while offset + probe < size and offset - start <= step + RECORD_LIMIT:
             found = reader.last_boundary(
@@ -175,6 +175,19 @@ class Splitter(NamedTuple):
         size = source.size or 0
         for start in range(len(head.text), size, self.block_size):
             yield read_exactly(source, start, min(start + self.block_size, size))
+
+
+def read_split(reader: TextReader, split: Split, chunk: int) -> None:
+    """Push a split's records, reading a local file `chunk` bytes at a time."""
+    source = split.source
+    if split.text is not None:
+        reader.read_bytes(split.text)
+    elif isinstance(source, LocalFile):
+        with source.open() as file:
+            if not reader.read_file(file.fileno(), split.start, split.end, chunk):
+                raise changed(source)
+    else:
+        reader.read_bytes(Buffer().assign(read_exactly(source, split.start, split.end)))
 
 
 def read_exactly(source: Source, start: int, end: int) -> bytes:

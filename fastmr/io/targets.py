@@ -33,10 +33,10 @@ class Form(NamedTuple):
     is_folder: bool = False
 
     @classmethod
-    def of(cls, name: str, is_file: bool) -> Form:
+    def of(cls, name: str) -> Form:
         found = _FILE.search(name)
         if not found:
-            return cls(is_folder=not is_file)
+            return cls(is_folder=True)
         style = (found[1] or found[3]).lower()
         return cls("tsv" if style == "txt" else style, found[2] and found[2].lower())
 
@@ -50,15 +50,16 @@ class Stage:
     def open(self, name: str, mode: str) -> IO[bytes]:
         return open(os.path.join(self.path, name), mode, buffering=0)
 
+    def read(self, name: str, start: int, size: int) -> bytes:
+        with self.open(name, "rb") as file:
+            return os.pread(file.fileno(), size, start)
+
     def errors(self) -> AbstractContextManager[None]:
         """Guards the use of its open files."""
         return nullcontext()
 
     def sync(self, name: str) -> None:
         system.sync(os.path.join(self.path, name))
-
-    def rename(self, old: str, new: str) -> None:
-        os.replace(os.path.join(self.path, old), os.path.join(self.path, new))
 
 
 class RemoteStage(Stage):
@@ -69,15 +70,14 @@ class RemoteStage(Stage):
     def open(self, name: str, mode: str) -> IO[bytes]:
         return self.folder.at(f"{self.path}/{name}").open(mode)
 
+    def read(self, name: str, start: int, size: int) -> bytes:
+        return self.folder.at(f"{self.path}/{name}").read_range(start, start + size)
+
     def errors(self) -> AbstractContextManager[None]:
         return self.folder.errors()
 
     def sync(self, name: str) -> None:
         """An object is durable once it is closed."""
-
-    def rename(self, old: str, new: str) -> None:
-        with self.folder.errors():
-            self.folder.fs.mv(f"{self.path}/{old}", f"{self.path}/{new}")
 
 
 class Target:
@@ -97,8 +97,8 @@ class Target:
     def __exit__(self, *exception: object) -> None:
         pass
 
-    def commit(self, parts: Sequence[str]) -> None:
-        """Publish these staged files: as a folder's parts, or the only one as the target."""
+    def commit(self, parts: Mapping[str, str]) -> None:
+        """Publish staged files, given by their final names: a folder's parts, or the one file."""
 
     def _exists(self) -> OutputExistsError:
         return OutputExistsError(f"{self.name} exists: pass overwrite=True to replace it")
@@ -181,9 +181,11 @@ class LocalTarget(Target):
         shutil.rmtree(self.stage.path, ignore_errors=True)
         os.close(self._lock)
 
-    def commit(self, parts: Sequence[str]) -> None:
+    def commit(self, parts: Mapping[str, str]) -> None:
         new = (
-            self._gather(parts) if self.form.is_folder else os.path.join(self.stage.path, parts[0])
+            self._gather(parts)
+            if self.form.is_folder
+            else os.path.join(self.stage.path, _only(parts))
         )
         self._check()
         if not os.path.exists(self._path):
@@ -196,12 +198,12 @@ class LocalTarget(Target):
                 self._replace_in_two_steps(new)
         system.sync(os.path.dirname(self._path))
 
-    def _gather(self, parts: Sequence[str]) -> str:
+    def _gather(self, parts: Mapping[str, str]) -> str:
         folder = os.path.join(self.stage.path, "new")
         os.mkdir(folder)
         self.stage.open(SUCCESS, "wb").close()
-        for name in [*parts, SUCCESS]:
-            self.stage.rename(name, f"new/{name}")
+        for name, staged in {**parts, SUCCESS: SUCCESS}.items():
+            os.rename(os.path.join(self.stage.path, staged), os.path.join(folder, name))
         system.sync(folder)
         return folder
 
@@ -252,18 +254,18 @@ class RemoteTarget(Target):
             self._remote.fs.invalidate_cache()
             self._remote.fs.rm(self.stage.path, recursive=True)
 
-    def commit(self, parts: Sequence[str]) -> None:
+    def commit(self, parts: Mapping[str, str]) -> None:
         fs, old = self._remote.fs, self._old_files()
         with self._remote.errors():
             if not self.form.is_folder:
-                fs.mv(f"{self.stage.path}/{parts[0]}", self._path)
+                fs.mv(f"{self.stage.path}/{_only(parts)}", self._path)
                 return
             fs.makedirs(self._path, exist_ok=True)
             for path in sorted(old):  # _SUCCESS sorts before the parts, and so goes first
                 fs.rm_file(path)
             try:
-                for name in parts:
-                    fs.mv(f"{self.stage.path}/{name}", f"{self._path}/{name}")
+                for name, staged in parts.items():
+                    fs.mv(f"{self.stage.path}/{staged}", f"{self._path}/{name}")
                 fs.pipe_file(f"{self._path}/{SUCCESS}", b"")
             except BaseException:
                 fs.rm(self._path, recursive=True)
@@ -275,7 +277,7 @@ def make_target(
     overwrite: bool,
     sources: Sequence[Source],
     storage_options: Mapping[str, Any] | None,
-    is_file: bool = False,
+    form: Form | None = None,
 ) -> Target:
     """Check that an output may be written. Entering the target claims it."""
     if hasattr(output, "write"):
@@ -288,8 +290,13 @@ def make_target(
     name = os.fsdecode(output)
     if is_url(name):
         remote = Remote(name, storage_options)
-        return RemoteTarget(remote, Form.of(remote.name, is_file), overwrite, sources)
-    return LocalTarget(name, Form.of(name, is_file), overwrite, sources)
+        return RemoteTarget(remote, form or Form.of(remote.name), overwrite, sources)
+    return LocalTarget(name, form or Form.of(name), overwrite, sources)
+
+
+def _only(parts: Mapping[str, str]) -> str:
+    [staged] = parts.values()
+    return staged
 
 
 def _paths(sources: Sequence[Source]) -> list[str]:

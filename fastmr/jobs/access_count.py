@@ -11,6 +11,7 @@ def access_count(
     column: int | str = 0,
     weight: int | str | None = None,
     top: int | None = None,
+    thousands: str | None = None,
     format: mr.Format | None = None,
     **options: Unpack[mr.RunOptions],
 ) -> mr.Result:
@@ -23,10 +24,11 @@ def access_count(
         is_table = any(re.search(r"(?i)\.[ct]sv(\.\w+)?$", file.name) for file in source)
         has_names = isinstance(column, str) or isinstance(weight, str)
         format = mr.csv() if is_table or has_names else mr.fields()
+    visits = mr.count() if weight is None else mr.sum(mr.field(weight).integer(thousands))
     return mr.Job(
         format=format or mr.csv(),
         key={"visitor": mr.field(column)},
-        reduce={"count": mr.count() if weight is None else mr.sum(mr.field(weight).integer())},
+        reduce={"count": visits},
         order_by=mr.desc("count"),
         limit=top,
     ).run(source, output, **options)

@@ -13,6 +13,8 @@ def hottest_days(
     unit: str | None = "c",
     date_format: str | None = None,
     distinct_days: bool = True,
+    decimal: str = ".",
+    thousands: str | None = None,
     format: mr.Format | None = None,
     **options: Unpack[mr.RunOptions],
 ) -> mr.Result:
@@ -21,7 +23,7 @@ def hottest_days(
     With `distinct_days=False`, rank the readings instead.
     """
     time = mr.field(time_column).time(date_format)
-    temperature = mr.field(temperature_column).number(unit)
+    temperature = mr.field(temperature_column).number(unit, decimal, thousands)
     return mr.Job(
         format=format or mr.csv(),
         where=~time.is_missing(),

@@ -1,0 +1,67 @@
+"""Writing on a cluster: tasks render their rows to pieces, and one task a part joins those.
+
+Every attempt writes under a name of its own, so a task that runs twice doubles nothing.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from fastmr.engine.outcomes import Outcome
+from fastmr.engine.render import Renderer, Rendering
+from fastmr.engine.store import Partition, Store
+from fastmr.engine.writing import compression_pool, encoded, staged_files
+from fastmr.io.arrow import pyarrow
+from fastmr.io.targets import Stage
+
+Extents = list[tuple[int, int]]  # the offset and size of each chunk of one part
+
+
+def render_task(
+    rendering: Rendering, stage: Stage, run: None, partitions: Iterable[Partition], store: Store
+) -> Outcome:
+    """Its value is the piece's name, and where each part's chunks are in it."""
+    renderer, outcome, name = Renderer(rendering), Outcome(), _unique("piece")
+    extents: list[Extents] = [[] for _ in range(rendering.parts)]
+    with staged_files(stage, [name]) as [file]:
+        for partition in partitions:
+            for chunks in renderer.chunks(partition, store):
+                for part, chunk in zip(extents, chunks):
+                    start = file.size
+                    file.write(_frozen(chunk) if rendering.form.style == "parquet" else chunk)
+                    if file.size > start:
+                        part.append((start, file.size - start))
+    outcome.value = (name, extents)
+    return outcome
+
+
+def assemble(
+    rendering: Rendering, stage: Stage, pieces: Sequence[tuple[str, Extents]]
+) -> tuple[str, int]:
+    """Join one part, and return its staged name and its size."""
+    name = _unique("part")
+    with (
+        staged_files(stage, [name]) as [file],
+        compression_pool(rendering.form, 1) as pool,
+        encoded(file.write, rendering, pool) as write,
+    ):
+        for piece, extents in pieces:
+            for start, size in extents:
+                chunk = stage.read(piece, start, size)
+                write(_thawed(chunk, rendering) if rendering.form.style == "parquet" else chunk)
+    return name, file.size
+
+
+def _frozen(batch: Any) -> Any:
+    return pyarrow("Parquet output").record_batch(batch).serialize()
+
+
+def _thawed(chunk: bytes, rendering: Rendering) -> Any:
+    pa = pyarrow("Parquet output", "ipc")
+    return pa.ipc.read_record_batch(chunk, pa.schema(rendering.schema()))
+
+
+def _unique(name: str) -> str:
+    return f"{name}-{os.urandom(8).hex()}"

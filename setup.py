@@ -1,4 +1,8 @@
-"""Builds the kernels. FASTMR_SANITIZE=1 adds bounds checks, AddressSanitizer and UBSan."""
+"""Builds the kernels.
+
+FASTMR_SANITIZE=1 adds bounds checks, AddressSanitizer and UBSan. FASTMR_PREBUILT=1 compiles
+nothing, for an editable install of kernels that are already built in place.
+"""
 
 import os
 from pathlib import Path
@@ -37,6 +41,7 @@ kernels = [
         py_limited_api=True,
     )
     for source in sorted(Path("fastmr").glob("*.pyx"))
+    if os.environ.get("FASTMR_PREBUILT") != "1"
 ]
 
 setup(

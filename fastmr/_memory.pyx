@@ -8,6 +8,8 @@ from libc.string cimport memcpy
 
 import os
 
+import numpy
+
 
 cdef extern from "_platform.h" nogil:
     const size_t FM_HUGE_PAGE
@@ -62,6 +64,10 @@ cdef class Buffer:
 
     def __releasebuffer__(self, Py_buffer* view):
         self.views -= 1
+
+    def array(self, dtype):
+        """A numpy view, which keeps the buffer alive and in place."""
+        return numpy.frombuffer(self, dtype)
 
     def assign(self, source):
         """Replace the content with a copy of `source`, and return this buffer."""

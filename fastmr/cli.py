@@ -38,7 +38,7 @@ _OPTION = re.compile(
 )
 
 
-class ColumnType(click.ParamType):
+class ColumnType(click.ParamType):  # type: ignore[type-arg]
     name = "column"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: Any) -> int | str:

@@ -29,10 +29,10 @@ def to_numpy(array: Array) -> NDArray[Any]:
     """Missing values are NaN, NaT or None. Integers and booleans with any are masked."""
     from fastmr._export import numpy_strings
 
-    kind, missing = array.type.kind, np.frombuffer(array.missing, np.bool_)
+    kind, missing = array.type.kind, array.missing.array(np.bool_)
     if kind is Kind.TEXT:
         return numpy_strings(array)
-    values = np.frombuffer(array.values, np.float64 if kind is Kind.NUMBER else np.int64)
+    values = array.values.array(np.float64 if kind is Kind.NUMBER else np.int64)
     if kind is Kind.NUMBER:
         return np.where(missing, np.nan, values)
     if kind in (Kind.DATE, Kind.TIME):
@@ -73,8 +73,8 @@ def _arrow_type(type: Type) -> Any:
 def _arrow_array(array: Array) -> Any:
     import nanoarrow as na
 
-    kind, missing = array.type.kind, np.frombuffer(array.missing, np.bool_)
-    values: NDArray[Any] = np.frombuffer(array.values, np.int64)
+    kind, missing = array.type.kind, array.missing.array(np.bool_)
+    values: NDArray[Any] = array.values.array(np.int64)
     if kind is Kind.DATE:
         values = (values // _MICROSECONDS_A_DAY).astype(np.int32)
     elif kind is Kind.BOOLEAN:
@@ -82,7 +82,7 @@ def _arrow_array(array: Array) -> Any:
     nulls = int(missing.sum())
     buffers = [np.packbits(~missing, bitorder="little") if nulls else None, values]
     if kind is Kind.TEXT:
-        buffers.append(np.frombuffer(array.text, np.uint8))
+        buffers.append(array.text.array(np.uint8))
     children = [] if array.items is None else [_arrow_array(array.items)]
     type = _arrow_type(array.type)
     return na.c_array_from_buffers(type, len(array), buffers, nulls, children=children)

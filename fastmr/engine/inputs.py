@@ -141,7 +141,7 @@ class TextInput(Input):
     def _configure(self, reader: FieldReader, split: Split) -> None:
         dialect = split.dialect
         parts = [
-            (node.params[0], dialect.index(node.params[1]) if _is_field(node) else 0)
+            (node.params[0], dialect.position(node.params[1]) if _is_field(node) else 0)
             if dialect.width or not isinstance(node.params[1], str)
             else (node.params[0], 0)  # the file has no rows, and so no header
             for node in self.sources

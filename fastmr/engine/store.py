@@ -137,7 +137,7 @@ class Channel:
         self.rows += rows
         stays = self._store.allowance.take(len(data))
         file, start = (IN_MEMORY, 0) if stays else self._store.spill(data)
-        held = np.frombuffer(data, np.uint8) if stays else None
+        held = data.array(np.uint8) if stays else None
         offsets = np.frombuffer(bounds, np.uint32)
         self.segments.append(Segment(file, start, offsets, int(rows.sum()), self.ordinal, held))
         return stays
@@ -253,7 +253,7 @@ class Partition(NamedTuple):
 def load(extents: NDArray[np.int64]) -> NDArray[np.uint8]:
     buffer = Buffer()
     gather(extents, buffer)
-    return np.frombuffer(buffer, np.uint8)
+    return buffer.array(np.uint8)
 
 
 def _address(data: NDArray[np.uint8] | None) -> int:

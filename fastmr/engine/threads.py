@@ -45,7 +45,8 @@ class Feed(Generic[T]):
     def items(self, last_lane: list[int]) -> Iterator[T]:
         """One thread's items. `last_lane` tells where the latest came from."""
         while (number := self._claim()) is not None:
-            lane, item = self._lanes[number], None
+            lane = self._lanes[number]
+            item: Any = None
             try:
                 advance = partial(self._advance, number)
                 item = self.in_caller(advance) if lane.is_pinned else advance()

@@ -129,7 +129,7 @@ class Child:
         except OSError as error:
             raise UserCodeError(
                 f"{name!r} could not be started ({error.strerror}): "
-                "does its first line name an interpreter that exists, as #!/usr/bin/env python3 does?"
+                "its first line must name an interpreter, as #!/usr/bin/env python3 does"
             ) from None
         self._stdin: IO[bytes] = self._process.stdin  # type: ignore[assignment]
         self._stdout: IO[bytes] = self._process.stdout  # type: ignore[assignment]

@@ -45,7 +45,7 @@ def splits_of(source: Source, size: int = BLOCK) -> closing[Any]:
 def copy_lines(
     splits: Iterable[Split], parts: Sequence[Node], write: Callable[[Any], object]
 ) -> int:
-    """Write `parts`, which are nodes over LINE, and LF for each line. Return how many there were."""
+    """For each line, write `parts`, which are nodes over LINE, and LF. Count the lines."""
     reader, text, count, name = text_reader(lines(), [], WINDOW), Buffer(), 0, ""
 
     def flush(least: int = ENOUGH) -> tuple[list[Any], list[Any]]:

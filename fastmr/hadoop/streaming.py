@@ -103,7 +103,7 @@ def streaming(
 
 def _listed(paths: Path | Sequence[Path]) -> list[str]:
     """Hadoop takes lists with commas, which may also stand in a glob's braces."""
-    names = map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths)
+    names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     split = ([n] if os.path.exists(n) else re.split(r",(?![^{]*\})", n) for n in names)
     return [re.sub("^file:(//)?", "", name) for names in split for name in names if name]
 
@@ -271,7 +271,7 @@ class StreamingJob:
             write_to(table, Rendering(shape, Form(), 1), [write], runner)
 
     def _rejoin(self, make: Callable[[], Blocks], cut: Cut, phase: str, write: Write) -> None:
-        """A child's lines as output: cut into key and value, and joined by the output's separator."""
+        """A child's lines, cut into key and value, and joined by the output's separator."""
         key, value = key_and_value(LINE, cut)
         parts = [key, constant(self._to_output), value] if cut.fields else [key]
         with splits_of(Stream("a program's output", make)) as splits:

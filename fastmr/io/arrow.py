@@ -81,7 +81,7 @@ class Regex:
 
     def __call__(self, texts: Array) -> Computed:
         pa = self._pa
-        valid = np.packbits(np.frombuffer(texts.missing, np.uint8) ^ 1, bitorder="little")
+        valid = np.packbits(texts.missing.array(np.uint8) ^ 1, bitorder="little")
         buffers = [pa.py_buffer(b) for b in (valid, texts.values, texts.text)]
         result = self._apply(pa.Array.from_buffers(self._text, len(texts), buffers))
         return [from_arrow(result, self._type)], []
@@ -114,7 +114,7 @@ class JsonFields:
 
     def __call__(self, lines: Array) -> Computed:
         rejects: list[tuple[int, str]] = []
-        bounds = np.frombuffer(lines.values, np.int64)
+        bounds = lines.values.array(np.int64)
         text = self._pa.py_buffer(lines.text)
         table = self._pa.concat_tables(self._parse(text, bounds, 0, len(lines), rejects))
         return [from_arrow(self._column(table, name), self._type) for name in self._names], rejects

@@ -59,7 +59,7 @@ class Dialect(NamedTuple):
     lines: int = 0  # before it
     header_rows: int = 0
 
-    def index(self, field: int | str) -> int:
+    def position(self, field: int | str) -> int:
         """Where a field is. One beyond the table is beyond every row."""
         if isinstance(field, int):
             return field + self.width if self.width and -self.width <= field < 0 else field

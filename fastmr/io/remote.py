@@ -38,7 +38,7 @@ class Remote:
 
     @contextmanager
     def errors(self) -> Iterator[None]:
-        """Raise a store's errors as OSErrors, with no credential in them and no cause behind them."""
+        """Raise a store's errors as OSErrors that hold no credential, and have no cause."""
         try:
             yield
         except FastMRError:
@@ -49,7 +49,10 @@ class Remote:
                 message = message.replace(secret, "***") if len(secret) > 3 else message
             if isinstance(error, ImportError):
                 raise MissingExtraError(f"{self.name}: {message}") from None
-            codes = {FileNotFoundError: errno.ENOENT, PermissionError: errno.EACCES}
+            codes: dict[type, int] = {
+                FileNotFoundError: errno.ENOENT,
+                PermissionError: errno.EACCES,
+            }
             code = codes.get(type(error)) or getattr(error, "errno", None) or errno.EIO
             raise OSError(code, message, self.name) from None
 

@@ -78,7 +78,7 @@ class Grouping(NamedTuple):
         return [self.key, *(node for fold in self.folds for node in fold.inputs)]
 
     def finish(self, orders: list[Order], sorts: tuple[Sorts, Sorts] | None) -> Selection:
-        """The result's rows, from a group reader's outputs. `sorts` are those of a mapper's pairs."""
+        """The result's rows, from a group reader's outputs and the sorts of a mapper's pairs."""
         keys = dict(zip(self.keys, self.codec.decode(output(0, BYTES))))
         values = self.columns
         if sorts is not None:

@@ -1,0 +1,72 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+KERNELS := $(wildcard fastmr/*.pyx fastmr/*.pxd fastmr/*.h)
+SANITIZED := build/sanitized
+
+.PHONY: demo test lint bench bench-check race sanitize fuzz test-arm dist clean
+
+demo: $(VENV)/built
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/built $(VENV)/has-test
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: $(VENV)/built $(VENV)/has-test $(VENV)/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	PATH="$(BIN):$$PATH" cython-lint fastmr/*.pyx fastmr/*.pxd
+	$(BIN)/mypy
+	$(BIN)/stubtest --mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist fastmr
+	! grep "performance hint" build/log
+
+bench: $(VENV)/built $(VENV)/has-bench
+	$(BIN)/pytest bench --benchmark-autosave $(ARGS)
+
+# Fails if a job has become slower than in the last saved run.
+bench-check: $(VENV)/built $(VENV)/has-bench
+	$(BIN)/pytest bench -k fastmr --benchmark-compare --benchmark-compare-fail=min:20% $(ARGS)
+
+race: $(VENV)/built $(VENV)/has-peers
+	$(BIN)/python -m bench.race $(ARGS)
+
+# The tests run in a copy, so that the fast build stays as it is.
+sanitize: $(VENV)/built $(VENV)/has-test
+	mkdir -p $(SANITIZED)
+	tar cf - --exclude='*.so' fastmr tests examples setup.py pyproject.toml README.md | tar xf - -C $(SANITIZED)
+	cd $(SANITIZED) && FASTMR_SANITIZE=1 $(BIN)/python setup.py -q build_ext --inplace
+	cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+		$(BIN)/python -m $(or $(RUN),pytest -n auto -m "not whole_process") $(ARGS)
+
+fuzz:
+	$(MAKE) sanitize RUN=tests.fuzz
+
+# Needs Debian's gcc-aarch64-linux-gnu and qemu-user.
+test-arm:
+	mkdir -p build
+	aarch64-linux-gnu-gcc -O3 -static -Ifastmr tests/simd_twins.c -o build/simd_twins_arm
+	qemu-aarch64 build/simd_twins_arm
+
+dist: $(VENV)/has-build
+	$(BIN)/python -m build
+
+clean:
+	rm -rf build dist *.egg-info fastmr/*.so $(VENV)/built
+
+$(VENV)/made:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q "pip>=25.1"
+	touch $@
+
+.PRECIOUS: $(VENV)/has-%
+$(VENV)/has-%: pyproject.toml $(VENV)/made
+	$(BIN)/pip install -q --group $*
+	touch $@
+
+# Compiling in place first leaves pip nothing to compile, and keeps later builds incremental.
+$(VENV)/built: $(KERNELS) setup.py $(VENV)/has-build
+	mkdir -p build
+	$(BIN)/python setup.py -q build_ext --inplace > build/log 2>&1 || (cat build/log; false)
+	FASTMR_PREBUILT=1 $(BIN)/pip install -q --no-build-isolation -e .
+	touch $@

@@ -1,0 +1,27 @@
+from collections.abc import Sequence
+from typing import final
+
+from typing_extensions import disjoint_base
+
+from fastmr._pipeline import Column, Step
+from fastmr.spec.types import Type
+
+@disjoint_base
+class Codec(Step): ...
+
+@final
+class Encode(Codec):
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        type: Type,
+        descending: Sequence[bool],
+        ends_bare: bool,
+        is_key: bool,
+    ) -> None: ...
+
+@final
+class Decode(Codec):
+    def __init__(
+        self, encoded: Column, types: Sequence[Type], descending: Sequence[bool], ends_bare: bool
+    ) -> None: ...

@@ -1,0 +1,52 @@
+from collections.abc import Sequence
+from typing import final
+
+from typing_extensions import disjoint_base
+
+from fastmr._pipeline import Batch, Column, Step
+from fastmr.spec.types import Type
+
+@final
+class CheckUtf8(Step):
+    def __init__(self, text: Column, problem: object) -> None: ...
+
+@disjoint_base
+class TextStep(Step): ...
+
+@final
+class Slice(TextStep):
+    def __init__(
+        self, text: Column, type: Type, start: int, stop: int, counts_bytes: bool
+    ) -> None: ...
+
+@final
+class Strip(TextStep):
+    def __init__(self, text: Column, type: Type, is_bytes: bool) -> None: ...
+
+@final
+class SplitAt(TextStep):
+    def __init__(self, text: Column, type: Type, separator: bytes, index: int) -> None: ...
+
+@final
+class Lower(TextStep):
+    def __init__(self, text: Column, type: Type, is_bytes: bool) -> None: ...
+
+@final
+class Contains(Step):
+    def __init__(self, text: Column, type: Type, needle: bytes, at_start: bool) -> None: ...
+
+@final
+class Replace(TextStep):
+    def __init__(
+        self,
+        record: Column,
+        pairs: Sequence[Column],
+        type: Type,
+        quote: str | None,
+        problem: object,
+    ) -> None: ...
+    def configure(self, batch: Batch, separator: bytes) -> None: ...
+
+@final
+class QuoteScalars(TextStep):
+    def __init__(self, text: Column, type: Type) -> None: ...

@@ -1,0 +1,100 @@
+"""Time contenders in fresh processes, and check that they agree."""
+
+import hashlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+from bench.inputs import warm
+from bench.suites import Case, Contender
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def measure(case: Case, data: Path, rounds: int, timeout: float | None = None) -> dict[str, dict]:
+    """Each contender's figures, or why it has none. Exits if fastmr fails or outputs differ."""
+    source = case.input.make(case.mb, data.resolve())
+    warm(source)
+    laps, stopped = {contender.name: [] for contender in case.contenders}, {}
+    for _ in range(rounds):  # interleaved, so that a noisy minute slows everyone alike
+        for contender in (c for c in case.contenders if c.name not in stopped):
+            figures = lap(contender, case, source, timeout)
+            note(f"{case.name}, {contender.name}: {outcome(figures)}")
+            if "seconds" in figures:
+                laps[contender.name].append(figures)
+            elif contender.module == "fastmr" and figures.get("missing") != "distributed":
+                sys.exit(f"{case.name}: {contender.name} did not finish")
+            else:
+                stopped[contender.name] = figures
+    digests = {(name, run["digest"]) for name, runs in laps.items() for run in runs}
+    if len({digest for _, digest in digests}) > 1:
+        sys.exit(f"{case.name}: the outputs differ: {sorted(digests)}")
+    return {name: stopped.get(name) or summary(runs) for name, runs in laps.items()}
+
+
+def lap(contender: Contender, case: Case, source: Path, timeout: float | None) -> dict:
+    with tempfile.TemporaryDirectory(prefix="fastmr-lap-") as scratch:
+        target, report = Path(scratch, "out.tsv"), Path(scratch, "report.json")
+        task = {"job": case.job, "source": str(source), "target": str(target)}
+        task |= {"header": bool(case.input.header), **contender.settings}
+        command = [sys.executable, "-m", "bench.lap", contender.module, json.dumps(task), report]
+        status = run_alone(command, scratch, timeout)
+        if status is None:
+            return {"failure": f"over {timeout:g} s"}
+        if status == -signal.SIGKILL:  # as the kernel does when memory runs out
+            return {"failure": "killed"}
+        if status:
+            sys.exit(f"{case.name}: {contender.name} ended with status {status}")
+        figures = json.loads(report.read_text())
+        return figures | {"digest": digest(target)} if "seconds" in figures else figures
+
+
+def run_alone(command: list, scratch: str, timeout: float | None) -> int | None:
+    """The exit status, or None if time ran out. No worker or pipeline outlives the lap."""
+    environment = {**os.environ, "TMPDIR": scratch}
+    with subprocess.Popen(
+        command, cwd=ROOT, env=environment, stdout=subprocess.DEVNULL, start_new_session=True
+    ) as process:
+        try:
+            return process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def digest(target: Path) -> str:
+    """Of a file; or of Streaming's parts, less the tab that Hadoop adds to a line with none."""
+    total, is_folder = hashlib.sha256(), target.is_dir()
+    for path in sorted(target.glob("part-*")) if is_folder else [target]:
+        with path.open("rb") as file:
+            while lines := file.read(1 << 20) + file.readline():
+                total.update(lines.replace(b"\t\n", b"\n") if is_folder else lines)
+    return total.hexdigest()[:16]
+
+
+def summary(laps: list[dict]) -> dict:
+    return {
+        "seconds": median(run["seconds"] for run in laps),
+        "cpu_seconds": median(run["cpu_seconds"] for run in laps),
+        "peak_mb": max(run["peak_mb"] for run in laps),
+        "laps": [run["seconds"] for run in laps],
+    }
+
+
+def outcome(figures: dict) -> str:
+    if "missing" in figures:
+        return f"skipped, as {figures['missing']} is not installed"
+    return figures.get("failure") or f"{figures['seconds']:.3f} s"
+
+
+def note(text: str) -> None:
+    """Progress goes to stderr, so that stdout is only the tables."""
+    print(text, file=sys.stderr, flush=True)

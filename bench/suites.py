@@ -1,0 +1,88 @@
+"""What is raced: each suite's cases, and who runs them."""
+
+from dataclasses import dataclass, field
+
+from bench.generators import ORDER_COLUMNS
+from bench.inputs import Input
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A module of `bench.contenders`, and the fields of `Task` that it is run with."""
+
+    name: str
+    module: str
+    settings: dict = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    job: str
+    input: Input
+    mb: int
+    contenders: tuple[Contender, ...]
+
+
+def enter(module: str, variant: str = "", **settings) -> Contender:
+    return Contender(f"{module}-{variant}" if variant else module, module, settings)
+
+
+WORKLOADS = {
+    "word_count": Input("prose"),
+    "dedupe": Input("urls"),
+    "date_count": Input("orders"),
+    "hottest_days": Input("readings"),
+    "access_count": Input("visits"),
+    "station_range": Input("stations"),
+}
+SHAPES = {
+    "distinct_keys": ("access_count", Input("distinct_visits")),
+    "few_keys": ("station_range", Input("five_stations")),
+    "hot_key": ("access_count", Input("hot_visits")),
+    "long_keys": ("dedupe", Input("long_paths")),
+    "sorted": ("dedupe", Input("sorted_urls")),
+    "crlf": ("station_range", Input("crlf_stations")),
+    "quoted": ("date_count", Input("quoted_orders")),
+    "chinese": ("word_count", Input("chinese_prose")),
+    "small_files": ("date_count", Input("orders", 10_000, header=",".join(ORDER_COLUMNS) + "\n")),
+}
+
+ENGINES = (enter("fastmr"), enter("duckdb"), enter("polars"), enter("clickhouse"))
+ON_A_BUDGET = (
+    enter("fastmr", memory="64MB"),
+    enter("fastmr", "unbounded"),
+    enter("duckdb", memory="64MB"),
+    enter("duckdb", "1-thread", memory="64MB", workers=1),  # its own advice when memory runs out
+    enter("sort", memory="64MB"),
+)
+WITH_A_MAPPER = (
+    enter("fastmr"),
+    enter("dask", "mapper"),
+    enter("dask", "counter", job="word_count"),  # bag's fastest way, which makes no pairs
+    enter("mrjob"),
+)
+CLUSTER_AND_LOCAL = (enter("fastmr", cluster=True), enter("fastmr", "local", workers=2))
+CLUSTER_AND_BAG = (enter("fastmr", cluster=True), enter("dask", cluster=True))
+THROUGH_PIPES = (enter("fastmr", memory="4GB"), enter("sort", memory="4GB"))
+
+SUITES = {
+    "jobs": [Case(job, job, text, 1000, ENGINES) for job, text in WORKLOADS.items()],
+    "shapes": [Case(name, job, text, 300, ENGINES) for name, (job, text) in SHAPES.items()],
+    "gzip": [
+        Case(f"{job}_{layout}", job, Input(generator, files, gzipped=True), 300, ENGINES)
+        for job, generator in (("date_count", "orders"), ("word_count", "prose"))
+        for layout, files in (("gz", 1), ("gz_folder", 8))
+    ],
+    "log": [Case("error_report", "error_report", Input("requests"), 1000, ENGINES)],
+    "spill": [
+        Case(f"{job}_spill", job, WORKLOADS[job], 1000, ON_A_BUDGET)
+        for job in ("word_count", "dedupe", "access_count")
+    ],
+    "python": [Case("python_mapper", "mapped_word_count", Input("prose"), 50, WITH_A_MAPPER)],
+    "dask": [
+        Case("cluster_vs_local", "word_count", Input("prose"), 1000, CLUSTER_AND_LOCAL),
+        Case("cluster_vs_bag", "word_count", Input("prose"), 100, CLUSTER_AND_BAG),
+    ],
+    "streaming": [Case("cat_sort_cat", "cat_sort_cat", Input("urls"), 1000, THROUGH_PIPES)],
+}

@@ -76,9 +76,11 @@ cdef wide usual_times(const Vector* texts, size_t count, int64_t kept_bits, int6
         middles[row] = load(texts.cells[row].text + 8)
         clocks[row] = load(texts.cells[row].text + 11)
     for row in range(count):
-        length, dashed, joint = texts.lengths[row], starts[row] ^ YEAR_AND_MONTH, byte_of(middles[row], 2)
+        length, dashed = texts.lengths[row], starts[row] ^ YEAR_AND_MONTH
+        joint = byte_of(middles[row], 2)
         is_compact, has_clock = mask_if(length == 8), mask_if(length == 19)
-        digits = dashed & 0xFFFFFFFFULL | (dashed >> 8) & 0xFFFF00000000ULL | (middles[row] ^ 0x3030) << 48
+        digits = (dashed & 0xFFFFFFFFULL | (dashed >> 8) & 0xFFFF00000000ULL
+                  | (middles[row] ^ 0x3030) << 48)
         digits = digits & ~is_compact | (starts[row] ^ repeat(c'0')) & is_compact
         flaws = ~is_compact & (dashed & DASHES | ~has_clock & (length ^ 10))
         clock_flaws = mask_if(joint != c' ') & (joint ^ c'T')
@@ -344,7 +346,8 @@ cdef class Truncate(Step):
         self.first_bits = pack_date(0, 1, 1) & ~self.kept_bits
 
     cdef int run(self, Batch batch) except -1 nogil:
-        set_bits(self.args[0].cells, batch.count, self.kept_bits, self.first_bits, self.outs[0].cells)
+        set_bits(self.args[0].cells, batch.count, self.kept_bits, self.first_bits,
+                 self.outs[0].cells)
         clear_missing(self.outs[0])
         inherit_missing(self.outs[0], self.args[0], batch.count)
         return 0

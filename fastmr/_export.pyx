@@ -27,7 +27,8 @@ def numpy_strings(Array texts):
     cdef size_t row
     cdef int status = 0
     for row in range(texts.count):
-        string, text = <cnp.npy_packed_static_string*>cnp.PyArray_GETPTR1(strings, row), texts.get(row)
+        string = <cnp.npy_packed_static_string*>cnp.PyArray_GETPTR1(strings, row)
+        text = texts.get(row)
         status |= (cnp.NpyString_pack_null(allocator, string) if text.missing
                    else cnp.NpyString_pack(allocator, string, <char*>text.cell.text, text.length))
     cnp.NpyString_release_allocator(allocator)

@@ -317,7 +317,7 @@ cdef class FieldReader(TextReader):
     cdef inline Span tidied(self, Span span, bint unquotes) noexcept nogil:
         if self.has_padding:
             span = trimmed(span.start, span.end)
-        if not (unquotes and self.has_quotes and span.end - span.start >= 2 and span.start[0] == self.quote):
+        if not (unquotes and span.end - span.start >= 2 and span.start[0] == self.quote):
             return span
         span = Span(span.start + 1, span.end - 1)
         if self.has_escapes and memchr(span.start, self.quote, span.end - span.start):

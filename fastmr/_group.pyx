@@ -237,26 +237,26 @@ cdef class GroupReader(Reader):
         cdef size_t group, rows = 0
         for group in range(count):
             if self.top_out:
-                rows = self.add_top_rows(group, rows)
+                rows = self.queue_top_rows(group, rows)
             else:
-                rows = self.add_row(group, 0, rows)
+                rows = self.queue_row(group, 0, rows)
         return self.push_rows(rows)
 
-    cdef Py_ssize_t add_top_rows(self, size_t group, size_t rows) except -1 nogil:
+    cdef Py_ssize_t queue_top_rows(self, size_t group, size_t rows) except -1 nogil:
         cdef size_t place = 0
         cdef Span entries
         self.top.settle(self.group.table.states[group], &entries)
         if entries.start == entries.end and self.group.aggregators.count > 1:
             set_missing(self.top_out, rows)
-            return self.add_row(group, 0, rows)
+            return self.queue_row(group, 0, rows)
         while entries.start < entries.end:
             set_span(self.top_out, rows, payload_of(entries.start))
-            rows = self.add_row(group, place, rows)
+            rows = self.queue_row(group, place, rows)
             entries.start = payload_of(entries.start).end
             place += 1
         return rows
 
-    cdef inline Py_ssize_t add_row(self, size_t group, size_t place, size_t rows) except -1 nogil:
+    cdef inline Py_ssize_t queue_row(self, size_t group, size_t place, size_t rows) except -1 nogil:
         set_value(self.outs[0], rows, value_at(&self.group.drained.vector, group))
         self.outs[self.out_count - 1].cells[rows].integer = place
         self.states[rows] = self.group.table.states[group]

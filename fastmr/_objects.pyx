@@ -16,7 +16,7 @@ from fastmr._bits cimport Span, int128
 from fastmr._calendar cimport Moment, pack, pack_date, unpack
 from fastmr._memory cimport Arena, Buffer, allocate, reserve
 from fastmr._pipeline cimport (
-    BOOLEAN, DATE, INTEGER, LIST, NUMBER, OBJECT, TEXT, TIME, Batch, Cell, Column, Kind, Step,
+    BOOLEAN, INTEGER, LIST, NUMBER, OBJECT, TEXT, TIME, Batch, Cell, Column, Kind, Step,
     Value, clear_missing, set_missing, set_span, set_value, span_at,
 )
 from fastmr._rows cimport (
@@ -31,6 +31,7 @@ import numpy
 cdef enum Tag:
     END, NONE_TAG, NUMBER_TAG, DATE_TAG, TIME_TAG, STR_TAG, BYTES_TAG, TUPLE_TAG, PICKLE_TAG
 
+cdef int64_t EXACT = 1LL << 53  # floats hold every integer up to this
 cdef Buffer padded = Buffer()  # Python's own bytes have no padding; the GIL guards this
 
 
@@ -124,7 +125,7 @@ cdef int put_bytes(Buffer out, Tag tag, const char* text, size_t length) except 
 cdef int put_int(Buffer out, object number, bint is_key) except -1:
     cdef int overflows = 0
     cdef long long value = PyLong_AsLongLongAndOverflow(number, &overflows)
-    cdef Sort sort = HUGE_INT if overflows else INT if -1LL << 53 <= value <= 1LL << 53 else WIDE_INT
+    cdef Sort sort = HUGE_INT if overflows else INT if -EXACT <= value <= EXACT else WIDE_INT
     if overflows and number.bit_length() > 1023:
         return put_pickle(out, number, is_key)
     put_byte(out, NUMBER_TAG)
@@ -188,7 +189,9 @@ cdef object take_python_number(const uint8_t** cursor):
     cursor[0] += 1
     if cursor[0][-1] == FLOAT:
         return first
-    return first != 0 if cursor[0][-1] == BOOL else int(<object>first) + rest
+    if cursor[0][-1] == BOOL:
+        return first != 0
+    return int(<object>first) + rest
 
 
 cdef object python_time(int64_t time, bint has_clock):

@@ -7,7 +7,14 @@ from fastmr._pipeline import Column, Step
 from fastmr.spec.types import Type
 
 @disjoint_base
-class Codec(Step): ...
+class Codec(Step):
+    def __init__(
+        self,
+        inputs: Sequence[Column],
+        output_types: Sequence[Type],
+        descending: Sequence[bool],
+        ends_bare: bool,
+    ) -> None: ...
 
 @final
 class Encode(Codec):

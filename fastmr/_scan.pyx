@@ -100,9 +100,11 @@ cdef class TextReader(Reader):
     cdef Py_ssize_t consume(self, const uint8_t* text, size_t length, bint final) except -1 nogil:
         """Push the whole records of a text, and return their size."""
         cdef size_t done = 0, window = self.window, left, used
+        cdef bint fits
         while done < length:
             left = length - done
-            self.look_at(text + done, min(window, left), final and left <= min(window, self.limit))
+            fits = left <= self.limit or text[length - 1] == c'\r'
+            self.look_at(text + done, min(window, left), final and fits and left <= window)
             used = self.index()
             if used:
                 self.batch.is_utf8 = self.checks_utf8 and chosen.is_utf8(self.text, used)

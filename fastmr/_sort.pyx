@@ -129,8 +129,9 @@ cdef class RowReader(Reader):
 
     def load(self, bint sorts=False, size_t limit=-1):
         """Get ready to push the rows, or the first `limit` of them, and return how many."""
+        cdef Span rows = Span(self.rows.data, self.rows.data + self.rows.size)
         with nogil:
-            self.count = list_rows(Span(self.rows.data, self.rows.data + self.rows.size), self.items)
+            self.count = list_rows(rows, self.items)
             if sorts:
                 sort_rows(<Item*>self.items.data, self.count, self.spare)
         self.position, self.count = 0, min(self.count, limit)

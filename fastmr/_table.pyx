@@ -25,7 +25,8 @@ cdef inline bint is_long(const Key* key) noexcept nogil:
 
 cdef inline uint64_t mix(uint64_t low, uint64_t high, uint64_t seed) noexcept nogil:
     """UMAC's NH hash, whose 32-bit products suit vector units, stirred into the high bits."""
-    cdef uint64_t sum = halves_product(low, seed) + halves_product(high, seed * 0xD1342543DE82EF95ULL)
+    cdef uint64_t other_seed = seed * 0xD1342543DE82EF95ULL
+    cdef uint64_t sum = halves_product(low, seed) + halves_product(high, other_seed)
     return (sum ^ sum >> 32) * 0x9E3779B97F4A7C15ULL
 
 
@@ -179,8 +180,8 @@ cdef wide pack_keys(const Vector* keys, size_t count, uint64_t* lows, uint64_t* 
 
 cdef wide place_keys(Table table, size_t count) noexcept nogil:
     cdef uint8_t* first_state = table.slots.data + sizeof(Key)
-    cdef uint64_t hash, seed = table.seed, capacity = table.capacity, stride = <uint32_t>table.stride
-    cdef size_t row
+    cdef uint64_t hash, seed = table.seed, capacity = table.capacity
+    cdef size_t row, stride = <uint32_t>table.stride
     for row in range(count):
         table.hashes[row] = hash = mix(table.lows[row], table.highs[row], seed)
         table.states[row] = first_state + home(hash, capacity) * stride

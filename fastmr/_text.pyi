@@ -3,7 +3,7 @@ from typing import final
 
 from typing_extensions import disjoint_base
 
-from fastmr._pipeline import Batch, Column, Step
+from fastmr._pipeline import Column, Step
 from fastmr.spec.types import Type
 
 @final
@@ -11,7 +11,8 @@ class CheckUtf8(Step):
     def __init__(self, text: Column, problem: object) -> None: ...
 
 @disjoint_base
-class TextStep(Step): ...
+class TextStep(Step):
+    def __init__(self, inputs: Sequence[Column], type: Type) -> None: ...
 
 @final
 class Slice(TextStep):
@@ -34,19 +35,3 @@ class Lower(TextStep):
 @final
 class Contains(Step):
     def __init__(self, text: Column, type: Type, needle: bytes, at_start: bool) -> None: ...
-
-@final
-class Replace(TextStep):
-    def __init__(
-        self,
-        record: Column,
-        pairs: Sequence[Column],
-        type: Type,
-        quote: str | None,
-        problem: object,
-    ) -> None: ...
-    def configure(self, batch: Batch, separator: bytes) -> None: ...
-
-@final
-class QuoteScalars(TextStep):
-    def __init__(self, text: Column, type: Type) -> None: ...

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from fastmr._bits cimport Span, copy_padded, load, load32, low_bytes, repeat, store
+from fastmr._bits cimport Span, load, load32, low_bytes, repeat, store
 from fastmr._memory cimport Arena, Buffer, allocate
 from fastmr._pipeline cimport (
     Batch, Column, Step, Vector, clear_missing, inherit_missing, set_missing, set_span, span_at,
@@ -37,8 +37,6 @@ cdef class CheckUtf8(Step):
 
 cdef class TextStep(Step):
     """Makes one text of another."""
-
-    cdef Arena texts
 
     def __init__(self, inputs, type):
         Step.__init__(self, inputs, [type])
@@ -294,139 +292,3 @@ cdef class Contains(Step):
         clear_missing(self.outs[0])
         inherit_missing(self.outs[0], texts, batch.count)
         return 0
-
-
-@cython.final
-cdef class Replace(TextStep):
-    """A record with new text for some fields, given as pairs: the field as written, its text.
-
-    A field keeps its quotes, and gains them if it needs them. A missing text changes nothing.
-    """
-
-    cdef Buffer separator
-    cdef int quote
-    cdef object problem
-    cdef Batch batch
-
-    def __init__(self, record, pairs, type, quote, problem):
-        TextStep.__init__(self, [record, *pairs], type)
-        self.quote, self.problem = ord(quote) if quote else -1, problem
-        self.separator = Buffer()
-
-    def configure(self, Batch batch, separator):
-        self.batch = batch
-        self.separator.assign(separator)
-
-    cdef int change(self, Span* record, size_t row) except -1 nogil:
-        cdef size_t i, next, bound = record.end - record.start
-        for i in range(2, self.arg_count, 2):
-            bound += 2 * <size_t>self.args[i].lengths[row] + 2
-        cdef uint8_t* start = allocate(self.texts, bound)
-        cdef uint8_t* out = start
-        cdef const uint8_t* done = record.start
-        cdef const uint8_t* earliest = record.start
-        while True:
-            next = self.next_field(row, earliest)
-            if not next:
-                break
-            out = copy_padded(out, done, self.args[next].cells[row].text - done)
-            out = self.write_field(out, row, next)
-            done = span_at(self.args[next], row).end
-            earliest = done + 1
-        record[0] = Span(start, copy_padded(out, done, record.end - done))
-        return 1
-
-    cdef inline size_t next_field(self, size_t row, const uint8_t* earliest) noexcept nogil:
-        """The leftmost field from `earliest` on that has a new text; the last given, if twice."""
-        cdef size_t i, best = 0
-        for i in range(1, self.arg_count, 2):
-            if self.args[i].cells[row].text >= earliest and not self.args[i + 1].missing[row]:
-                if not best or self.args[i].cells[row].text <= self.args[best].cells[row].text:
-                    best = i
-        return best
-
-    cdef uint8_t* write_field(self, uint8_t* out, size_t row, size_t field) except NULL nogil:
-        cdef Span old = span_at(self.args[field], row), new = span_at(self.args[field + 1], row)
-        if not (old.start < old.end and old.start[0] == self.quote or self.would_split(new)):
-            return copy_padded(out, new.start, new.end - new.start)
-        if self.quote < 0:
-            self.batch.reject(row, self.problem, new.start, new.end - new.start)
-            return out
-        out[0] = self.quote
-        while new.start < new.end:
-            out[1] = out[2] = new.start[0]
-            out += 1 + (new.start[0] == self.quote)
-            new.start += 1
-        out[1] = self.quote
-        return out + 2
-
-    cdef inline bint would_split(self, Span text) noexcept nogil:
-        cdef const uint8_t* next = text.start
-        cdef uint8_t first = self.separator.data[0] if self.separator.size else c' '
-        while next < text.end:
-            if next[0] == self.quote or next[0] == c'\n' or next[0] == c'\r':
-                return True
-            if next[0] == first and memcmp(next, self.separator.data, self.separator.size) == 0:
-                return True
-            if next[0] == c'\t' and not self.separator.size:
-                return True
-            next += 1
-        return False
-
-
-@cython.final
-cdef class QuoteScalars(TextStep):
-    """Puts quotes round a JSON line's numbers and booleans, so that they are read as written."""
-
-    def __init__(self, text, type):
-        TextStep.__init__(self, [text], type)
-
-    cdef int change(self, Span* line, size_t row) except -1 nogil:
-        cdef uint8_t* start = allocate(self.texts, 3 * (line.end - line.start) + 1)
-        cdef uint8_t* out = start
-        cdef const uint8_t* next = line.start
-        cdef const uint8_t* end
-        cdef bint follows_value_start = False, is_scalar
-        while next < line.end:
-            end = end_of_json_token(Span(next, line.end))
-            is_scalar = follows_value_start and is_json_scalar(Span(next, end))
-            out[0] = c'"'
-            out = copy_padded(out + is_scalar, next, end - next)
-            out[0] = c'"'
-            out += is_scalar
-            if not is_ascii_space(next[0]):
-                follows_value_start = next[0] in b":,["
-            next = end
-        out[0] = c'\n'
-        line[0] = Span(start, out + 1)
-        return 1
-
-
-cdef const uint8_t* end_of_json_token(Span text) noexcept nogil:
-    cdef const uint8_t* end = text.start + 1
-    if text.start[0] == c'"':
-        while end < text.end and end[0] != c'"':
-            end += 1 + (end[0] == c'\\')
-        return min(end + 1, text.end)
-    while end < text.end and is_json_word(text.start[0]) and is_json_word(end[0]):
-        end += 1
-    return end
-
-
-cdef inline bint is_json_word(uint8_t byte) noexcept nogil:
-    return byte not in b'{}[]:," \t'
-
-
-cdef bint is_json_scalar(Span word) noexcept nogil:
-    cdef size_t length = word.end - word.start
-    if length == 4 and memcmp(word.start, b"true", 4) == 0:
-        return True
-    if length == 5 and memcmp(word.start, b"false", 5) == 0:
-        return True
-    if length == 3 and memcmp(word.start, b"NaN", 3) == 0:  # as Python's json module writes it
-        return True
-    if word.start[0] not in b"-0123456789" or word.end[-1] not in b"0123456789":
-        return False
-    while word.start < word.end and word.start[0] in b"+-.eE0123456789":
-        word.start += 1
-    return word.start == word.end

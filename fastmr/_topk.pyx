@@ -57,8 +57,9 @@ cdef class Best(Aggregator):
     cdef int admit(self, Shortlist* shortlist, size_t row, uint64_t merit) except -1 nogil:
         if self.identity.arg_count and self.identity.args[0].missing[row]:
             return 0
-        cdef size_t bound = self.rank.bound(row) + self.identity.bound(row) + self.payload.bound(row)
-        cdef uint8_t* entry = scratch(self.spare, HEADER + IDENTITY + bound)
+        cdef size_t bound = self.rank.bound(row) + self.identity.bound(row)
+        cdef uint8_t* entry = scratch(self.spare,
+                                      HEADER + IDENTITY + bound + self.payload.bound(row))
         cdef uint8_t* value = self.rank.put(row, entry + HEADER)
         cdef uint8_t* payload = self.identity.put(row, value + IDENTITY)
         cdef uint8_t* end = self.payload.put(row, payload)

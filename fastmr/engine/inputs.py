@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from fastmr._access_log import SplitLogLine
 from fastmr._columns import ArrayReader, Call, Constant
 from fastmr._fields import FieldReader
+from fastmr._json import QuoteScalars
 from fastmr._pipeline import Column, Step
+from fastmr._replace import Replace
 from fastmr._sort import RowReader
-from fastmr._text import QuoteScalars, Replace
 from fastmr.engine.program import Program, make_converter
 from fastmr.engine.settings import KIB, Settings
 from fastmr.engine.sorting import load_in_order
@@ -114,7 +115,7 @@ class TextInput(Input):
         steps: list[Step] = []
         if self.plan.format.name == "access_log":
             steps = [SplitLogLine(line, [LOG_FIELDS.index(name) for name in names], types)]
-        elif self.plan.format.name == "jsonl" and (names or not self.plan.runs_python):
+        elif self.plan.format.name == "jsonl":
             from fastmr.io.arrow import JsonFields
 
             quoted = QuoteScalars(line, BYTES)

@@ -13,6 +13,7 @@ from fastmr._convert import Converter
 from fastmr._pipeline import Column, Filter, Ordinal, Reader, Step
 from fastmr._python import ToPython
 from fastmr._render import ToText
+from fastmr._replace import Replace
 from fastmr.engine.object_text import object_text
 from fastmr.errors import ResultError
 from fastmr.spec.expressions import Entries
@@ -145,7 +146,7 @@ def _text_step(node: Node, args: list[Column]) -> Step:
         case "contains" | "startswith":
             return _text.Contains(text, type, _encoded(params[0]), node.op == "startswith")
         case "replace":
-            return _text.Replace(text, args[1:], type, params[0], node)
+            return Replace(text, args[1:], type, params[0], node)
         case "key_and_value":
             return _hadoop.KeyAndValue(text, type, *params)
         case "key_range":

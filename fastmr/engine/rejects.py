@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import io
+import os
 import pickle
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 
@@ -47,7 +49,15 @@ def warn_of_skipped(outcomes: Sequence[Outcome], kept_in: Target | None) -> None
         where = f", listed in {kept_in.name}" if kept_in else ""
         example = RecordError(*Places(outcomes).of(first), first.reason)
         message = f"skipped {count:,} bad record{'s' * (count > 1)}{where}. The first: {example}"
-        warnings.warn(message, SkippedRecordsWarning, stacklevel=5)
+        warnings.warn(message, SkippedRecordsWarning, stacklevel=_callers_level())
+
+
+def _callers_level() -> int:
+    """How far up the stack the user's code is."""
+    package, level = os.path.dirname(os.path.dirname(__file__)) + os.sep, 1
+    while sys._getframe(level).f_code.co_filename.startswith(package):
+        level += 1
+    return level
 
 
 def write_rejects(

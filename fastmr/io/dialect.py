@@ -97,11 +97,12 @@ class Sniffer:
         whole = self._sample(head, start, b"\n", most)  # no row holds that, so each is one cell
         seen = head.text[start : start + whole[-1][1]] if len(whole) == most else head.text
         tables = {s: self._sample(head, start, s, most) for s in SEPARATORS if s in seen}
-        if not self._converts_whole_rows(whole):
-            for separator, rows in tables.items():
-                if self._is_table([row[2] for row in rows]):
-                    return separator, rows
-        if not self._has_fields([row[2] for row in whole]) and tables:
+        if self._converts_whole_rows(whole):
+            return b"\n", whole
+        for separator, rows in tables.items():
+            if self._is_table([row[2] for row in rows]):
+                return separator, rows
+        if tables and (self._needs.accepts or not self._has_fields([row[2] for row in whole])):
             # Titles or ragged rows leave no majority, but one column is surely wrong.
             return max(tables.items(), key=lambda table: self._merit([row[2] for row in table[1]]))
         return b"\n", whole
@@ -124,7 +125,7 @@ class Sniffer:
         if len(self._needs.fields) != 1 or self._needs.width > 1 or not self._needs.accepts:
             return False
         [accepts] = self._needs.accepts.values()
-        return 2 * sum(accepts(cells[0]) for _, _, cells in rows) >= len(rows)
+        return 2 * sum(accepts(c) or is_missing_marker(c) for _, _, [c] in rows) >= len(rows)
 
     def _is_table(self, rows: list[list[bytes]]) -> bool:
         [(width, count)] = Counter(map(len, rows)).most_common(1) or [(0, 0)]

@@ -9,8 +9,8 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple, Self
 
 from fastmr import _system
@@ -44,8 +44,8 @@ class Form(NamedTuple):
 class Stage:
     """A folder of unfinished files. It can be sent to another machine that sees the same files."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, path: str, target: str) -> None:
+        self.path, self._target = path, target
 
     def open(self, name: str, mode: str) -> IO[bytes]:
         return open(os.path.join(self.path, name), mode, buffering=0)
@@ -54,9 +54,14 @@ class Stage:
         with self.open(name, "rb") as file:
             return os.pread(file.fileno(), size, start)
 
-    def errors(self) -> AbstractContextManager[None]:
-        """Guards the use of its open files."""
-        return nullcontext()
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        """Guards the use of its open files, whose errors would name no file."""
+        try:
+            yield
+        except OSError as error:
+            error.filename = error.filename or self._target
+            raise
 
     def sync(self, name: str) -> None:
         system.sync(os.path.join(self.path, name))
@@ -64,7 +69,7 @@ class Stage:
 
 class RemoteStage(Stage):
     def __init__(self, folder: Remote) -> None:
-        super().__init__(folder.path)
+        super().__init__(folder.path, folder.name)
         self.folder = folder
 
     def open(self, name: str, mode: str) -> IO[bytes]:
@@ -73,8 +78,10 @@ class RemoteStage(Stage):
     def read(self, name: str, start: int, size: int) -> bytes:
         return self.folder.at(f"{self.path}/{name}").read_range(start, start + size)
 
-    def errors(self) -> AbstractContextManager[None]:
-        return self.folder.errors()
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        with self.folder.errors():
+            yield
 
     def sync(self, name: str) -> None:
         """An object is durable once it is closed."""
@@ -131,7 +138,7 @@ class LocalTarget(Target):
         self.name, self.form = printable(name), form
         self._path, self._overwrite = os.path.realpath(os.path.expanduser(name)), overwrite
         parent, base = os.path.split(self._path)
-        self.stage = Stage(os.path.join(parent, f".{base[:60]}.{_digest(base)}.fastmr"))
+        self.stage = Stage(os.path.join(parent, f".{base[:60]}.{_digest(base)}.fastmr"), name)
         if os.path.exists(self._path):
             self._refuse_inputs(self._path, [os.path.realpath(p) for p in _paths(sources)])
         self._check()

@@ -1,0 +1,76 @@
+"""Ways to run one job under many configurations."""
+
+import io
+import subprocess
+import sys
+import tempfile
+import textwrap
+import warnings
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from hypothesis import strategies as st
+
+import fastmr as mr
+from fastmr import _scan
+
+
+class Setup(NamedTuple):
+    workers: int
+    split_size: int | None
+    memory: str | None
+    instruction_set: str
+    is_stream: bool
+
+    def run(self, job, content, **options):
+        """Call `job(source, **options)` on some bytes."""
+        _scan.use_instruction_set(self.instruction_set)
+        options |= {"workers": self.workers, "split_size": self.split_size, "memory": self.memory}
+        if self.is_stream:
+            return job(io.BytesIO(content), **options)
+        with tempfile.NamedTemporaryFile() as file:
+            Path(file.name).write_bytes(content)
+            return job(file.name, **options)
+
+    def output(self, job, content, **options):
+        """The bytes that the job writes."""
+        out = io.BytesIO()
+        self.run(job, content, output=out, **options)
+        return out.getvalue()
+
+
+setups = st.builds(
+    Setup,
+    st.sampled_from([1, 2, 7]),
+    st.sampled_from([1, 3, 7, 64, 200, None]),
+    st.sampled_from([None, None, "16KB", "16MB"]),
+    st.sampled_from(_scan.instruction_sets()),
+    st.booleans(),
+)
+endings = st.sampled_from(["\n", "\n", "\r\n", "\r"])
+
+
+@st.composite
+def as_file(draw, lines):
+    """Lines with mixed endings, perhaps a BOM, and perhaps no ending after the last."""
+    text = "".join(line + draw(endings) for line in draw(lines))
+    text = text.rstrip("\r\n") if draw(st.booleans()) else text
+    return (draw(st.sampled_from(["", "\ufeff"])) + text).encode()
+
+
+@contextmanager
+def quietly():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", mr.SkippedRecordsWarning)
+        yield
+
+
+def script(code, *arguments):
+    return [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+
+
+def run_script(code, *arguments):
+    done = subprocess.run(script(code, *arguments), capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

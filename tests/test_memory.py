@@ -1,0 +1,151 @@
+"""The budget: spilling gives the same rows, and the process stays small."""
+
+import random
+import sys
+
+import pytest
+
+import fastmr as mr
+from fastmr.io import system
+from tests import reference
+from tests.support import run_script
+
+PEAK = "int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) >> 10"
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+@pytest.fixture(scope="module")
+def content():
+    numbers = random.Random(2)
+    keys = (f"https://example.com/{numbers.randrange(60_000)}" for _ in range(100_000))
+    return "".join(
+        f"{key if n % 3 else 'hot'} {n % 50_000}\n" for n, key in enumerate(keys)
+    ).encode()
+
+
+@pytest.mark.parametrize("memory", ["100KB", "8MB"])
+def test_spilling_gives_the_same_rows(content, memory, file, tmp_path):
+    source, options = file(content), {"memory": memory, "temp_dir": tmp_path, "workers": 3}
+    ranking = mr.access_count(source, **options)
+    assert ranking.counters["spills"] and list(ranking) == reference.access_count(content)
+    lines = b"".join(
+        line.encode() + b"\n" for [line] in mr.dedupe(source, keep_order=True, **options)
+    )
+    assert lines == reference.dedupe(content, keep_order=True)
+    n = mr.field(1).integer()
+    reduce = {"n": mr.count_distinct(n), "all": mr.collect(n), "top": mr.top(2, n)}
+    job = mr.Job(format=mr.fields(), key=mr.field(0), reduce=reduce)
+    assert list(job.run(source, **options)) == list(job.run(source))
+    assert list(tmp_path.iterdir()) == [source]
+
+
+@on_linux
+@pytest.mark.whole_process
+@pytest.mark.parametrize(
+    "call",
+    [
+        "mr.dedupe(source, keep_order=True, **options)",
+        "mr.access_count(source, **options)",
+        "mr.Job(reduce=mr.count_distinct(mr.record())).run(source, **options)",
+        "mr.Job(order_by=mr.desc('line')).run(source, **options)",
+    ],
+)
+def test_the_process_stays_near_its_budget(call, tmp_path):
+    printed = run_script(
+        f"""
+        import sys
+        import fastmr as mr
+
+        source, options = sys.argv[1], dict(memory="32MB", output=sys.argv[2])
+        with open(source, "w") as file:
+            file.writelines(f"{{n * 7919 % 2_000_003:060}}\\n" for n in range(2_000_000))
+        before = {PEAK}
+        records = {call}.counters["records_read"]
+        print(records, ({PEAK}) - before)
+        """,
+        tmp_path / "in",
+        tmp_path / "out",
+    )
+    records, megabytes = map(int, printed.split())
+    assert records == 2_000_000 and megabytes < 40
+
+
+@pytest.mark.whole_process
+@pytest.mark.parametrize("opening", [b"", b'"'])
+def test_an_endless_record_is_refused(opening, tmp_path):
+    with open(tmp_path / "in", "wb") as file:
+        file.write(b"20171128\n" + opening)
+        file.truncate(3 << 30)
+    for job in ("dedupe(source", "date_count(source, column=0", "dedupe(open(source, 'rb')"):
+        printed = run_script(
+            f"""
+            import resource, sys
+            import fastmr as mr
+
+            resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+            source = sys.argv[1]
+            try:
+                mr.{job}, on_error="skip", workers=2)
+            except mr.RecordError as error:
+                print(error)
+            """,
+            tmp_path / "in",
+        )
+        assert "line 2: the record is over the limit of 256 MiB" in printed
+
+
+@pytest.mark.whole_process
+def test_a_line_of_100_megabytes_works(file, tmp_path):
+    line = b"x" * 100_000_000 + b"\n"
+    mr.dedupe(file(line + b"a\n" + line), tmp_path / "out.txt", memory="64MB")
+    assert (tmp_path / "out.txt").read_bytes() == b"a\n" + line
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r", b""])
+@pytest.mark.parametrize("split_size", [None, 7])
+def test_the_limit_is_exact(ending, split_size, file, monkeypatch):
+    monkeypatch.setattr("fastmr.io.splits.RECORD_LIMIT", 100)
+    assert len(mr.dedupe(file(b"a\n" + b"x" * 100 + ending), split_size=split_size)) == 2
+    with pytest.raises(mr.RecordError, match="line 2"):
+        mr.dedupe(file(b"a\n" + b"x" * 101 + ending), split_size=split_size)
+
+
+@pytest.mark.whole_process
+def test_offsets_and_counts_pass_32_bits(tmp_path):
+    class Newlines:
+        left = 2**32 + 5
+
+        def read(self, size):
+            size, self.left = min(size, self.left), max(self.left - size, 0)
+            return b"\n" * size
+
+    assert list(mr.Job(key=mr.record(), reduce=mr.count()).run(Newlines())) == [("", 2**32 + 5)]
+    with open(tmp_path / "in", "wb") as file:
+        for megabytes in range(1, 4200):
+            file.seek(megabytes << 20)
+            file.write(b"\n")
+        file.write(b"end\n\xff")
+    with pytest.raises(mr.RecordError, match="line 4201"):
+        mr.Job(where=mr.record() == "end").run(tmp_path / "in")
+
+
+@pytest.mark.parametrize(
+    ("membership", "settings"),
+    [
+        ("0::/a/b", {"a/memory.max": "1000", "a/b/memory.max": "max", "a/b/cpu.max": "50 100"}),
+        (
+            "2:cpu,cpuacct:/a\n1:memory:/a",
+            {
+                "memory/memory.limit_in_bytes": "1000",
+                "cpu/a/cpu.cfs_quota_us": "5",
+                "cpu/a/cpu.cfs_period_us": "9",
+            },
+        ),
+    ],
+)
+def test_the_defaults_follow_cgroups(membership, settings, file, tmp_path, monkeypatch):
+    for name, value in settings.items():
+        file(value + "\n", name)
+    monkeypatch.setattr(system, "CGROUP_LIST", str(file(membership)))
+    monkeypatch.setattr(system, "CGROUP_ROOT", str(tmp_path))
+    assert (system.usable_memory(), system.usable_cpus()) == (1000, 1)

@@ -69,5 +69,6 @@ $(VENV)/has-%: pyproject.toml $(VENV)/made
 $(VENV)/built: $(KERNELS) setup.py $(VENV)/has-build
 	mkdir -p build
 	$(BIN)/python setup.py -q build_ext --inplace > build/log 2>&1 || (cat build/log; false)
+	$(BIN)/python -m compileall -q fastmr
 	FASTMR_PREBUILT=1 $(BIN)/pip install -q --no-build-isolation -e .
 	touch $@

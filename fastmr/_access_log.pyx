@@ -5,7 +5,7 @@
 
 cimport cython
 from libc.stdint cimport uint8_t
-from libc.string cimport memchr
+from libc.string cimport memchr, memcmp
 
 from fastmr._bits cimport Span, bytes_equal, is_digit, load, trailing_zeros, trimmed
 from fastmr._pipeline cimport (
@@ -54,11 +54,14 @@ cdef class SplitLogLine(Step):
 
 cdef inline bint split(Span rest, Span* fields) noexcept nogil:
     """Fill `fields`, with NULL for those that the line lacks, or return false."""
-    cdef Span request
+    cdef Span ident, request
     fields[HOST] = take_word(&rest)
-    take_word(&rest)
+    ident = take_word(&rest)
     if not (take_user_and_time(&rest, fields) and take_quoted(&rest, &request)):
         return False
+    if fields[USER].end - fields[USER].start > 2 and memcmp(fields[USER].start, b"- ", 2) == 0:
+        fields[HOST] = ident  # the line starts with a virtual host
+        fields[USER].start += 2
     split_request(request, fields)
     fields[STATUS] = take_word(&rest)
     fields[SIZE] = take_word(&rest)

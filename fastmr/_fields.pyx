@@ -74,14 +74,14 @@ cdef class FieldReader(TextReader):
         self.empty_rows = 0
 
     def sample(self, Buffer text, bint final, size_t most):
-        """The first rows that are not empty, each as (start, end, fields)."""
+        """The fields of the first rows that are not empty, and where each of those rows ends."""
         cdef size_t row
         cdef int32_t first, width
         cdef Span span
         self.look_at(text.data, text.size, final)
         self.index()
         scratch(self.unescaped, self.length)
-        rows = []
+        rows, ends = [], []
         for row in range(self.row_count - self.is_open):
             first = self.rows[<Py_ssize_t>row - 1] + 1
             width = self.rows[row] + 1 - first
@@ -92,9 +92,9 @@ cdef class FieldReader(TextReader):
                 for index in range(width):
                     span = self.tidied(self.field(first, width, index), True)
                     fields.append(span.start[:span.end - span.start])
-                end = min(self.marks[first + width - 1] + 1, <Py_ssize_t>text.size)
-                rows.append((self.marks[first - 1] + 1, end, fields))
-        return rows
+                rows.append(fields)
+                ends.append(min(self.marks[first + width - 1] + 1, <Py_ssize_t>text.size))
+        return rows, ends
 
     cdef Py_ssize_t index(self) except -1 nogil:
         cdef uint64_t* marks = self.mask(0)

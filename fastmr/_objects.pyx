@@ -76,11 +76,22 @@ cdef int put_pickle(Buffer out, object item, bint is_key) except -1:
     if is_key:
         raise TypeError("a key is a str, bytes, int, float, date or datetime without a time zone, "
                         f"or a tuple of those, and not {item!r:.60}")
-    import cloudpickle  # it reaches the classes of a script or a notebook
-
-    cdef bytes pickled = cloudpickle.dumps(item)
+    cdef bytes pickled = pickled_value(item)
     put_bytes(out, PICKLE_TAG, pickled, len(pickled))
     return OTHER
+
+
+cdef bytes pickled_value(object item):
+    """cloudpickle reaches the classes of a script or a notebook, but is several times slower."""
+    try:
+        pickled = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+        if b"__main__" not in pickled:
+            return pickled
+    except (pickle.PicklingError, AttributeError, TypeError):
+        pass
+    import cloudpickle
+
+    return cloudpickle.dumps(item)
 
 
 cdef int put_items(Buffer out, tuple items, bint is_key, unsigned* sorts) except -1:
@@ -135,7 +146,7 @@ cdef int put_int(Buffer out, object number, bint is_key) except -1:
         put_term(out, float(number))
         number -= int(float(number))
     put_term(out, 0)
-    put_byte(out, BOOL if type(number) is bool else INT)
+    put_byte(out, BOOL if type(number) is bool and not is_key else INT)
     return BOOL if type(number) is bool else sort
 
 

@@ -26,7 +26,9 @@ class Strip(TextStep):
 
 @final
 class SplitAt(TextStep):
-    def __init__(self, text: Column, type: Type, separator: bytes, index: int) -> None: ...
+    def __init__(
+        self, text: Column, type: Type, separator: bytes, index: int, is_bytes: bool
+    ) -> None: ...
 
 @final
 class Lower(TextStep):

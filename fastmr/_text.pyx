@@ -127,25 +127,22 @@ cdef class Strip(TextStep):
 
     cdef int change(self, Span* text, size_t row) except -1 nogil:
         cdef const uint8_t* last
-        while text.start < text.end and self.is_space(text.start):
+        while text.start < text.end and is_space(text.start, self.is_bytes):
             text.start += character_size(text.start[0])
         while text.start < text.end:
             last = position(text[0], -1, self.is_bytes)
-            if not self.is_space(last):
+            if not is_space(last, self.is_bytes):
                 break
             text.end = last
         return 1
 
-    cdef inline bint is_space(self, const uint8_t* text) noexcept nogil:
-        if self.is_bytes or 0x20 <= text[0] < 0x80:
-            return is_ascii_space(text[0])
-        cdef uint32_t point = code_point(text)
-        return (9 <= point <= 13 or 0x1C <= point <= 0x1F or 0x2000 <= point <= 0x200A
-                or point in (0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000))
 
-
-cdef inline bint is_ascii_space(uint8_t byte) noexcept nogil:
-    return byte == c' ' or 9 <= byte <= 13
+cdef inline bint is_space(const uint8_t* text, bint is_bytes) noexcept nogil:
+    if is_bytes or 0x20 <= text[0] < 0x80:
+        return text[0] == c' ' or 9 <= text[0] <= 13
+    cdef uint32_t point = 0 if continues(text[0]) else code_point(text)
+    return (9 <= point <= 13 or 0x1C <= point <= 0x1F or 0x2000 <= point <= 0x200A
+            or point in (0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000))
 
 
 @cython.final
@@ -154,10 +151,11 @@ cdef class SplitAt(TextStep):
 
     cdef Buffer separator
     cdef Py_ssize_t index
+    cdef bint is_bytes
 
-    def __init__(self, text, type, separator, Py_ssize_t index):
+    def __init__(self, text, type, separator, Py_ssize_t index, bint is_bytes):
         TextStep.__init__(self, [text], type)
-        self.separator, self.index = Buffer().assign(separator), index
+        self.separator, self.index, self.is_bytes = Buffer().assign(separator), index, is_bytes
 
     cdef int change(self, Span* text, size_t row) except -1 nogil:
         cdef Py_ssize_t index = self.index
@@ -173,10 +171,10 @@ cdef class SplitAt(TextStep):
     cdef inline bint take_piece(self, Span* rest, Span* piece) noexcept nogil:
         cdef const uint8_t* found
         if not self.separator.size:
-            while rest.start < rest.end and is_ascii_space(rest.start[0]):
-                rest.start += 1
+            while rest.start < rest.end and is_space(rest.start, self.is_bytes):
+                rest.start += character_size(rest.start[0])
             piece.start = rest.start
-            while rest.start < rest.end and not is_ascii_space(rest.start[0]):
+            while rest.start < rest.end and not is_space(rest.start, self.is_bytes):
                 rest.start += 1
             piece.end = rest.start
             return piece.start < piece.end

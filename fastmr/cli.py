@@ -29,12 +29,14 @@ _PHRASES = {
     "limit= (or top=)": "--top",
     " (in a job of your own, give it to .date())": "",
     " (lines are passed as an iterator, not a list)": "",
+    " (in a job of your own, use .number())": "",
+    "Got unexpected extra argument": "further inputs go after -i; got an extra argument",
     "use csv() and leave header= on": "leave out --no-header and --format fields",
 }
 _OPTION = re.compile(
     r"(?<!\w)'(?:[^'\\]|\\.)*'|" + "|".join(map(re.escape, _PHRASES)) + r"|(?<=[ (])(?P<name>"
     r"encoding|sep|header|quote|unit|decimal|thousands|date_format|memory|workers|temp_dir"
-    r"|on_error|partitions|skip_rows|split_size|k)=(?P<value>')?"
+    r"|on_error|format|partitions|skip_rows|split_size|k)=(?P<value>')?"
 )
 
 
@@ -200,7 +202,10 @@ def _run(
     sources = [sys.stdin.buffer if name == "-" else name for name in (source, *more)]
     if "format" in flags:
         names = ("format", "sep", "header", "quote", "no_quote", "no_trim", "skip_rows")
-        flags["format"] = _format(**{name: flags.pop(name) for name in names})
+        table = {name: flags.pop(name) for name in names}
+        flags["format"] = _format(**table)
+        if job is mr.access_count and flags["format"] and not (table["format"] or table["sep"]):
+            _refuse_unclear_table(flags, sources)
     with ExitStack() as stack:
         if progress or (progress is None and sys.stderr.isatty()):
             flags["progress"] = stack.enter_context(progress_bar(delay=0 if progress else 1))
@@ -227,6 +232,14 @@ def _format(
     if options.keys() - {"sep"}:
         raise click.UsageError("--format fields is a plain split, and takes only --sep")
     return mr.fields(**options)
+
+
+def _refuse_unclear_table(flags: dict[str, Any], sources: Sequence[Any]) -> None:
+    """Visits are split at blanks by default, and a CSV's flag must not change that unnoticed."""
+    has_names = any(isinstance(flags[name], str) for name in ("column", "weight"))
+    names = (file.name for file in mr.inputs(sources))
+    if not has_names and not all(re.search(r"(?i)\.[ct]sv(\.\w+)?$", name) for name in names):
+        raise click.UsageError("these flags are for CSV: add --format csv or --sep, or drop them")
 
 
 def _storage_option(option: str) -> tuple[str, str | bool]:
@@ -274,7 +287,7 @@ def main() -> None:
         error.show()
         sys.exit(error.exit_code)
     except click.ClickException as error:
-        _say(printable(error.format_message()))
+        _say(_in_flags(error.format_message()))
         sys.exit(error.exit_code)
     except click.Abort:
         sys.exit(130)

@@ -24,7 +24,7 @@ class Job(Description):
     format:   how the input divides into records: `lines()`, `words()`, `csv()` and so on.
     where:    a condition that records must meet.
     key:      an expression, or a dict of named ones, to group by.
-    value:    an expression whose values go to a Python reducer; the whole record by default.
+    value:    one or more expressions for a Python reducer; the whole record by default.
     reduce:   an aggregate, a dict of named ones, or a `reducer(key, values)` that yields pairs.
     select:   the columns of a job with neither `key` nor `reduce`.
     map:      a `mapper(record)` that yields `(key, value)` pairs.

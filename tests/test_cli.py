@@ -60,6 +60,8 @@ def test_each_option_has_a_flag_and_each_help_an_example(job):
         ("date-count - --column 1", "01/02/2017", "--date-format '%d/%m/%Y'"),
         ("hottest-days -", "20200101;21,5", "--decimal"),
         ("access-count - --sep ,", "a,b", "--header or --no-header"),
+        ("access-count - --no-header", "a b", "--format csv or --sep"),
+        ("hottest-days -", "hello world", "the 2nd column"),
         ("word-count -", "a\0b\0c\0d\0", "--encoding 'utf-16'"),
         ("word-count - /", "", "--overwrite"),
         ("word-count - --memory x", "", "--memory"),

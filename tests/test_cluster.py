@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+from datetime import date, timedelta
 from functools import partial
 
 import pytest
@@ -39,7 +40,7 @@ def source(tmp_path_factory):
 
     def rows(count):
         for _ in range(count):
-            day = f"20{numbers.randrange(10, 20)}-{numbers.randrange(1, 13):02}-{numbers.randrange(1, 29):02}"
+            day = date(2010, 1, 1) + timedelta(numbers.randrange(3650))
             note = numbers.choice(["plain", '"two\nlines"', '24" screen'])
             yield f"{day},{numbers.randrange(400) / 10},user{numbers.randrange(50_000)},{note}\n"
 

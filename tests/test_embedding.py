@@ -59,7 +59,8 @@ def test_a_thousand_runs_leak_nothing(file, tmp_path):
 
         def state(runs):
             for n in range(runs):
-                options = dict(overwrite=True, workers=2, split_size=9999, memory=("4MB", "64KB")[n % 2])
+                memory = ("4MB", "64KB")[n % 2]
+                options = dict(overwrite=True, workers=2, split_size=9999, memory=memory)
                 with contextlib.suppress(mr.RecordError):
                     (mr.word_count if n % 5 else mr.hottest_days)(*sys.argv[1:], **options)
             held = [len(os.listdir(f"/proc/self/{name}")) for name in ("fd", "task")]
@@ -91,7 +92,8 @@ def test_a_small_job_imports_nothing_heavy(file):
         import fastmr as mr
 
         mr.word_count(sys.argv[1])
-        print(*{"click", "isal", "loky", "nanoarrow", "pyarrow", "subprocess", "tqdm"} & {*sys.modules})
+        heavy = {"click", "isal", "loky", "nanoarrow", "pyarrow", "subprocess", "tqdm"}
+        print(*heavy & sys.modules.keys())
         """,
         file("a"),
     )

@@ -52,10 +52,11 @@ def test_a_failed_write(source, output, memory, place):
         import os, resource, sys
         import fastmr as mr
 
+        folder = os.path.dirname(sys.argv[2])
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
         before = len(os.listdir("/dev/fd"))
         try:
-            mr.word_count(*sys.argv[1:], overwrite=True, memory={memory!r}, temp_dir=os.path.dirname(sys.argv[2]))
+            mr.word_count(*sys.argv[1:], overwrite=True, memory={memory!r}, temp_dir=folder)
         except OSError as error:
             print(error, len(os.listdir("/dev/fd")) - before)
         """,
@@ -152,9 +153,9 @@ def test_sigkill_leaves_the_old_output_and_nothing_to_misread(moment, source, ou
         import fastmr as mr
         from fastmr.engine import writing
 
-        real = {moment}
+        real, folder = {moment}, os.path.dirname(sys.argv[2])
         {moment} = lambda *arguments: (real(*arguments), os.kill(os.getpid(), 9))
-        mr.word_count(*sys.argv[1:], overwrite=True, memory="4MB", temp_dir=os.path.dirname(sys.argv[2]))
+        mr.word_count(*sys.argv[1:], overwrite=True, memory="4MB", temp_dir=folder)
         """
     assert subprocess.run(script(code, source, output)).returncode == -signal.SIGKILL
     assert list(mr.Job().run(output.parent)) == [(OLD.strip(),)]

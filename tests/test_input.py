@@ -83,6 +83,53 @@ def test_a_column_of_words_is_an_error_and_no_header(file):
         mr.date_count(file("a,b\n" * 50), column=1)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,agent\nann,M (X11; Linux)\nbob,M (Win; x64)\nann,M (X11; Linux)\n",
+        "user,\nann,1\nbob,2\nann,3\n",
+        "user,page,ref\nann,/a\nbob,/b,x\nann\n",
+        "Visits,,\nuser,2019,2020\nann,1,2\nbob,1,2\nann,1,2\n",
+    ],
+)
+def test_a_header_that_is_declared_is_found(content, file):
+    assert list(mr.access_count(file(content), format=mr.csv(header=True))) == [
+        ("ann", 2),
+        ("bob", 1),
+    ]
+
+
+@pytest.mark.parametrize("header", [None, True])
+def test_a_word_in_the_first_row_of_data_is_no_second_header(header, file):
+    with pytest.raises(mr.RecordError, match=r"line 2.*skip_rows="):
+        mr.access_count(file("name,n\nann,absent\nbob,7\n"), weight=1, format=mr.csv(header=header))
+
+
+def test_a_title_needs_no_header_under_it(file):
+    assert (
+        list(mr.date_count(file("# Exported today\n" + ORDERS.partition("\n")[2]), column=2))
+        == COUNTS
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("name,kind\nRome,City\nOslo,town\n", "no column 'city'"), ("city,city\na,b\n", "several")],
+)
+def test_a_name_must_be_that_of_one_column(content, message, file):
+    with pytest.raises(mr.JobError, match=message):
+        mr.access_count(file(content), column="city")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(gzip.compress(b"a"), "compressed"), (b"PK\3\4", "archive"), (b"PAR1\x15", "Parquet")],
+)
+def test_what_is_no_text_is_refused_with_its_cause(content, cause, file):
+    with pytest.raises(mr.RecordError, match=cause):
+        mr.dedupe(file(content))
+
+
 def test_skip_rows_passes_over_what_types_cannot(file):
     source = file("Exported,2024-01-05,\n\n" + ORDERS)
     assert list(mr.date_count(source, column=2, format=mr.csv(skip_rows=2))) == COUNTS

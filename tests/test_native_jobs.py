@@ -153,10 +153,16 @@ def piece(pieces, index):
 )
 def test_text_expressions_do_as_python_does(texts, start, index):
     text, texts = mr.record(), ["x", *texts]
-    select = [text[start:index], text.lower(), text.strip(), text.split(",")[index]]
+    select = [
+        text[start:index],
+        text.lower(),
+        text.strip(),
+        text.split(",")[index],
+        text.split()[index],
+    ]
     select += [text.contains("é,"), text.startswith("a"), text < "a,", text.isin(["", "a"])]
     assert list(mr.Job(select=select).run(iter(texts))) == [
-        (t[start:index], t.lower(), t.strip(), piece(t.split(","), index))
+        (t[start:index], t.lower(), t.strip(), piece(t.split(","), index), piece(t.split(), index))
         + ("é," in t, t.startswith("a"), t < "a,", t in ("", "a"))
         for t in texts
     ]
@@ -227,12 +233,12 @@ def test_with_field_keeps_the_other_bytes(file):
 
 
 def test_columns_are_named(file):
-    source, city = file("City,n,n\nOslo,1,2\n"), mr.field("city")
+    source, city = file("City,n,m,m\nOslo,1,2,3\n"), mr.field("city")
 
     def columns(**parts):
         return mr.Job(format=mr.csv(header=True), **parts).run(source).columns
 
-    assert columns() == ["City", "n", "n_2"]
+    assert columns() == ["City", "n", "m", "m_3"]
     assert columns(key=city.lower(), reduce=mr.count()) == ["city", "count"]
     assert columns(key=A, reduce=mr.top(1, mr.field("n"))) == ["key", "n"]
     assert columns(key=(A, B), reduce={"best": mr.top(1, mr.field("n"))}) == [
@@ -288,6 +294,8 @@ def test_parquet_columns_keep_their_types(tmp_path):
         (lambda: mr.Job(key=mr.record(), reduce=mr.count), "parentheses"),
         (lambda: mr.Job(key=mr.record(), select=mr.record()), "select="),
         (lambda: mr.Job(key=A).run(iter([])), "format="),
+        (lambda: A.lookup([1]), "mapping"),
+        (lambda: mr.dedupe({"a": 1}), "a source is"),
         (lambda: A.date("%Q"), "%Q"),
         (lambda: mr.dedupe(iter([]), worker=2), "no option 'worker'"),
         (lambda: mr.dedupe(iter([]), memory="lots"), "memory="),

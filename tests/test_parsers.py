@@ -96,14 +96,15 @@ def test_csv(setup, good, junk, sep, trim):
     assert outcome(setup, job, text.encode()) == expected
 
 
+QUOTED = r'"((?:[^"\\]|\\.)*+)"'
 LOG_LINE = re.compile(
-    r'([^ ]*) [^ ]* ([^[]*)[^[]\[([^]]*)\] "(Q)" (\d+|-) (\d+|-)(?: "(Q)" "(Q)"(?: .*)?| (?!").*)?'.replace(
-        "Q", r'(?:[^"\\]|\\.)*+'
-    )
+    r"(?:[^ ]* (?=[^ ]* - [^[][^[]))?([^ ]*) [^ ]* ([^[]*)[^[]\[([^]]*)\] "
+    rf'{QUOTED} (\d+|-) (\d+|-)(?: {QUOTED} {QUOTED}(?: .*)?| (?!").*)?'
 )
 LOG_SAMPLES = [
     '1.2.3.4 - ann lee [10/Oct/2000:13:55:36 -0700] "GET /a b HTTP/1.0" 200 23 "-" "x \\"y\\\\"',
     '::1 - - [29/Feb/2016:00:00:00 +0000] "-" 408 -',
+    'site:80 5.6.7.8 - bo [01/Jan/2020:00:00:00 +0000] "GET / HTTP/2" 200 1',
     'h - - [01/Jan/2020:23:59:59 +0100] "GET /" 404 0 "r" "a" 0.003',
 ]
 
@@ -133,7 +134,7 @@ def test_access_log(setup, lines):
 
 
 def test_access_log_converts_its_fields(file):
-    [first, second, _] = mr.Job(format=mr.access_log()).run(file("\n".join(LOG_SAMPLES)))
+    [first, second, third, _] = mr.Job(format=mr.access_log()).run(file("\n".join(LOG_SAMPLES)))
     assert first[:7] == (
         "1.2.3.4",
         "ann lee",
@@ -143,6 +144,7 @@ def test_access_log_converts_its_fields(file):
         200,
         23,
     )
+    assert third[:2] == ("5.6.7.8", "bo")
     assert second[3:] == (None, None, 408, None, None, None)
 
 

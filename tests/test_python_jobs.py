@@ -76,6 +76,20 @@ def test_columns_take_the_types_of_what_was_yielded():
     assert repr(list(result)) == repr([("a", None, 2.5, 2.0), ("a", date(2020, 1, 1), 1.0, 0.5)])
 
 
+def test_keys_that_python_finds_equal_are_one_key():
+    job = mr.Job(map=lambda line: [(1, 1), (True, 1), (1.0, 1)], reduce=mr.count())
+    assert list(job.run(iter("a"))) == [(1, 3)]
+
+
+def test_a_reducer_can_take_several_values():
+    job = mr.Job(
+        format=mr.fields(),
+        value={"a": mr.field(1), "b": mr.field(0).integer()},
+        reduce=lambda key, rows: [(row["a"], row["b"]) for row in rows],
+    )
+    assert list(job.run(iter(["1 x"]))) == [("x", 1)]
+
+
 def test_any_value_has_a_text():
     values, out = (
         [{"b", "a"}, (1, "x"), Fraction(1, 3), 2.0, None, datetime(2020, 1, 2)],
@@ -190,7 +204,10 @@ def test_lambdas_work_with_no_main_guard_and_inside_a_daemon(large):
             n = 1
 
         def count():
-            job = mr.Job(map=lambda line: [(0, Tally())], reduce=lambda k, v: [(k, sum(t.n for t in v))])
+            job = mr.Job(
+                map=lambda line: [(0, Tally())] * line.startswith("w1 "),
+                reduce=lambda key, tallies: [(key, sum(tally.n for tally in tallies))],
+            )
             print(job.run(sys.argv[1], workers=2).to_dict(), flush=True)
 
         count()
@@ -200,4 +217,4 @@ def test_lambdas_work_with_no_main_guard_and_inside_a_daemon(large):
         """,
         large,
     )
-    assert printed == "{0: 80000}\n" * 2
+    assert printed == "{0: 80}\n" * 2

@@ -182,7 +182,8 @@ def test_files_environment_counters_and_stderr(stream, file, caplog):
     mapper = python(
         file,
         "print(json.dumps({**os.environ, 'file': open('alias').read()}))\n"
-        "sys.stderr.write('reporter:counter:G,N,2\\nreporter:status:x\\nsaid \\x1b\\nreporter:counter:G,N,3')",
+        "sys.stderr.write('reporter:counter:G,N,2\\nreporter:status:x\\nsaid \\x1b\\n')\n"
+        "sys.stderr.write('reporter:counter:G,N,3')",
     )
     with caplog.at_level(logging.INFO, "fastmr.streaming"):
         [part] = stream(

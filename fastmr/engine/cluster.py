@@ -42,6 +42,7 @@ class Held(NamedTuple):
     """A finished task's arrays, on the cluster."""
 
     future: Any
+    number: int  # stands in its segments' `file`, and falls from one task to the next
     fingerprint: int  # of their layout, which must be the same if Dask computes them again
 
 
@@ -57,7 +58,7 @@ class Cluster(Threads):
         self._task_size = memory // 16
         budget = Budget.of(share, 1)._replace(kept=0, buckets=256)
         super().__init__(settings._replace(budget=budget))
-        self._held: dict[int, Held] = {}  # by the number that stands in their segments' `file`
+        self._held: dict[Channel, Held] = {}  # until a shuffle takes the channel
         self._numbers = count(IN_MEMORY - 1, -1)
         self._sent_runs: dict[int, tuple[Any, Any]] = {}
         self._most_tasks = 4 * self._slots
@@ -108,9 +109,9 @@ class Cluster(Threads):
         return dict(self._call_all(calls))
 
     def shuffled(self, channels: Sequence[Channel]) -> Shuffled:
+        held = [self._held.pop(channel) for channel in channels if channel.segments]
         shuffled = RemoteShuffled.of(channels)
-        shuffled.client = self._client
-        shuffled.held = {segment.file: self._held[segment.file] for segment in shuffled.segments}
+        shuffled.client, shuffled.held = self._client, {one.number: one for one in held}
         return shuffled
 
     def release(self, shuffled: Shuffled) -> None:
@@ -175,10 +176,10 @@ class Cluster(Threads):
         return self._sent_runs[id(run)][1]
 
     def _adopt(self, outcome: Outcome, future: Any) -> Outcome:
-        number = next(self._numbers)
-        self._held[number] = Held(future, _fingerprint(outcome))
-        for channel in outcome.channels:
-            channel.segments = [segment._replace(file=number) for segment in channel.segments]
+        held = Held(future, next(self._numbers), _fingerprint(outcome))
+        for channel in filter(lambda channel: channel.segments, outcome.channels):
+            channel.segments = [segment._replace(file=held.number) for segment in channel.segments]
+            self._held[channel] = held
         return outcome
 
     def _call_all(self, calls: Sequence[Callable[[], T]]) -> list[T]:
@@ -230,9 +231,17 @@ class Cuts:
         return Slices(partition.over([]), parts)
 
     def submit(self, client: Any) -> list[Any]:
+        """All the cuts of one task's arrays run together, so Dask reads them back only once."""
         return [
-            client.submit(_cut, held.future, held.fingerprint, np.concatenate(e), key=_key("cut"))
-            for held, e in self._cuts.values()
+            client.submit(
+                _cut,
+                held.future,
+                held.fingerprint,
+                np.concatenate(extents),
+                key=_key("cut"),
+                priority=(1 << 30) + held.number,
+            )
+            for held, extents in self._cuts.values()
         ]
 
 

@@ -15,7 +15,7 @@ from fastmr.engine.program import Program, make_converter
 from fastmr.engine.settings import KIB, Settings
 from fastmr.engine.sorting import load_in_order
 from fastmr.engine.store import Partition, Store
-from fastmr.io.dialect import Needs
+from fastmr.io.headers import Needs
 from fastmr.io.splits import WINDOW, Split, read_split, text_reader
 from fastmr.spec.formats import LOG_FIELDS
 from fastmr.spec.nodes import CONVERSIONS, Node, Part, walk
@@ -27,19 +27,22 @@ CHUNK = 256 * KIB  # read at a time: small enough to still be in the cache when 
 Piece = Split | Partition
 
 
+def fields_of(plan: Plan) -> list[int | str]:
+    nodes = walk(plan.source_nodes())
+    return list(dict.fromkeys(node.params[1] for node in nodes if _is_field(node)))
+
+
 def needs_of(plan: Plan) -> Needs:
     """What a file's separator and header must make possible."""
-    nodes = list(walk(plan.source_nodes()))
     accepts = {}
-    for node in nodes:
+    for node in walk(plan.source_nodes()):
         if node.op in CONVERSIONS:
             text = node.args[0]
             while text.op in ("utf8", "strip", "lower"):
                 text = text.args[0]
             if _is_field(text):
                 accepts[text.params[1]] = node
-    fields = list(dict.fromkeys(node.params[1] for node in nodes if _is_field(node)))
-    return Needs(fields, {field: Accepts(node) for field, node in accepts.items()})
+    return Needs(fields_of(plan), {field: Accepts(node) for field, node in accepts.items()})
 
 
 class Accepts:

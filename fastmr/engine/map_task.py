@@ -11,9 +11,8 @@ from typing import Any
 from fastmr._convert import Converter
 from fastmr._memory import Buffer
 from fastmr._pipeline import Filter
-from fastmr.engine.inputs import Input, ParquetInput, Piece, StoredInput, TextInput
+from fastmr.engine.inputs import Input, ParquetInput, Piece, StoredInput, TextInput, fields_of
 from fastmr.engine.outcomes import Outcome, Reject, Report, Run, first_of
-from fastmr.engine.settings import Settings
 from fastmr.engine.sinks import make_sinks
 from fastmr.engine.store import Channel, Store
 from fastmr.engine.user_code import MapperDriver, Raised
@@ -27,7 +26,7 @@ class _Stop(Exception):
 
 def map_task(run: Run, pieces: Iterable[Piece], store: Store) -> Outcome:
     plan, outcome = run.plan, Outcome()
-    input, rejects = _make_input(run), Rejects(outcome, run.settings, store)
+    input, rejects = _make_input(run), Rejects(outcome, run, store)
     for condition in plan.filters:
         input.program.filter(condition)
     mapper = MapperDriver(plan, input.program) if plan.mapping else None
@@ -96,8 +95,9 @@ def _count_steps(outcome: Outcome, input: Input) -> None:
 class Rejects:
     """Stops at a bad record, or counts it and perhaps keeps it, in the store like any rows."""
 
-    def __init__(self, outcome: Outcome, settings: Settings, store: Store) -> None:
-        self._outcome, self._settings = outcome, settings
+    def __init__(self, outcome: Outcome, run: Run, store: Store) -> None:
+        self._outcome, self._settings = outcome, run.settings
+        self._fields = fields_of(run.plan)
         self.channel = Channel(store, 1)
         self._kept = Buffer()
         self._ends_by_guess = False
@@ -112,7 +112,7 @@ class Rejects:
         is_first = not outcome.first_skipped or self.channel.ordinal < outcome.first_skipped.ordinal
         if is_fatal or is_first or mode == "keep":
             cause = problem.error if isinstance(problem, Raised) else None
-            reason = problem.text if cause else explain(problem, value, record)
+            reason = problem.text if cause else explain(problem, value, record, self._fields)
             reject = Reject(self.channel.ordinal, line, reason, b"", cause, is_misaligned)
             if is_fatal:
                 outcome.failure = reject

@@ -142,7 +142,7 @@ def _text_step(node: Node, args: list[Column]) -> Step:
         case "strip":
             return _text.Strip(text, type, is_bytes)
         case "split":
-            return _text.SplitAt(text, type, _encoded(params[0] or ""), params[1])
+            return _text.SplitAt(text, type, _encoded(params[0] or ""), params[1], is_bytes)
         case "contains" | "startswith":
             return _text.Contains(text, type, _encoded(params[0]), node.op == "startswith")
         case "replace":

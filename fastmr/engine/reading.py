@@ -14,7 +14,8 @@ from fastmr.engine.settings import LEAST_SPLIT, MIB, MOST_SPLIT, Settings
 from fastmr.engine.table import Table
 from fastmr.engine.threads import Lane, Threads
 from fastmr.errors import InputError, JobError, printable
-from fastmr.io.dialect import Dialect, Needs
+from fastmr.io.dialect import Dialect
+from fastmr.io.headers import Needs
 from fastmr.io.sources import LocalFile, Source
 from fastmr.io.splits import Input, Split, Splitter, place
 from fastmr.io.text import compression, is_plain
@@ -61,7 +62,7 @@ class FileReading:
         sizes = [s.size * (COMPRESSION_RATIO if compression(s) else 1) for s in sources if s.size]
         self.size = None if any(source.is_pinned for source in sources) else sum(sizes)
         self.total = None if self.size is None else sum(source.size or 0 for source in sources)
-        self._needs = Needs((), {})
+        self._needs = Needs()
         self._is_python = isinstance(job, Description) and job.map is not None
         # A guess that proves wrong starts the phase again, which a pipe could not survive.
         self._guesses = bool(job.format.quote) and self.size is not None
@@ -160,8 +161,8 @@ def _columns_of(dialect: Dialect | None) -> Mapping[str, int | str]:
     names: Sequence[str] = dialect.names or [""] * (dialect.width or 1)
     columns: dict[str, int | str] = {}
     for index, name in enumerate(names):
-        is_usable = name and name not in columns
-        columns[name if is_usable else f"{name or 'field'}_{index}"] = name if is_usable else index
+        title = name if name and name not in columns else f"{name or 'field'}_{index}"
+        columns[title] = name if name and names.count(name) == 1 else index
     return columns
 
 

@@ -125,5 +125,5 @@ def _bytes(memory: object) -> int | None:
     found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?\s*", str(memory).lower())
     size = int(float(found[1]) * KIB ** " kmgt".index(found[2] or " ")) if found else 0
     if size < 16 * KIB:
-        raise JobError(f"memory= takes a size such as '512MB' or '2GB', not {memory!r}")
+        raise JobError(f"memory= takes a size of 16KB or more, such as '2GB', not {memory!r}")
     return size

@@ -12,7 +12,7 @@ from fastmr._render import Renderer
 from fastmr.engine.program import Program
 from fastmr.errors import InputError, printable
 from fastmr.hadoop.keys import LINE, constant
-from fastmr.io.dialect import Needs
+from fastmr.io.headers import Needs
 from fastmr.io.sources import Blocks, Source
 from fastmr.io.splits import WINDOW, Split, Splitter, place, read_split, text_reader
 from fastmr.spec.formats import lines
@@ -37,9 +37,7 @@ class Stream(Source):
 
 
 def splits_of(source: Source, size: int = BLOCK) -> closing[Any]:
-    return closing(
-        Splitter(lines(), Needs((), {}), "bytes", size, BLOCK, False).splits(*place([source]))
-    )
+    return closing(Splitter(lines(), Needs(), "bytes", size, BLOCK, False).splits(*place([source])))
 
 
 def copy_lines(

@@ -121,12 +121,18 @@ def find_sources(source: object, storage_options: Mapping[str, Any] | None) -> l
         return [Lines(str(getattr(source, "name", "<file>")), source, is_decoded=True)]
     if hasattr(source, "read"):
         return [OpenFile(source)]  # type: ignore[arg-type]
-    items = [source] if isinstance(source, str | os.PathLike) else source
-    if isinstance(items, bytes) or not isinstance(items, Iterable):
+    if isinstance(source, str | os.PathLike):
+        return _sorted(_expand(os.fsdecode(source), storage_options))
+    # Iterating over a mapping or a data frame would give its labels.
+    if (
+        isinstance(source, bytes | Mapping)
+        or hasattr(source, "columns")
+        or not isinstance(source, Iterable)
+    ):
         raise JobError(f"a source is a path, a file, lines or a Result, not {source!r:.60}")
-    rest = iter(items)
+    rest = iter(source)
     first = list(islice(rest, 1))
-    if not _are_paths(items, first):
+    if not _are_paths(source, first):
         return [Lines("<lines>", chain(first, rest), not first or isinstance(first[0], str))]
     files: list[Source] = []
     streams: list[Source] = []
@@ -135,7 +141,11 @@ def find_sources(source: object, storage_options: Mapping[str, Any] | None) -> l
             files += _expand(os.fsdecode(item), storage_options)
         else:
             streams += find_sources(item, storage_options)
-    return sorted(files, key=lambda file: os.fsencode(file.name)) + streams
+    return _sorted(files) + streams
+
+
+def _sorted(files: list[Source]) -> list[Source]:
+    return sorted(files, key=lambda file: os.fsencode(file.name))
 
 
 def _are_paths(items: Iterable[Any], first: list[Any]) -> bool:

@@ -11,7 +11,8 @@ from fastmr._memory import Buffer
 from fastmr._parse import LineReader, WordReader
 from fastmr._scan import TextReader
 from fastmr.errors import InputError, printable
-from fastmr.io.dialect import Dialect, Needs, Sniffer
+from fastmr.io.dialect import Dialect, Sniffer
+from fastmr.io.headers import Needs
 from fastmr.io.sources import LocalFile, Source
 from fastmr.io.text import Head, is_plain, text_blocks
 from fastmr.spec.formats import Format
@@ -122,7 +123,7 @@ class Splitter(NamedTuple):
 
     def _dialect(self, head: Head, reader: TextReader) -> Dialect:
         if self.encoding == "utf-8":
-            head.refuse_utf16()
+            head.refuse_other_content()
         if not isinstance(reader, FieldReader):
             return Dialect(start=head.bom)
         dialect = Dialect((self.format.sep or "").encode(), start=head.bom)

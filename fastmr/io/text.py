@@ -13,7 +13,17 @@ from fastmr.io.sources import Blocks, OpenFile, Source
 
 NATIVE = ("utf-8", "bytes")  # the encodings that kernels read as they are
 
-_UTF16 = re.compile(rb"\xff\xfe|\xfe\xff|(?:[\t\n\r -~]\0){4}|(?:\0[\t\n\r -~]){4}")
+_OTHER_CONTENT = (
+    rb"(?s)(?P<utf16>\xff\xfe|\xfe\xff|(?:[\t\n\r -~]\0){4}|(?:\0[\t\n\r -~]){4})"
+    rb"|(?P<packed>\x1f\x8b\x08|\x28\xb5\x2f\xfd|\xfd7zXZ\0|BZh\d1AY&SY)"
+    rb"|(?P<archive>PK\x03\x04|.{257}ustar(?:\x0000|  \0))|(?P<parquet>PAR1\x15)"
+)
+_ADVICE: dict[str | None, str] = {
+    "utf16": "UTF-16, not UTF-8: pass encoding='utf-16'",
+    "packed": "compressed data: give it its extension, such as .gz, or unpack it",
+    "archive": "an archive or a workbook: unpack it, or save it as CSV",
+    "parquet": "Parquet: read it with format=parquet()",
+}
 
 
 def codec_name(encoding: str) -> str:
@@ -74,7 +84,7 @@ class Head:
     def __init__(self, name: str, blocks: Iterator[bytes]) -> None:
         self.name, self._blocks = name, blocks
         self.text, self.is_all = b"", False
-        self.grow_to(64)
+        self.grow_to(512)
 
     def grow_to(self, size: int) -> None:
         blocks, length = [self.text], len(self.text)
@@ -89,14 +99,15 @@ class Head:
     def bom(self) -> int:
         return 3 if self.text.startswith(codecs.BOM_UTF8) else 0
 
-    def refuse_utf16(self) -> None:
-        """Without this, English in UTF-16 would pass for UTF-8 with many NULs."""
-        if _UTF16.match(self.text):
-            reason = "the file looks like UTF-16, not UTF-8: pass encoding='utf-16'"
-            raise RecordError(self.name, 1, reason)
+    def refuse_other_content(self) -> None:
+        """Some of these would pass for UTF-8, and of the rest an error would blame the encoding."""
+        if found := re.match(_OTHER_CONTENT, self.text):
+            raise RecordError(self.name, 1, f"the file looks like {_ADVICE[found.lastgroup]}")
 
     def after_lines(self, count: int) -> int:
         """The offset that follows the first `count` lines."""
+        if not count:
+            return self.bom
         lines = re.compile(rb"(?:[^\r\n]*+(?:\r\n|\n|\r(?=[^\n]))){%d}+" % count)
         while not (found := lines.match(self.text, self.bom)) and not self.is_all:
             self.grow_to(2 * len(self.text))

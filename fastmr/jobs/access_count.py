@@ -21,9 +21,11 @@ def access_count(
     """
     if format is None and not isinstance(source, mr.Result):
         source = mr.inputs(source, options.get("storage_options"))
-        is_table = any(re.search(r"(?i)\.[ct]sv(\.\w+)?$", file.name) for file in source)
+        kinds = {bool(re.search(r"(?i)\.[ct]sv(\.\w+)?$", file.name)) for file in source}
         has_names = isinstance(column, str) or isinstance(weight, str)
-        format = mr.csv() if is_table or has_names else mr.fields()
+        if len(kinds) > 1 and not has_names:
+            raise mr.JobError("only some of the files are .csv or .tsv: say which format= to read")
+        format = mr.csv() if has_names or True in kinds else mr.fields()
     visits = mr.count() if weight is None else mr.sum(mr.field(weight).integer(thousands))
     return mr.Job(
         format=format or mr.csv(),

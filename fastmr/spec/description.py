@@ -23,7 +23,7 @@ class Description:
     format: Format = _LINES
     where: Expr | None = None
     key: Columns | None = None
-    value: Expr | None = None
+    value: Columns | None = None
     reduce: Aggregate | Mapping[str, Aggregate] | Reducer | None = None
     select: Columns | None = None
     map: Mapper | None = None

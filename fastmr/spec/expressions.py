@@ -137,6 +137,8 @@ class Expr:
 
     def lookup(self, table: Mapping[Any, Any] | HasDict) -> Expr:
         """The value for this key in a mapping or in a two-column `Result`; else missing."""
+        if not isinstance(table, Mapping) and not hasattr(table, "to_dict"):
+            raise JobError(f"lookup() takes a mapping or a Result, not {table!r:.60}")
         mapping = table if isinstance(table, Mapping) else table.to_dict()
         return self._apply("lookup", Entries(mapping.keys(), mapping.values()))
 
@@ -162,6 +164,7 @@ class Expr:
         return self._apply("isin", Entries(values))
 
     def is_missing(self) -> Expr:
+        """Whether there is no value. An empty field or `NA` is text until it is converted."""
         return self._apply("is_missing")
 
     def __add__(self, other: Operand) -> Expr:
@@ -171,6 +174,7 @@ class Expr:
         return Expr("+", [other, self])
 
     def __sub__(self, other: Operand) -> Expr:
+        """Of two dates or times, the seconds between them."""
         return Expr("-", [self, other])
 
     def __rsub__(self, other: Constant) -> Expr:

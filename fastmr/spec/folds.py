@@ -29,7 +29,9 @@ class Folds:
 
     def columns(self, name: str, aggregate: object) -> dict[str, Node]:
         if not isinstance(aggregate, Aggregate):
-            raise JobError(f"reduce= takes aggregates such as count(), not {aggregate!r}")
+            raise JobError(
+                f"reduce= takes an aggregate, a dict of them or a function, not {aggregate!r:.40}"
+            )
         if aggregate.name == "top":
             return self._top(name, aggregate)
         if aggregate.name == "count" and aggregate.value is None:

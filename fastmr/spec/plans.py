@@ -214,6 +214,10 @@ def _value(job: Description, binder: Binder) -> Node | None:
 
 
 def _reduction(job: Description, reducer: Reducer, binder: Binder) -> Reduction:
+    if isinstance(job.value, list | tuple | Mapping):
+        columns = {name: binder.bind(expr) for name, expr in named(job.value, "value").items()}
+        values = Records(tuple(columns.values()), "row", tuple(columns))
+        return Reduction(reducer, _keys(job, binder), values)
     value = _value(job, binder)
     return Reduction(reducer, _keys(job, binder), Records((value,)) if value else _records(binder))
 

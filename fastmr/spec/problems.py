@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from enum import Enum
 
-from fastmr.spec.nodes import Node, Part, walk
+from fastmr.spec.nodes import CONVERSIONS, Node, Part, walk
 
 NOT_UTF8 = "is not UTF-8: name the file's codec with encoding=, such as 'gbk' or 'cp1252'"
 
@@ -18,14 +19,19 @@ class Problem(Enum):
     )
     UNCLOSED_QUOTE = "a quote opens and never closes; if quotes are text here, use quote=None"
     TEXT_AFTER_QUOTE = "text follows a closing quote; if quotes are text here, use quote=None"
-    TOO_FEW_FIELDS = "the row lacks a field that the job reads; check the column and sep="
+    TOO_FEW_FIELDS = "the row lacks a field that the job reads ({}); check the column and sep="
     TOO_MANY_FIELDS = (
         "the row has more fields than the table; is a separator unquoted, or sep= wrong?"
     )
     NOT_A_LOG_LINE = "the line is cut short, or is not in the common or combined log format"
 
 
-def explain(problem: Problem | Node | str, value: bytes, record: bytes) -> str:
+def explain(
+    problem: Problem | Node | str, value: bytes, record: bytes, fields: Sequence[int | str] = ()
+) -> str:
+    """`fields` are those that the job reads."""
+    if problem is Problem.TOO_FEW_FIELDS:
+        problem = problem.value.format(", ".join(map(column_name, fields)))
     if isinstance(problem, Node):
         reason = _explain_value(problem, value)
     else:
@@ -39,6 +45,8 @@ def explain(problem: Problem | Node | str, value: bytes, record: bytes) -> str:
 
 def _explain_value(node: Node, value: bytes) -> str:
     text, shown = value.decode(errors="replace").strip(), _shown(value) + _place(node)
+    if node.op in CONVERSIONS and text.isalpha():
+        return f"{shown} is not {node.kind.noun}; if the row is a heading, pass skip_rows="
     match node.op:
         case "utf8":
             return f"{shown} {NOT_UTF8}"
@@ -57,20 +65,24 @@ def _place(node: Node) -> str:
     fields = [n.params[1] for n in walk([node]) if n.op == "source" and n.params[0] is Part.FIELD]
     if not fields:
         return ""
-    if isinstance(fields[0], str):
-        return f" in column {fields[0]!r}"
+    return f" in {column_name(fields[0])}"
+
+
+def column_name(field: int | str) -> str:
+    if isinstance(field, str):
+        return f"column {field!r}"
     # Ordinals read the same from Python, which counts from 0, and from the command line.
-    number = fields[0] + 1 if fields[0] >= 0 else -fields[0]
+    number = field + 1 if field >= 0 else -field
     suffix = "th" if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
-    return f" in the {number}{suffix} column{'' if fields[0] >= 0 else ' from the end'}"
+    return f"the {number}{suffix} column{'' if field >= 0 else ' from the end'}"
 
 
 def _number_hint(node: Node, text: str) -> str:
     if re.fullmatch(r"[-+]?\d+", text):
         return " of 64 bits; leave it as text, or use .number()"
     if node.op == "integer" and re.fullmatch(r"[-+]?\d*\.\d+", text):
-        return "; use .number() for fractions, or thousands= if the point groups digits"
-    if re.search(r"\d[,.'_\s]\d", text):
+        return "; if its point groups digits pass thousands= (in a job of your own, use .number())"
+    if re.fullmatch(r"[-+]?\d+([,.'_\s]\d+)+\D*", text):
         return "; if its mark groups digits pass thousands=, and if it is the point pass decimal="
     if node.op == "number" and re.match(r"[-+]?[\d.]+\s*\D+$", text):
         return f" in unit={node.params[0]!r}"

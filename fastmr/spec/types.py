@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Set
+from collections.abc import Sequence, Set
 from datetime import date, datetime
 from enum import IntEnum
 from numbers import Integral, Real
@@ -87,13 +87,17 @@ def type_holding(sorts: Set[int]) -> Type:
     return next((type for type, held in _HOLDS if sorts - {Sort.NONE} <= held), OBJECT)
 
 
-def type_of(values: Iterable[object]) -> Type:
+def type_of(values: Sequence[object]) -> Type:
     """The type of a job's own constants."""
-    type = type_holding({_sort_of(value) for value in values})
+    # One value of each class will do, and for integers the two extremes.
+    integers = [value for value in values if isinstance(value, int)]
+    examples = [*{value.__class__: value for value in values}.values()]
+    examples += [min(integers), max(integers)] if integers else []
+    type = type_holding({_sort_of(value) for value in examples})
     if type is OBJECT:
         raise JobError(
-            "constants must be all text, all numbers, all dates, all times or all booleans, "
-            "and integers must fit in 64 bits"
+            "a constant, or the keys or the values of lookup() or isin(), must be all text, all "
+            "numbers of up to 64 bits, all dates, all times or all booleans"
         )
     return type
 

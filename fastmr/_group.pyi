@@ -25,5 +25,12 @@ class Group(Step):
 
 @final
 class GroupReader(Reader):
-    def __init__(self, group: Group, types: Sequence[Type], top: Best | None) -> None: ...
+    def __init__(
+        self,
+        group: Group,
+        types: Sequence[Type],
+        is_wanted: Sequence[bool],
+        top: Best | None,
+        is_top_alone: bool,
+    ) -> None: ...
     def push_all(self, ensures_group: bool = False) -> int: ...

@@ -209,10 +209,13 @@ cdef class GroupReader(Reader):
     cdef Group group
     cdef Best top
     cdef Vector* top_out
+    cdef bint is_top_alone
+    cdef Buffer is_wanted  # for each aggregator; one that is not may fail to finish
     cdef uint8_t* states[BATCH]
 
-    def __init__(self, Group group, types, Best top):
+    def __init__(self, Group group, types, is_wanted, Best top, bint is_top_alone):
         Reader.__init__(self, types)
+        self.is_wanted, self.is_top_alone = Buffer().assign(bytes(is_wanted)), is_top_alone
         self.group, self.top = group, top
         if top is not None:
             self.top_out = self.outs[1 + <size_t>group.aggregators.objects.index(top)]
@@ -246,7 +249,7 @@ cdef class GroupReader(Reader):
         cdef size_t place = 0
         cdef Span entries
         self.top.settle(self.group.table.states[group], &entries)
-        if entries.start == entries.end and self.group.aggregators.count > 1:
+        if entries.start == entries.end and not self.is_top_alone:
             set_missing(self.top_out, rows)
             return self.queue_row(group, 0, rows)
         while entries.start < entries.end:
@@ -265,7 +268,7 @@ cdef class GroupReader(Reader):
     cdef int push_rows(self, size_t count) except -1 nogil:
         cdef size_t i
         for i in range(self.group.aggregators.count):
-            if self.outs[1 + i] != self.top_out:
+            if self.is_wanted.data[i] and self.outs[1 + i] != self.top_out:
                 (<Aggregator>self.group.aggregators.items[i]).finish(
                     self.states, count, self.outs[1 + i])
         self.push(count)

@@ -3,7 +3,7 @@ from fastmr._pipeline cimport Kind, Value
 
 
 cdef enum Sort:  # of a Python value; numbered as fastmr.spec.types.Sort
-    NONE, BOOL, INT, WIDE_INT, HUGE_INT, FLOAT, DAY, MOMENT, STR, BYTES, OTHER
+    NONE, BOOL, INT, WIDE_INT, HUGE_INT, FLOAT, DAY, MOMENT, STR, BYTES, TUPLE, PICKLED
 
 
 cdef int put_object(Buffer out, object item, bint is_key) except -1

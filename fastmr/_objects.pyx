@@ -28,6 +28,12 @@ from datetime import date, datetime
 
 import numpy
 
+
+cdef extern from "Python.h":
+    int Py_EnterRecursiveCall(const char*) except *
+    void Py_LeaveRecursiveCall()
+
+
 cdef enum Tag:
     END, NONE_TAG, NUMBER_TAG, DATE_TAG, TIME_TAG, STR_TAG, BYTES_TAG, TUPLE_TAG, PICKLE_TAG
 
@@ -74,11 +80,12 @@ cdef int put_rare_object(Buffer out, object item, bint is_key) except -1:
 
 cdef int put_pickle(Buffer out, object item, bint is_key) except -1:
     if is_key:
-        raise TypeError("a key is a str, bytes, int, float, date or datetime without a time zone, "
-                        f"or a tuple of those, and not {item!r:.60}")
+        raise TypeError("a key, or a value that is ranked or counted once, is a str, bytes, int, "
+                        "float, date or datetime without a time zone, or a tuple of those, "
+                        f"and not {item!r:.60}")
     cdef bytes pickled = pickled_value(item)
     put_bytes(out, PICKLE_TAG, pickled, len(pickled))
-    return OTHER
+    return PICKLED
 
 
 cdef bytes pickled_value(object item):
@@ -97,15 +104,20 @@ cdef bytes pickled_value(object item):
 cdef int put_items(Buffer out, tuple items, bint is_key, unsigned* sorts) except -1:
     """Append a tuple, setting in `sorts`, if given, the bit of each item's Sort."""
     cdef size_t i = 0
-    cdef int sort
+    cdef int sort, whole = TUPLE
     put_byte(out, TUPLE_TAG)
-    for item in items:
-        sort = put_object(out, item, is_key)
-        if sorts:
-            sorts[i] |= 1U << sort
-        i += 1
+    Py_EnterRecursiveCall(" in a nested tuple")
+    try:
+        for item in items:
+            sort = put_object(out, item, is_key)
+            whole = max(whole, sort)
+            if sorts:
+                sorts[i] |= 1U << sort
+            i += 1
+    finally:
+        Py_LeaveRecursiveCall()
     put_byte(out, END)
-    return OTHER
+    return whole
 
 
 cdef inline int put_byte(Buffer out, uint8_t byte) except -1:

@@ -95,15 +95,15 @@ cdef class Encoded:
 
 @cython.final
 cdef class PairReader(Reader):
-    """Takes (key, value) pairs from Python. Only keys that are grouped must be comparable."""
+    """Takes pairs from Python. What is grouped or compared is encoded as keys are."""
 
     cdef Encoded keys, values
     cdef size_t count
     cdef bint needs_numbers
 
-    def __init__(self, type, bint groups, bint needs_numbers):
+    def __init__(self, type, bint groups, bint compares, bint needs_numbers):
         Reader.__init__(self, [type, type])
-        self.keys, self.values = Encoded(groups, True), Encoded(False, False)
+        self.keys, self.values = Encoded(groups, True), Encoded(compares, False)
         self.needs_numbers = needs_numbers
 
     def fill(self, pairs):

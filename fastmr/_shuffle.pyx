@@ -61,7 +61,8 @@ cdef class Shuffler:
         for i in range(count):
             order[bounds[staged[i].bucket]] = staged[i].offset
             bounds[staged[i].bucket] += 1
-        if self.segment.capacity < self.rows.size:
+        # A small segment that is kept must not hold on to the buffer of a large one.
+        if not self.rows.size <= self.segment.capacity <= self.rows.size * 5 // 4:
             self.segment.renew(self.rows.size)
             fm_populate(self.segment.data, self.segment.capacity + PADDING)
         out, self.segment.size = self.segment.data, self.rows.size

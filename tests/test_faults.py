@@ -106,6 +106,10 @@ def test_a_failed_allocation(output, workers):
     [
         (lambda path: os.truncate(path, 10), mr.InputError),
         (lambda path: path.unlink(missing_ok=True), FileNotFoundError),
+        (
+            lambda path: path.rename(f"{path}{time.time()}") and path.write_text("x\n" * 3_000_000),
+            mr.InputError,
+        ),
         (lambda path: path.is_dir() or path.unlink() or path.mkdir(), IsADirectoryError),
     ],
 )
@@ -177,7 +181,7 @@ def test_of_two_runs_one_wins_and_the_other_is_told(overwrite, tmp_path):
 
 def test_an_output_that_is_or_holds_an_input_is_refused(output, tmp_path):
     (tmp_path / "link").symlink_to(output)
-    for source in (output, tmp_path / "link", output.parent):
+    for source in (output, tmp_path / "link", output.parent, f"file://{output}"):
         with pytest.raises(mr.OutputError, match="holds an input"):
             mr.word_count(source, output, overwrite=True)
     with pytest.raises(mr.OutputError, match="holds an input"):

@@ -240,6 +240,7 @@ def test_folders_globs_and_lists(file, tmp_path):
     assert read(tmp_path / "in") == ["in/a/c", "in/b"]
     assert read(f"{tmp_path}/in/[b_]*") == ["in/b"]
     assert read(f"{tmp_path}/{{odd1,in/b}}") == ["in/b", "odd1"]
+    assert read(f"{tmp_path}/in/*/[cd]") == ["in/a/c"]
     assert read(tmp_path / "odd[1]") == ["odd[1]"]
     assert read([tmp_path / "odd1", str(tmp_path / "in/b")]) == ["in/b", "odd1"]
     assert read(tmp_path.glob("odd*")) == ["odd1", "odd[1]"]

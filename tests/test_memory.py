@@ -70,6 +70,16 @@ def test_the_process_stays_near_its_budget(call, tmp_path):
     assert records == 2_000_000 and megabytes < 40
 
 
+@on_linux
+@pytest.mark.whole_process
+def test_tiny_files_between_large_ones_hold_no_large_buffers(file, tmp_path):
+    for n in range(200):
+        file("line\n" * (1 if n % 2 else 80_000), f"{n:03}")
+    run = "mr.Job().run(sys.argv[1], memory='8MB', workers=1)"
+    code = f"import sys, fastmr as mr; before = {PEAK}; {run}; print(({PEAK}) - before)"
+    assert int(run_script(code, tmp_path)) < 12
+
+
 @pytest.mark.whole_process
 @pytest.mark.parametrize("opening", [b"", b'"'])
 def test_an_endless_record_is_refused(opening, tmp_path):

@@ -127,6 +127,27 @@ def test_top(setup, rows, k, is_distinct):
     assert run(setup, rows, key=A, reduce=top) == expected
 
 
+@pytest.mark.filterwarnings("ignore::fastmr.SkippedRecordsWarning")
+def test_a_skipped_record_counts_nowhere():
+    def rows(**parts):
+        return list(mr.Job(format=PIPES, **parts).run(iter(["1|x", "2|1", "3|2"]), on_error="skip"))
+
+    n = B.integer()
+    assert rows(select=n, limit=2) == rows(select=n, limit=2, order_by="value") == [(1,), (2,)]
+    reduce = {"rows": mr.count(), "values": mr.count_distinct(n)}
+    assert rows(key=A.integer(), reduce=reduce) == [(2, 1, 1), (3, 1, 1)]
+
+
+def test_a_group_with_no_top_row_stays_only_for_other_aggregates():
+    def rows(reduce):
+        job = mr.Job(format=PIPES, key=A, reduce=reduce, order_by=mr.first_seen())
+        return list(job.run(iter(["b|NA", "a|1"])))
+
+    top = mr.top(1, B.integer())
+    assert rows(top) == [("a", 1)]
+    assert rows({"top": top, "n": mr.count()}) == [("b", None, 1), ("a", 1, 1)]
+
+
 def test_only_a_final_sum_can_overflow():
     job, most = mr.Job(reduce=mr.sum(mr.record().integer())), 2**63 - 1
     assert list(job.run(map(str, [most, most, -most]))) == [(most,)]

@@ -5,6 +5,7 @@ import os
 import signal
 from datetime import date, datetime
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -88,6 +89,18 @@ def test_a_reducer_can_take_several_values():
         reduce=lambda key, rows: [(row["a"], row["b"]) for row in rows],
     )
     assert list(job.run(iter(["1 x"]))) == [("x", 1)]
+
+
+def test_values_are_compared_as_python_does_or_not_at_all():
+    def run(values, **parts):
+        return list(mr.Job(map=lambda line: [(0, v) for v in values], **parts).run(iter("a")))
+
+    assert run([1, 1.0, 0.0, -0.0], reduce=mr.count_distinct()) == [(0, 2)]
+    assert run([2**62, 2**62, 0.5], reduce=mr.sum()) == [(0, 2.0**63)]
+    assert run([(2, "b"), (10, "a")], reduce=mr.max()) == [(0, (10, "a"))]
+    for parts in ({"reduce": mr.max()}, {"order_by": "value"}):
+        with pytest.raises(mr.FastMRError, match="ranked"):
+            run([(Fraction(1, 3),), (Fraction(-7),)], **parts)
 
 
 def test_any_value_has_a_text():
@@ -179,8 +192,10 @@ def test_an_exception_comes_back_with_its_traceback_and_place(large, workers):
     ("mapper", "message"),
     [
         (lambda line: ("ab", "cd"), "pairs"),
-        (lambda line: [([1], 1)], "a key is"),
+        (lambda line: [([1], 1)], "a key, "),
         (lambda line: [(1, "x")], "summed"),
+        (lambda line: [next(iter([]))], "StopIteration"),
+        (lambda line: [(reduce(lambda inner, _: (inner,), range(50_000), ()), 1)], "Recursion"),
     ],
 )
 def test_wrong_pairs_are_explained(mapper, message):

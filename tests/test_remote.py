@@ -55,8 +55,8 @@ def test_files_folders_and_globs_are_read_in_ranges(s3, storage):
 
 
 def test_a_listing_of_several_pages(s3, storage):
-    s3.pipe({f"data/many/{n:04}": b"x" for n in range(1005)})
-    assert mr.word_count("s3://data/many", storage_options=storage).to_dict() == {"x": 1005}
+    s3.pipe({f"data/many/_{n:04}": b"" for n in range(1001)} | {"data/many/last": b"x"})
+    assert mr.word_count("s3://data/many", storage_options=storage).to_dict() == {"x": 1}
 
 
 def test_output_is_whole_or_absent(s3, storage, monkeypatch):
@@ -74,10 +74,12 @@ def test_output_is_whole_or_absent(s3, storage, monkeypatch):
     assert s3.cat("data/a/out/part-r-00000") == b"d\n"
     with pytest.raises(mr.OutputError, match="holds an input"):
         mr.dedupe("s3://data/a", "s3://data/a/out", storage_options=storage, overwrite=True)
-    monkeypatch.setattr(s3, "pipe_file", lambda *_: 1 / 0)
+    move = s3.mv
+    monkeypatch.setattr(s3, "mv", lambda a, b: 1 / 0 if b.endswith("00001") else move(a, b))
     with pytest.raises(OSError, match="ZeroDivisionError"):
-        mr.dedupe(iter("a"), "s3://data/b/out", storage_options=storage)
-    assert names(s3, "data/b") == []
+        run("abc", partitions=2, overwrite=True)
+    assert names(s3, "data/a") == ["out/_SUCCESS", "out/part-r-00000"]
+    assert s3.cat("data/a/out/part-r-00000") == b"d\n"
 
 
 def test_no_credential_shows(s3, storage, monkeypatch, caplog):
@@ -89,7 +91,7 @@ def test_no_credential_shows(s3, storage, monkeypatch, caplog):
         mr.word_count("s3://data/in", storage_options=storage)
     assert SECRET not in "".join(traceback.format_exception(caught.value)) + caplog.text
     with pytest.raises(FileNotFoundError) as caught:
-        mr.word_count(f"memory://ann:{SECRET}@host/file?token={SECRET}")
+        mr.word_count(f"memory://ann:a/{SECRET}@host/file?token={SECRET}")
     assert SECRET not in str(caught.value)
 
 

@@ -234,6 +234,15 @@ def test_a_child_cannot_hang_the_run(role, code, message, stream, file, tmp_path
     assert sorted(os.listdir(tmp_path)) == ["input.txt", "script.py"]
 
 
+def test_what_a_child_leaves_running_cannot_hang_the_run(stream):
+    with pytest.raises(mr.UserCodeError, match="silent"):
+        stream("a", "-mapper \"sh -c 'sleep 600 & cat'\" -D mapred.task.timeout=300")
+
+
+def test_a_small_input_may_go_unread(stream):
+    assert {stream("a\n" * 150_000, "-mapper 'echo hi'")[0] for _ in range(10)} == {"hi\t\n"}
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize("role", ["-mapper", "-mapper cat -reducer"])
 def test_no_child_outlives_ctrl_c(role, workers, file, tmp_path):

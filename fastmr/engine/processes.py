@@ -79,7 +79,9 @@ class Processes(Threads):
                 store.check()
                 self._executor = self._executor or self._start(run)
                 files = [store.file() for store in self.stores]
-                future = self._submit(task, portable(piece, files), store.file())
+                is_large = piece.stored_size > self.settings.budget.block
+                piece = portable(piece, files, store if is_large else None)
+                future = self._submit(task, piece, store.file())
             outcome, error, cause = future.result()
         except BrokenProcessPool as broken:
             raise WorkerError(f"a worker process died: {broken}") from None
@@ -111,10 +113,12 @@ class Processes(Threads):
             executor.shutdown(kill_workers=kill)
 
 
-def portable(piece: Split | Partition, files: Iterable[int] = ()) -> Split | Partition:
+def portable(
+    piece: Split | Partition, files: Iterable[int] = (), store: Store | None = None
+) -> Split | Partition:
     """A piece for another process, which shares only these open files."""
     if isinstance(piece, Partition):
-        return piece.portable(files)
+        return piece.portable(files, store)
     return piece if piece.text is None else piece._replace(source=Source(piece.source.name))
 
 

@@ -13,9 +13,8 @@ from fastmr.engine.settings import Settings
 from fastmr.engine.sinks import Sink, add_limit, group_sink, make_aggregator
 from fastmr.engine.sorting import choose_splitters, push_unsorted, range_count, route, to_ranges
 from fastmr.engine.store import Channel, Partition, Shuffled, Store
-from fastmr.spec.folds import Fold
 from fastmr.spec.layout import RowLayout
-from fastmr.spec.nodes import output
+from fastmr.spec.nodes import Node, output, walk
 from fastmr.spec.plans import Grouping
 from fastmr.spec.types import BYTES, INTEGER
 
@@ -40,7 +39,7 @@ def reduce_task(
         key, value = program.columns([layout.key, layout.value])
         program.steps += to_ranges(key, value, splitters, shuffler)
 
-    merger = Merger(flow.folds, finish, settings, store)
+    merger = Merger(finish, settings, store, flow, [layout.key, layout.value])
     for partition in partitions:
         merger.merge(partition, ensures_group=not flow.keys)
     shuffler.flush()
@@ -83,7 +82,7 @@ def distinct_task(number: int, run: Run, partitions: Iterable[Partition], store:
         column = program.column(value)
         sinks.append(group_sink(program, key, flow.folds, [fold], 1, half, store, lambda _: column))
 
-    merger = Merger((), count, half, store)
+    merger = Merger(count, half, store)
     for partition in partitions:
         merger.merge(partition)
     counted = Channel(store, half.budget.buckets)
@@ -101,12 +100,19 @@ class Merger:
 
     def __init__(
         self,
-        folds: Sequence[Fold],
         finish: Callable[[Program], None],
         settings: Settings,
         store: Store,
+        flow: Grouping | None = None,
+        wanted: Sequence[Node] = (),
     ) -> None:
-        self._folds, self._finish, self._settings, self._store = folds, finish, settings, store
+        """Without a `flow`, rows have no states. `wanted` is what `finish` computes."""
+        self._finish, self._settings, self._store = finish, settings, store
+        self._folds = flow.folds if flow else ()
+        self._wanted, self._shown = (
+            set(walk(wanted)),
+            set(walk(flow.columns.values() if flow else ())),
+        )
         self._depth = 0
         self.groups = 0
 
@@ -133,11 +139,15 @@ class Merger:
         overflow, seed = self._overflow.shuffler(budget.segment), self._settings.seed_at(depth)
         self._group = Group(key, states, aggregators, (), overflow, budget.table * 3 // 4, seed)
         self._rows.connect([self._group])
-        tops = [
-            a for f, a in zip(self._folds, aggregators) if f.op == "top" and isinstance(a, Best)
-        ]
-        types = [BYTES, *(fold.type for fold in self._folds), INTEGER]
-        self._groups = GroupReader(self._group, types, tops[0] if tops else None)
+        results = [output(1 + i, fold.type) for i, fold in enumerate(self._folds)]
+        top = next((a for f, a in zip(self._folds, aggregators) if f.op == "top"), None)
+        self._groups = GroupReader(
+            self._group,
+            [BYTES, *(result.type for result in results), INTEGER],
+            [result in self._wanted for result in results],
+            top if isinstance(top, Best) else None,
+            is_top_alone=sum(result in self._shown for result in results) == 1,
+        )
         program = Program(self._groups)
         self._finish(program)
         program.connect()

@@ -48,12 +48,11 @@ class Budget(NamedTuple):
     @classmethod
     def of(cls, memory: int, workers: int) -> Budget:
         share = min(memory * 3 // 4 // workers, MOST_SHARE)
-        segment = min(max(share // 12, KIB), 4 * MIB)
         block = max(share // 12, KIB)
         # The index of spilled segments stays in memory too.
         kept = (memory // workers - share) * 3 // 4
         # Small partitions suit the cache, but not a disk, and each segment has an index of them.
-        buckets = 1024 if kept >= share else 256
+        buckets, segment = (1024, min(block, 4 * MIB)) if kept >= share else (256, block)
         return cls(max(share - 3 * segment - min(block, 2 * MIB), 0), segment, block, kept, buckets)
 
     @property

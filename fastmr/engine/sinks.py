@@ -17,7 +17,7 @@ from fastmr.engine.program import Program, make_step
 from fastmr.engine.settings import Settings
 from fastmr.engine.store import Channel, Store
 from fastmr.spec.folds import Fold
-from fastmr.spec.nodes import ORDINAL, Codec, Node
+from fastmr.spec.nodes import ORDINAL, Codec, Node, unencoded
 from fastmr.spec.plans import Grouping, Plan, Reduction
 from fastmr.spec.types import INTEGER, Kind
 
@@ -31,6 +31,8 @@ class Sink(NamedTuple):
 def make_sinks(plan: Plan, program: Program, settings: Settings, store: Store) -> list[Sink]:
     """End a map task's program. A grouping has one more sink for each count of distinct values."""
     flow = plan.flow
+    # Every bad record must be gone before any row is counted, limited or pointed at.
+    program.columns(unencoded(flow.nodes()))
     if isinstance(flow, Grouping):
         distinct = [fold for fold in flow.folds if fold.op == "distinct"]
         fed = [fold for fold in flow.folds if fold.op != "distinct"]

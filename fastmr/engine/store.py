@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from fastmr._memory import Buffer
 from fastmr._shuffle import Shuffler, gather
 
 IN_MEMORY = -1
+SEGMENT_OVERHEAD = 1 << 10  # bytes of Python objects
 
 
 class Cancelled(Exception):
@@ -97,7 +98,7 @@ class Store:
         with self._lock:
             for segment in segments:
                 if segment.file == IN_MEMORY:
-                    self.allowance.give_back(segment.size)
+                    self.allowance.give_back(segment.size + SEGMENT_OVERHEAD)
                 elif segment.file > IN_MEMORY and not self.is_cancelled:  # else it may be closed
                     _system.discard(segment.file, segment.start, segment.size)
 
@@ -135,7 +136,7 @@ class Channel:
         assert self._store is not None
         rows = np.frombuffer(counts, np.uint32)
         self.rows += rows
-        stays = self._store.allowance.take(len(data))
+        stays = self._store.allowance.take(len(data) + SEGMENT_OVERHEAD)
         file, start = (IN_MEMORY, 0) if stays else self._store.spill(data)
         held = data.array(np.uint8) if stays else None
         offsets = np.frombuffer(bounds, np.uint32)
@@ -240,20 +241,21 @@ class Partition(NamedTuple):
         source = Shuffled(segments, np.array([self.rows]))
         return self._replace(source=source, segments=slice(None), low=0, high=1)
 
-    def portable(self, files: Iterable[int] = ()) -> Partition:
-        """A copy for another process, which shares only these open files."""
-        local, shared = self.source.local(self), set(files)
-        return self.over(
-            (file, start, size, None) if file in shared else (IN_MEMORY, 0, size, load(extent))
-            for extent in local.source.extents(local)
-            for file, start, size in [extent.tolist()]
-        )
+    def portable(self, files: Iterable[int] = (), store: Store | None = None) -> Partition:
+        """A copy for another process, which shares only these open files.
 
-
-def load(extents: NDArray[np.int64]) -> NDArray[np.uint8]:
-    buffer = Buffer()
-    gather(extents, buffer)
-    return buffer.array(np.uint8)
+        Rows that are elsewhere go along in memory, or through the spill file of `store`.
+        """
+        local, shared, pieces = self.source.local(self), set(files), list[Any]()
+        for extent in local.source.extents(local):
+            (file, start, size), rows = extent.tolist(), Buffer()
+            if file in shared or not size:
+                pieces.append((file, start, size, None))
+                continue
+            gather(extent, rows)
+            place = store.spill(rows) if store else (IN_MEMORY, 0)
+            pieces.append((*place, size, None if store else rows.array(np.uint8)))
+        return self.over(pieces)
 
 
 def _address(data: NDArray[np.uint8] | None) -> int:

@@ -20,8 +20,9 @@ from fastmr.engine.sorting import load_in_order
 from fastmr.engine.store import Cancelled, Partition, Store
 from fastmr.errors import UserCodeError
 from fastmr.spec.description import Reducer
+from fastmr.spec.folds import Fold
 from fastmr.spec.layout import Sorts, spread
-from fastmr.spec.plans import PAIR_ROWS, Grouping, Plan, Reduction
+from fastmr.spec.plans import PAIR_ROWS, PAIR_VALUE, Grouping, Plan, Reduction
 from fastmr.spec.types import BYTES, OBJECT
 
 COMBINED_PAIRS = 1 << 16  # held for the combiner at a time
@@ -71,6 +72,7 @@ class MapperDriver:
         self._pairs = PairReader(
             OBJECT,
             groups=isinstance(plan.flow, Grouping | Reduction),
+            compares=any(_compares_values(fold) for fold in folds),
             needs_numbers=any(fold.op in ("sum", "mean") for fold in folds),
         )
         self.program = Program(self._pairs)
@@ -94,7 +96,8 @@ class MapperDriver:
     def _map(self, *columns: list[Any]) -> tuple[int, Raised | str] | None:
         first = iter(columns[0])
         records = make_records(self._records, self._plan.format, [first, *columns[1:]])
-        pairs = chain.from_iterable(filter(None, map(self._mapper, records)))
+        # In a generator, a StopIteration from the mapper is an error, and not the end.
+        pairs = chain.from_iterable(self._mapper(record) or () for record in records)
         take = self._hold if self._combiner else self._pairs.fill
         while True:
             try:
@@ -117,6 +120,12 @@ class MapperDriver:
         _take_pairs(self._pairs, _Calls(combiner, groups), "combiner")
         self._held.clear()
         self._held_count = 0
+
+
+def _compares_values(fold: Fold) -> bool:
+    return fold.op == "distinct" or (
+        fold.op in ("best", "top") and PAIR_VALUE in fold.inputs[0].args
+    )
 
 
 class _Calls:
@@ -160,7 +169,10 @@ def reducer_task(
     key_sorts: Sorts, run: Run, partitions: Iterable[Partition], store: Store
 ) -> Outcome:
     """Sorted rows to the pairs that the user's reducer yields. No key spans two partitions."""
-    flow, pairs = run.plan.flow, PairReader(OBJECT, groups=False, needs_numbers=False)
+    flow, pairs = (
+        run.plan.flow,
+        PairReader(OBJECT, groups=False, compares=False, needs_numbers=False),
+    )
     assert isinstance(flow, Reduction)
     program = Program(pairs)
     sink = row_sink(program, PAIR_ROWS.key, PAIR_ROWS.value, False, run.settings, store)

@@ -23,6 +23,7 @@ from fastmr.engine.store import Cancelled
 from fastmr.engine.writing import write_all
 from fastmr.errors import JobError, UserCodeError, printable
 from fastmr.io import system
+from fastmr.io.remote import as_name
 from fastmr.io.sources import Blocks
 
 log = logging.getLogger("fastmr.streaming")
@@ -98,7 +99,7 @@ class Children:
                 child.kill()
 
     def _ship(self, file: str) -> tuple[str, str]:
-        path, _, alias = re.sub("^file:(//)?", "", file).partition("#")
+        path, _, alias = as_name(file).partition("#")
         os.stat(path)
         name = os.path.basename(alias or os.path.abspath(path))
         return name, os.path.abspath(path)
@@ -136,7 +137,7 @@ class Child:
         self._stderr: IO[bytes] = self._process.stderr  # type: ignore[assignment]
         self._threads: list[threading.Thread] = []
         self._last_lines: deque[bytes] = deque(maxlen=LAST_LINES)
-        self._heard = time.monotonic()
+        self._heard, self._fed = time.monotonic(), 0
         self._fault = ""  # other than its exit status
         self._timed_out, self._output_ended = False, threading.Event()
         self._feed_error: BaseException | None = None
@@ -186,7 +187,13 @@ class Child:
             self.kill()
 
     def _write(self, data: Any) -> None:
-        write_all(self._stdin, data)
+        """Whether a pipe's worth gets in before the child has gone is a race, so it is forgiven."""
+        self._fed += len(data)
+        try:
+            write_all(self._stdin, data)
+        except BrokenPipeError:
+            if self._fed > BLOCK:
+                raise
         self._heard = time.monotonic()
 
     def _listen(self) -> None:
@@ -214,17 +221,16 @@ class Child:
     def _watch(self) -> None:
         """Kill a child that has gone silent, and whatever a failed one leaves holding its pipes."""
         timeout = self._parent.timeout or math.inf
-        while self._process.poll() is None:
+        while self._process.poll() is None or not self._output_ended.is_set():
             if time.monotonic() - self._heard > timeout:
                 self._fault = f"was silent for mapreduce.task.timeout, {timeout:g} s, and "
                 self._timed_out = True
+            if self._timed_out or self._process.returncode:
                 self.kill()
             # Its output ends just before it does, so only then is it worth a closer look.
             if self._output_ended.wait(0.1):
                 with suppress(subprocess.TimeoutExpired):
                     self._process.wait(0.1)
-        if self._process.returncode:
-            self.kill()
 
     def _failure(self, status: int) -> str:
         ending = (

@@ -105,7 +105,7 @@ def _listed(paths: Path | Sequence[Path]) -> list[str]:
     """Hadoop takes lists with commas, which may also stand in a glob's braces."""
     names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     split = ([n] if os.path.exists(n) else re.split(r",(?![^{]*\})", n) for n in names)
-    return [re.sub("^file:(//)?", "", name) for names in split for name in names if name]
+    return [name for names in split for name in names if name]
 
 
 class StreamingJob:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import errno
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +12,14 @@ from typing import IO, Any
 
 from fastmr.errors import FastMRError, MissingExtraError, import_extra
 
-_SECRET_IN_URL = re.compile(r"(?<=://)[^/]*@|(?<=\?)[^/]*=.*")  # user:password@, signed queries
+_SECRET_IN_URL = (
+    r"(?<=://)(?:[^/:]*:(?!\d+/).*|[^/]*)@|(?<=\?)[^/]*=.*"  # user:key@, signed queries
+)
+
+
+def as_name(path: str | os.PathLike[str]) -> str:
+    """A `file:` URL is a local path, and gets all that path's safeguards."""
+    return re.sub("^file:(//|(?=/))", "", os.fsdecode(path))
 
 
 def is_url(name: str) -> bool:
@@ -22,8 +30,8 @@ class Remote:
     """A path in an fsspec file system."""
 
     def __init__(self, url: str, options: Mapping[str, Any] | None) -> None:
-        self.name = _SECRET_IN_URL.sub("", url).rstrip("?/")
-        in_url = [p for found in _SECRET_IN_URL.findall(url) for p in re.split("[:@&=]", found)]
+        self.name = re.sub(_SECRET_IN_URL, "", url).rstrip("?/")
+        in_url = [p for found in re.findall(_SECRET_IN_URL, url) for p in re.split("[:@&=]", found)]
         self._secrets = sorted({*in_url, *_secret_options(options or {})} - {""}, key=len)[::-1]
         fsspec = import_extra("fsspec", "remote", "a URL")
         with self.errors():
@@ -33,7 +41,7 @@ class Remote:
         """Another path in the same file system."""
         other = copy.copy(self)
         other.path = path
-        other.name = _SECRET_IN_URL.sub("", self.fs.unstrip_protocol(path)).rstrip("?")
+        other.name = re.sub(_SECRET_IN_URL, "", self.fs.unstrip_protocol(path)).rstrip("?")
         return other
 
     @contextmanager

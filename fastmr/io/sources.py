@@ -13,8 +13,8 @@ from io import TextIOBase
 from itertools import chain, islice
 from typing import IO, Any
 
-from fastmr.errors import JobError
-from fastmr.io.remote import Remote, is_url
+from fastmr.errors import InputError, JobError, printable
+from fastmr.io.remote import Remote, as_name, is_url
 
 Blocks = Generator[bytes, None, None]
 
@@ -43,13 +43,17 @@ class Source:
 class LocalFile(Source):
     def __init__(self, name: str, status: os.stat_result) -> None:
         super().__init__(name)
-        self.path = os.path.abspath(name)
+        self.path, self._inode = os.path.abspath(name), status.st_ino
         self.is_pinned = not stat.S_ISREG(status.st_mode)
         # The files of /proc claim to be empty.
         self.size = status.st_size if status.st_size and not self.is_pinned else None
 
     def open(self) -> IO[bytes]:
-        return open(self.path, "rb", buffering=0)
+        file = open(self.path, "rb", buffering=0)  # noqa: SIM115
+        if self.size and os.fstat(file.fileno()).st_ino != self._inode:
+            file.close()
+            raise InputError(f"{printable(self.name)} was replaced while it was being read")
+        return file
 
     def blocks(self, size: int) -> Blocks:
         with open(self.path, "rb") as file:
@@ -122,7 +126,7 @@ def find_sources(source: object, storage_options: Mapping[str, Any] | None) -> l
     if hasattr(source, "read"):
         return [OpenFile(source)]  # type: ignore[arg-type]
     if isinstance(source, str | os.PathLike):
-        return _sorted(_expand(os.fsdecode(source), storage_options))
+        return _sorted(_expand(as_name(source), storage_options))
     # Iterating over a mapping or a data frame would give its labels.
     if (
         isinstance(source, bytes | Mapping)
@@ -138,7 +142,7 @@ def find_sources(source: object, storage_options: Mapping[str, Any] | None) -> l
     streams: list[Source] = []
     for item in chain(first, rest):
         if isinstance(item, str | os.PathLike):
-            files += _expand(os.fsdecode(item), storage_options)
+            files += _expand(as_name(item), storage_options)
         else:
             streams += find_sources(item, storage_options)
     return _sorted(files) + streams
@@ -165,8 +169,8 @@ def _expand(name: str, storage_options: Mapping[str, Any] | None) -> list[Source
     paths = [name]
     if not os.path.lexists(name):
         found = {p for pattern in _alternatives(name) for p in glob.glob(pattern, recursive=True)}
-        wants_hidden = is_hidden(os.path.basename(name))
-        paths = [p for p in found if wants_hidden or not is_hidden(os.path.basename(p))]
+        # A hidden name counts only where the pattern itself spells one.
+        paths = [path for path in found if _hidden_parts(path) <= _hidden_parts(name)]
         if "**" in name:  # it has been into the folders already
             paths = [path for path in paths if not os.path.isdir(path)]
     if not paths:
@@ -194,6 +198,10 @@ def _files_under(path: str, parents: tuple[tuple[int, int], ...]) -> Iterator[Lo
         for name in os.listdir(path):
             if not is_hidden(name):
                 yield from _files_under(os.path.join(path, name), (*parents, identity))
+
+
+def _hidden_parts(path: str) -> int:
+    return sum(map(is_hidden, path.split("/")))
 
 
 def is_hidden(name: str) -> bool:

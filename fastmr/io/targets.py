@@ -10,13 +10,13 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, NamedTuple, Self
 
 from fastmr import _system
 from fastmr.errors import JobError, OutputError, OutputExistsError, printable
 from fastmr.io import system
-from fastmr.io.remote import Remote, is_url
+from fastmr.io.remote import Remote, as_name, is_url
 from fastmr.io.sources import LocalFile, RemoteFile, Source
 
 SUCCESS = "_SUCCESS"
@@ -262,21 +262,22 @@ class RemoteTarget(Target):
             self._remote.fs.rm(self.stage.path, recursive=True)
 
     def commit(self, parts: Mapping[str, str]) -> None:
-        fs, old = self._remote.fs, self._old_files()
+        fs, stage, old = self._remote.fs, self.stage.path, self._old_files()
         with self._remote.errors():
             if not self.form.is_folder:
-                fs.mv(f"{self.stage.path}/{_only(parts)}", self._path)
+                fs.mv(f"{stage}/{_only(parts)}", self._path)
                 return
             fs.makedirs(self._path, exist_ok=True)
-            for path in sorted(old):  # _SUCCESS sorts before the parts, and so goes first
-                fs.rm_file(path)
-            try:
-                for name, staged in parts.items():
-                    fs.mv(f"{self.stage.path}/{staged}", f"{self._path}/{name}")
-                fs.pipe_file(f"{self._path}/{SUCCESS}", b"")
-            except BaseException:
-                fs.rm(self._path, recursive=True)
-                raise
+            # _SUCCESS sorts before the parts, so it is the first to go and the last to come.
+            moves = [(path, f"{stage}/old{number}") for number, path in enumerate(sorted(old))]
+            fs.pipe_file(f"{stage}/{SUCCESS}", b"")
+            staged = {**parts, SUCCESS: SUCCESS}
+            moves += [(f"{stage}/{staged[name]}", f"{self._path}/{name}") for name in staged]
+            with ExitStack() as undo:
+                for source, target in moves:
+                    fs.mv(source, target)
+                    undo.callback(fs.mv, target, source)
+                undo.pop_all()
 
 
 def make_target(
@@ -294,7 +295,7 @@ def make_target(
         return OpenTarget(getattr(output, "buffer", output))  # type: ignore[arg-type]
     if not isinstance(output, str | os.PathLike) or not os.fspath(output):
         raise JobError(f"output= takes a path, a URL or an open file, not {output!r}")
-    name = os.fsdecode(output)
+    name = as_name(output)
     if is_url(name):
         remote = Remote(name, storage_options)
         return RemoteTarget(remote, form or Form.of(remote.name), overwrite, sources)

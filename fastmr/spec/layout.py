@@ -68,9 +68,12 @@ def resolve_order(
 def typed(node: Node, sorts: Sorts) -> Node:
     """Python values, or a list of them, as the native type that holds them all, if one does."""
     type = type_holding({sort for _, _, sort in sorts})
-    if type is OBJECT or any(width for width, _, _ in sorts):
-        return node
-    return Node("unpack", Type(Kind.LIST, item=type) if node.type.item else type, (node,), (None,))
+    if any(width for width, _, _ in sorts):
+        type = OBJECT._replace(has_order=type.has_order)
+    op = "view" if type.kind is Kind.OBJECT else "unpack"
+    if node.type.item:
+        type = Type(Kind.LIST, item=type, has_order=type.has_order)
+    return Node(op, type, (node,), (None,))
 
 
 def spread(key: Node, sorts: Sorts) -> dict[str, Node]:

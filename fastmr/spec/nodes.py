@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from fastmr.errors import JobError
 from fastmr.spec.types import BYTES, INTEGER, Kind, Type
 
 
@@ -46,6 +47,12 @@ def walk(nodes: Iterable[Node]) -> Iterator[Node]:
         yield node
 
 
+def unencoded(nodes: Iterable[Node]) -> Iterator[Node]:
+    """The values that these nodes are, or encode."""
+    for node in nodes:
+        yield from unencoded(node.args) if node.op == "encode" else [node]
+
+
 class Codec(NamedTuple):
     """How some columns are laid out as the bytes of a key or a value."""
 
@@ -76,6 +83,11 @@ class Codec(NamedTuple):
         return self.ends_bare and len(self.types) == 1 and self.types[0].kind.is_sized
 
     def encode(self, nodes: Sequence[Node], is_key: bool) -> Node:
+        if is_key and not all(node.type.has_order for node in nodes):
+            raise JobError(
+                "a column of arbitrary Python values cannot be sorted, ranked or grouped by: "
+                "yield text, numbers, dates or tuples of those"
+            )
         return Node("encode", BYTES, tuple(nodes), (self, is_key))
 
     def decode(self, encoded: Node) -> list[Node]:

@@ -44,6 +44,7 @@ class Type(NamedTuple):
     item: Type | None = None  # of a list
     is_bytes: bool = False  # text that Python gets as bytes
     is_raw: bool = False  # text that was not checked to be UTF-8
+    has_order: bool = True  # false for pickled values, whose bytes say nothing of theirs
 
 
 BYTES = Type(Kind.TEXT, nullable=False, is_bytes=True)
@@ -68,7 +69,8 @@ class Sort(IntEnum):
     TIME = 7
     STR = 8
     BYTES = 9
-    OTHER = 10
+    TUPLE = 10
+    PICKLED = 11  # or a tuple that holds such a value
 
 
 _HOLDS = [
@@ -84,7 +86,8 @@ _HOLDS = [
 
 def type_holding(sorts: Set[int]) -> Type:
     """The first native type that holds values of all these sorts exactly, or else OBJECT."""
-    return next((type for type, held in _HOLDS if sorts - {Sort.NONE} <= held), OBJECT)
+    objects = OBJECT._replace(has_order=Sort.PICKLED not in sorts)
+    return next((type for type, held in _HOLDS if sorts - {Sort.NONE} <= held), objects)
 
 
 def type_of(values: Sequence[object]) -> Type:
@@ -94,7 +97,7 @@ def type_of(values: Sequence[object]) -> Type:
     examples = [*{value.__class__: value for value in values}.values()]
     examples += [min(integers), max(integers)] if integers else []
     type = type_holding({_sort_of(value) for value in examples})
-    if type is OBJECT:
+    if type.kind is Kind.OBJECT:
         raise JobError(
             "a constant, or the keys or the values of lookup() or isin(), must be all text, all "
             "numbers of up to 64 bits, all dates, all times or all booleans"
@@ -116,4 +119,4 @@ def _sort_of(value: object) -> Sort:
         date: Sort.DATE,
         type(None): Sort.NONE,
     }
-    return next((sort for cls, sort in classes.items() if isinstance(value, cls)), Sort.OTHER)
+    return next((sort for cls, sort in classes.items() if isinstance(value, cls)), Sort.PICKLED)

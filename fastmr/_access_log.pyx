@@ -4,13 +4,17 @@
 """
 
 cimport cython
-from libc.stdint cimport uint8_t
-from libc.string cimport memchr, memcmp
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcmp, memset
 
-from fastmr._bits cimport Span, bytes_equal, is_digit, load, trailing_zeros, trimmed
-from fastmr._pipeline cimport (
-    Batch, Column, Step, Vector, clear_missing, set_missing, set_span,
+from fastmr._bits cimport (
+    Span, bytes_equal, is_digit, load, low_bytes, mask_if, trailing_zeros, trimmed,
 )
+from fastmr._memory cimport Buffer, scratch
+from fastmr._pipeline cimport (
+    Batch, Column, Step, Vector, clear_missing, set_missing, set_span, span_at,
+)
+from fastmr._scan cimport simd
 
 from fastmr.spec.problems import Problem
 
@@ -23,25 +27,32 @@ cdef enum:  # as fastmr.spec.formats.LOG_FIELDS
 cdef class SplitLogLine(Step):
     cdef size_t wanted[FIELDS]
     cdef object problem
+    cdef Buffer masks, positions
 
     def __init__(self, Column line, fields, types):
         Step.__init__(self, [line], types)
-        self.problem = Problem.NOT_A_LOG_LINE
+        self.problem, self.masks, self.positions = Problem.NOT_A_LOG_LINE, Buffer(), Buffer()
         for i, field in enumerate(fields):
             self.wanted[i] = field
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* lines = self.args[0]
-        cdef const uint8_t* line
+        cdef const uint8_t* text = lines.cells[0].text
+        cdef const uint32_t* quotes = self.find_quotes(text, span_at(lines, batch.count - 1).end)
+        cdef Span line
         cdef Span fields[FIELDS]
         cdef Span field
         cdef size_t row, i
         for i in range(self.out_count):
             clear_missing(self.outs[i])
         for row in range(batch.count):
-            line = lines.cells[row].text
-            if not split(trimmed(line, line + lines.lengths[row]), fields):
-                batch.reject(row, self.problem, line, lines.lengths[row])
+            line = span_at(lines, row)
+            while quotes[0] < line.start - text:
+                quotes += 1
+            if split_usual(line, text, quotes, fields):
+                quotes += 6
+            elif not split(trimmed(line.start, line.end), fields):
+                batch.reject(row, self.problem, line.start, line.end - line.start)
                 continue
             for i in range(self.out_count):
                 field = fields[self.wanted[i]]
@@ -50,6 +61,48 @@ cdef class SplitLogLine(Step):
                 else:
                     set_missing(self.outs[i], row)
         return 0
+
+    cdef const uint32_t* find_quotes(self, const uint8_t* start,
+                                     const uint8_t* end) except NULL nogil:
+        """The offsets of a text's quotes, then some that are beyond any line."""
+        cdef size_t count, blocks = (end - start) // 64 + 1
+        cdef uint64_t* masks = <uint64_t*>scratch(self.masks, 8 * blocks)
+        simd().match(start, blocks, c'"', c'"', masks)
+        cdef uint32_t* quotes = <uint32_t*>scratch(self.positions, 4 * simd().count(masks, blocks))
+        count = simd().positions(masks, blocks, quotes)
+        memset(quotes + count, 0x7F, 6 * sizeof(uint32_t))
+        return quotes
+
+
+cdef inline bint split_usual(Span line, const uint8_t* text, const uint32_t* quotes,
+                             Span* fields) noexcept nogil:
+    """The fast twin of `split`, for a combined line with no user, whose quotes place the rest."""
+    if quotes[5] != line.end - 1 - text or quotes[0] < line.start - text + 35:
+        return False
+    cdef const uint8_t* request = text + quotes[0]
+    cdef const uint8_t* status = text + quotes[1] + 2
+    cdef const uint8_t* referer = text + quotes[2]
+    cdef const uint8_t* agent = text + quotes[4]
+    fields[HOST], fields[USER] = Span(line.start, request - 34), Span(request - 31, request - 30)
+    fields[TIME], fields[STATUS] = Span(request - 28, request - 2), Span(status, status + 3)
+    fields[SIZE] = Span(status + 4, referer - 1)
+    fields[REFERER], fields[AGENT] = Span(referer + 1, agent - 2), Span(agent + 1, line.end - 1)
+    split_request(Span(request + 1, status - 2), fields)
+    return (memcmp(request - 34, b" - - [", 6) == 0 and memcmp(request - 2, b"] ", 2) == 0
+            and status[-1] == status[3] == referer[-1] == agent[-1] == c' '
+            and agent - 2 == text + quotes[3]
+            and c'\\' not in (status[-3], agent[-3], line.end[-2])
+            and is_count(fields[SIZE]) and is_count(fields[STATUS])
+            and is_one_word(fields[STATUS]) and is_one_word(fields[SIZE])
+            and is_one_word(fields[HOST]))
+
+
+cdef inline bint is_one_word(Span span) noexcept nogil:
+    """For up to 16 bytes, with no branch; and false for more."""
+    cdef size_t length = span.end - span.start
+    cdef uint64_t first = bytes_equal(load(span.start), c' ') & low_bytes(length)
+    cdef uint64_t second = bytes_equal(load(span.start + 8), c' ') & low_bytes(length - 8)
+    return not (first | second & mask_if(length > 8) | (length > 16))
 
 
 cdef inline bint split(Span rest, Span* fields) noexcept nogil:
@@ -129,6 +182,9 @@ cdef inline void split_request(Span request, Span* fields) noexcept nogil:
     fields[METHOD] = take_word(&request)
     if request.start == request.end:
         fields[METHOD] = fields[PATH] = Span(NULL, NULL)
+        return
+    if end - request.start > 9 and load(end - 9) == 0x2E312F5054544820ULL and end[-1] != c' ':
+        fields[PATH] = Span(request.start, end - 9)  # before " HTTP/1." and a digit
         return
     while end > request.start and end[-1] != c' ':
         end -= 1

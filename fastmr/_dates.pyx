@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport strchr, strlen
+from libc.string cimport strlen
 
 from fastmr._bits cimport (
     Span, ascii_lower, is_blank, is_digit, is_letter, load, mask_if, repeat, wide,
@@ -300,9 +300,12 @@ cdef inline bint take(Span* text, const char* word) noexcept nogil:
 
 
 cdef inline bint take_any(Span* text, const char* choices) noexcept nogil:
-    cdef bint found = text.start < text.end and text.start[0] and strchr(choices, text.start[0])
-    text.start += found
-    return found
+    while choices[0] and text.start < text.end:
+        if text.start[0] == <uint8_t>choices[0]:
+            text.start += 1
+            return True
+        choices += 1
+    return False
 
 
 cdef inline bint skip(Span* text, const char* choices) noexcept nogil:

@@ -4,7 +4,7 @@ cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, strlen
 
 import os
 
@@ -16,6 +16,7 @@ cdef extern from "_platform.h" nogil:
     void* fm_allocate(size_t)
     void fm_free(void*, size_t)
     Py_ssize_t fm_read_at(int, uint8_t*, size_t, int64_t)
+    Py_ssize_t fm_read_path(const char*, uint8_t*, size_t)
 
 
 cdef uint8_t* allocate_zeroed(size_t size) except NULL nogil:
@@ -47,7 +48,11 @@ cdef class Buffer:
         self.renew(capacity)
 
     def __dealloc__(self):
-        fm_free(self.data, self.capacity + PADDING)
+        if self.capacity < FM_HUGE_PAGE // 2:
+            fm_free(self.data, self.capacity + PADDING)
+        else:
+            with nogil:
+                fm_free(self.data, self.capacity + PADDING)
 
     def __len__(self):
         return self.size
@@ -82,6 +87,25 @@ cdef class Buffer:
         else:
             with nogil:
                 self.append(view.data, view.size)
+
+    def extend_with_files(self, paths, sizes):
+        """Append the first `sizes` bytes of some files. Return how many had that much."""
+        cdef bytes names = b"\0".join([os.fsencode(path) for path in paths])
+        cdef const char* name = names
+        cdef View wanted = View(numpy.array(sizes, numpy.int64))
+        cdef Py_ssize_t size, count = 0
+        cdef size_t done = 0
+        with nogil:
+            while done < wanted.size // 8:
+                size = (<int64_t*>wanted.data)[done]
+                count = fm_read_path(name, reserve(self, size), size)
+                if count < size:
+                    break
+                self.size += size
+                name, done = name + strlen(name) + 1, done + 1
+        if count < 0:
+            raise OSError(-count, os.strerror(-count), paths[done])
+        return done
 
     def cut(self, size_t size):
         """Keep the first `size` bytes, and return the rest in a new buffer."""

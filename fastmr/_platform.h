@@ -79,6 +79,15 @@ static inline ssize_t fm_read_at(int file, uint8_t *buffer, size_t size, int64_t
     return (ssize_t)done;
 }
 
+/* Reads the start of a file. Returns as fm_read_at does. */
+static inline ssize_t fm_read_path(const char *path, uint8_t *buffer, size_t size) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) return -errno;
+    ssize_t count = fm_read_at(file, buffer, size, 0);
+    close(file);
+    return count;
+}
+
 /* Swaps two paths in one step. Returns whether the file system could. */
 static inline int fm_exchange(const char *a, const char *b) {
 #if defined(__linux__)

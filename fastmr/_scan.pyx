@@ -7,7 +7,7 @@ A format turns masks into the positions of its records (`index`), then those int
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove
 
-from fastmr._memory cimport Buffer, scratch
+from fastmr._memory cimport Buffer, View, scratch
 from fastmr._pipeline cimport BATCH, Reader
 
 from fastmr.spec.problems import Problem
@@ -67,6 +67,20 @@ cdef class TextReader(Reader):
         """Parse whole records."""
         with nogil:
             self.consume(text.data, text.size, True)
+
+    def read_parts(self, Buffer text, parts):
+        """Parse parts of a text, each a file: rows of 64-bit start, end, and its first line.
+
+        That is filled in here. It counts on from the file before, and leaves a line between.
+        """
+        cdef View view = View(parts)
+        cdef uint64_t* part = <uint64_t*>view.data
+        with nogil:
+            while <uint8_t*>part < view.data + view.size:
+                part[2] = self.lines
+                self.consume(text.data + part[0], part[1] - part[0], True)
+                self.lines += 1
+                part += 3
 
     def read_file(self, int file, int64_t start, int64_t end, size_t chunk):
         """Parse the whole records between two offsets. Return false if the file ends sooner."""

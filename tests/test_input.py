@@ -60,6 +60,19 @@ def test_each_file_has_its_own_dialect(file):
         mr.reformat_dates(folder, column="day")
 
 
+@pytest.mark.parametrize("workers", [1, 3])
+def test_many_small_files_keep_their_own_dialects_and_lines(workers, file, tmp_path):
+    variants = [ORDERS, ORDERS.strip(), ORDERS, *VARIANTS.values(), ORDERS.partition("\n")[2], ""]
+    for n in range(1000):
+        file(variants[n % len(variants)], f"in/{n:03}.csv")
+    files = sum(bool(variants[n % len(variants)]) for n in range(1000))
+    result = mr.date_count(tmp_path / "in", column=2, workers=workers)
+    assert list(result) == [(day, count * files) for day, count in COUNTS]
+    file(ORDERS + '4,"Di,2018-01-02', "in/506.csv")
+    with pytest.raises(mr.RecordError, match=r"506.csv, line 5: a quote"):
+        mr.date_count(tmp_path / "in", column=2, workers=workers)
+
+
 def test_rewritten_files_share_one_header(file):
     sources, out = [file("day\n20170101", name) for name in ("a.csv", "b.csv")], io.BytesIO()
     mr.reformat_dates(sources, out, column=0)

@@ -103,6 +103,7 @@ LOG_LINE = re.compile(
 )
 LOG_SAMPLES = [
     '1.2.3.4 - ann lee [10/Oct/2000:13:55:36 -0700] "GET /a b HTTP/1.0" 200 23 "-" "x \\"y\\\\"',
+    '10.1.2.3 - - [06/Feb/2024:12:09:26 +0000] "GET /a.html HTTP/1.1" 200 85724 "-" "M/5 (X)"',
     '::1 - - [29/Feb/2016:00:00:00 +0000] "-" 408 -',
     'site:80 5.6.7.8 - bo [01/Jan/2020:00:00:00 +0000] "GET / HTTP/2" 200 1',
     'h - - [01/Jan/2020:23:59:59 +0100] "GET /" 404 0 "r" "a" 0.003',
@@ -134,7 +135,7 @@ def test_access_log(setup, lines):
 
 
 def test_access_log_converts_its_fields(file):
-    [first, second, third, _] = mr.Job(format=mr.access_log()).run(file("\n".join(LOG_SAMPLES)))
+    [first, _, second, third, _] = mr.Job(format=mr.access_log()).run(file("\n".join(LOG_SAMPLES)))
     assert first[:7] == (
         "1.2.3.4",
         "ann lee",

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from fastmr._access_log import SplitLogLine
 from fastmr._columns import ArrayReader, Call, Constant
 from fastmr._fields import FieldReader
@@ -11,6 +13,7 @@ from fastmr._json import QuoteScalars
 from fastmr._pipeline import Column, Step
 from fastmr._replace import Replace
 from fastmr._sort import RowReader
+from fastmr.engine.outcomes import Report
 from fastmr.engine.program import Program, make_converter
 from fastmr.engine.settings import KIB, Settings
 from fastmr.engine.sorting import load_in_order
@@ -23,6 +26,7 @@ from fastmr.spec.plans import Plan
 from fastmr.spec.types import BYTES
 
 CHUNK = 256 * KIB  # read at a time: small enough to still be in the cache when it is parsed
+RESULT = "<result>"
 
 Piece = Split | Partition
 
@@ -75,10 +79,14 @@ class Input:
         self.checks_utf8 = any(node.op == "utf8" for node in nodes)
         self._filenames = {n: Constant(n.type, b"") for n in nodes if n.op == "filename"}
 
-    @property
-    def lines(self) -> int:
-        """How many the last piece had."""
-        return self.program.reader.records
+    def reports(self, piece: Piece) -> list[Report]:
+        """On the piece that was read last, in which each record counts as a line."""
+        if isinstance(piece, Partition):
+            return [
+                Report(piece.number << 32, 0, RESULT, None if piece.number else 0, self.records)
+            ]
+        first_line = 0 if piece.is_first else None
+        return [Report(piece.ordinal, 0, piece.source.name, first_line, self.records)]
 
     @property
     def records(self) -> int:
@@ -126,9 +134,13 @@ class TextInput(Input):
         found = dict(zip(fields, steps[-1].outputs)) if steps else {}
         return steps, [found.get(node, line) for node in self.sources]
 
-    @property
-    def lines(self) -> int:
-        return self._reader.lines
+    def reports(self, piece: Piece) -> list[Report]:
+        assert isinstance(piece, Split)
+        if piece.members:
+            begun = zip(piece.members, self._parts[:, 2].tolist())
+            return [Report(piece.ordinal, at, m.name, m.lines, 0) for m, at in begun if at >= 0]
+        first_line = piece.dialect.lines if piece.is_first else None
+        return [Report(piece.ordinal, 0, piece.source.name, first_line, self._reader.lines)]
 
     @property
     def records(self) -> int:
@@ -138,9 +150,13 @@ class TextInput(Input):
     def read(self, piece: Piece, store: Store) -> None:
         assert isinstance(piece, Split)
         self._begin(piece.source.name, piece.ordinal)
+        self._parts = np.array([(m.start, m.end, -1) for m in piece.members], np.int64)
         if isinstance(self._reader, FieldReader):
             self._configure(self._reader, piece)
-        read_split(self._reader, piece, self._chunk)
+        if piece.members and piece.text:
+            self._reader.read_parts(piece.text, self._parts)
+        else:
+            read_split(self._reader, piece, self._chunk)
 
     def _configure(self, reader: FieldReader, split: Split) -> None:
         dialect = split.dialect
@@ -184,6 +200,6 @@ class StoredInput(Input):
 
     def read(self, piece: Piece, store: Store) -> None:
         assert isinstance(piece, Partition)
-        self._begin("<result>", piece.number << 32)
+        self._begin(RESULT, piece.number << 32)
         for _ in load_in_order(self._reader, piece, self._sorts, self.settings.budget, store):
             self._reader.push_all()

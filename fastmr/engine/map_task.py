@@ -12,7 +12,7 @@ from fastmr._convert import Converter
 from fastmr._memory import Buffer
 from fastmr._pipeline import Filter
 from fastmr.engine.inputs import Input, ParquetInput, Piece, StoredInput, TextInput, fields_of
-from fastmr.engine.outcomes import Outcome, Reject, Report, Run, first_of
+from fastmr.engine.outcomes import Outcome, Reject, Run, first_of
 from fastmr.engine.sinks import make_sinks
 from fastmr.engine.store import Channel, Store
 from fastmr.engine.user_code import MapperDriver, Raised
@@ -34,22 +34,22 @@ def map_task(run: Run, pieces: Iterable[Piece], store: Store) -> Outcome:
     outcome.channels = [sink.channel for sink in sinks] + [rejects.channel]
     input.program.connect(rejects.add)
     for piece in pieces:
-        report = _report_on(piece)
-        rejects.begin(report.ordinal, isinstance(piece, Split) and piece.ends_by_guess)
-        sinks[0].channel.ordinal = report.ordinal
+        ordinal = piece.ordinal if isinstance(piece, Split) else piece.number << 32
+        rejects.begin(ordinal, isinstance(piece, Split) and piece.ends_by_guess)
+        sinks[0].channel.ordinal = ordinal
         try:
             if mapper:
-                mapper.begin(report.ordinal)
+                mapper.begin(ordinal)
             input.read(piece, store)
         except _Stop:
-            outcome.reports.append(report)
             return outcome
+        finally:
+            outcome.reports += input.reports(piece)
         if mapper:
             mapper.flush()
         if sinks[0].keeps_order:
             sinks[0].flush()
         rejects.flush()
-        outcome.reports.append(report._replace(lines=input.lines))
         _count_piece(outcome, piece, input)
     for sink in sinks:
         sink.flush()
@@ -64,13 +64,6 @@ def _make_input(run: Run) -> Input:
         return StoredInput(run.plan, run.settings, run.stored_sorts)
     kind = ParquetInput if run.plan.format.name == "parquet" else TextInput
     return kind(run.plan, run.settings)
-
-
-def _report_on(piece: Piece) -> Report:
-    if isinstance(piece, Split):
-        first_line = piece.dialect.lines if piece.is_first else None
-        return Report(piece.ordinal, piece.source.name, first_line, 0)
-    return Report(piece.number << 32, "<result>", None if piece.number else 0, 0)
 
 
 def _count_piece(outcome: Outcome, piece: Piece, input: Input) -> None:

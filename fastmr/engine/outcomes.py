@@ -21,6 +21,7 @@ class Report(NamedTuple):
     """On one piece of the input. Its lines follow those of the pieces before it."""
 
     ordinal: int
+    at: int  # the piece's line at which this file starts, if the piece has several
     name: str
     first_line: int | None  # from 0, if the piece starts its source
     lines: int

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -14,6 +14,7 @@ from fastmr.engine.settings import LEAST_SPLIT, MIB, MOST_SPLIT, Settings
 from fastmr.engine.table import Table
 from fastmr.engine.threads import Lane, Threads
 from fastmr.errors import InputError, JobError, printable
+from fastmr.io.bundles import bundle_splits, bundled
 from fastmr.io.dialect import Dialect
 from fastmr.io.headers import Needs
 from fastmr.io.sources import LocalFile, Source
@@ -22,7 +23,7 @@ from fastmr.io.text import compression, is_plain
 from fastmr.spec.binding import FieldsUnknown, Schema
 from fastmr.spec.description import Description
 from fastmr.spec.formats import lines
-from fastmr.spec.nodes import Node, Part
+from fastmr.spec.nodes import Node, Part, walk
 from fastmr.spec.plans import Plan, make_plan
 
 COMPRESSION_RATIO = 4  # a guess, for choosing how many workers to start
@@ -66,7 +67,7 @@ class FileReading:
         self._is_python = isinstance(job, Description) and job.map is not None
         # A guess that proves wrong starts the phase again, which a pipe could not survive.
         self._guesses = bool(job.format.quote) and self.size is not None
-        self._peeked: dict[int, Iterator[Split]] = {}
+        self._peeked: dict[Source, Iterator[Split]] = {}
         self._first: Dialect | None = None
         self.preamble = b""
         self.run = Run(job if isinstance(job, Plan) else self._bind(job), settings)
@@ -96,11 +97,11 @@ class FileReading:
 
     def _peek(self) -> Dialect | None:
         """The dialect of the first file that has rows. All the others must agree with it."""
-        for number, input in enumerate(self._inputs):
+        for input in self._inputs:
             splits = self._splitter(1).splits(input)
             first = next(splits)
             if input.source.is_pinned:
-                self._peeked[number] = chain([first], splits)
+                self._peeked[input.source] = chain([first], splits)
             else:
                 splits.close()
             if first.dialect.width or self._format.name != "csv":
@@ -119,22 +120,29 @@ class FileReading:
         return outcomes
 
     def _lanes(self, runner: Threads) -> Iterator[Lane[Split]]:
-        splitter, is_verbatim = self._splitter(runner.width), self.run.plan.is_verbatim
-        make: Callable[[Input], Iterator[Split]] = splitter.splits
+        splitter, plan = self._splitter(runner.width), self.run.plan
+        is_parquet = self._format.name == "parquet"
+        takes_names = any(node.op == "filename" for node in walk(plan.source_nodes()))
+        groups: Iterable[list[Input]] = ([input] for input in self._inputs)
+        if not (is_parquet or takes_names or plan.is_verbatim):
+            groups = bundled(self._inputs, splitter.encoding)
+        for inputs in groups:
+            source, splits = inputs[0].source, self._splits_of(inputs, splitter)
+            if self._first is not None:
+                splits = partial(_agreeing, splits, self._first, plan.is_verbatim)
+            is_ranged = len(inputs) == 1 and (is_parquet or is_plain(source, splitter.encoding))
+            yield Lane(splits, source.is_pinned, is_ranged, sum(i.source.size or 0 for i in inputs))
+
+    def _splits_of(self, inputs: list[Input], splitter: Splitter) -> Callable[[], Iterator[Split]]:
+        if len(inputs) > 1:
+            return partial(bundle_splits, splitter, inputs)
+        if inputs[0].source in self._peeked:
+            return partial(iter, self._peeked[inputs[0].source])
         if self._format.name == "parquet":
             from fastmr.io.arrow import parquet_splits
 
-            make = parquet_splits
-        for number, input in enumerate(self._inputs):
-            splits = (
-                partial(iter, self._peeked[number])
-                if number in self._peeked
-                else partial(make, input)
-            )
-            if self._first is not None:
-                splits = partial(_agreeing, splits, self._first, is_verbatim)
-            is_ranged = self._format.name == "parquet" or is_plain(input.source, splitter.encoding)
-            yield Lane(splits, input.source.is_pinned, is_ranged, input.source.size or 0)
+            return partial(parquet_splits, inputs[0])
+        return partial(splitter.splits, inputs[0])
 
     def _splitter(self, workers: int) -> Splitter:
         """Splits are small enough to share out evenly, and large enough to hide Python's part."""

@@ -7,6 +7,7 @@ import os
 import pickle
 import sys
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from fastmr._memory import Buffer
@@ -23,16 +24,17 @@ _COLUMNS = ("path", "line", "reason", "record")
 
 class Places:
     def __init__(self, outcomes: Sequence[Outcome]) -> None:
-        self._starts: dict[int, tuple[str, int]] = {}
+        self._starts: list[tuple[int, int, str, int]] = []
         line = 0
         for report in sorted(report for outcome in outcomes for report in outcome.reports):
             line = line if report.first_line is None else report.first_line
-            self._starts[report.ordinal] = (report.name, line)
+            self._starts.append((report.ordinal, report.at, report.name, line))
             line += report.lines
 
     def of(self, reject: Reject) -> tuple[str, int]:
-        name, start = self._starts[reject.ordinal]
-        return name, start + reject.line + 1
+        found = bisect_left(self._starts, (reject.ordinal, reject.line + 1)) - 1
+        _, at, name, start = self._starts[found]
+        return name, start + reject.line - at + 1
 
 
 def raise_first_failure(outcomes: Sequence[Outcome]) -> None:

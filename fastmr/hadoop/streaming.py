@@ -165,7 +165,9 @@ class StreamingJob:
             yield from (partial(feed, [split]) for split in splits)
 
     def _map(self, number: int, source: Source, feed: Feeder) -> Blocks:
-        url = f"file:{source.path}" if isinstance(source, LocalFile) else source.name
+        url = (
+            f"file:{os.path.abspath(source.path)}" if isinstance(source, LocalFile) else source.name
+        )
         task = self._task("m", number) | {"mapreduce_map_input_file": url, "map_input_file": url}
         return self._children.run(self._mapper, task, feed)
 

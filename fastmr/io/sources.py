@@ -43,7 +43,8 @@ class Source:
 class LocalFile(Source):
     def __init__(self, name: str, status: os.stat_result) -> None:
         super().__init__(name)
-        self.path, self._inode = os.path.abspath(name), status.st_ino
+        self.path = name if name.startswith("/") else os.path.join(os.getcwd(), name)
+        self._inode = status.st_ino
         self.is_pinned = not stat.S_ISREG(status.st_mode)
         # The files of /proc claim to be empty.
         self.size = status.st_size if status.st_size and not self.is_pinned else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -23,6 +23,15 @@ WINDOW = 32 << 10  # bytes that are parsed at a time
 PROBE = 16 << 10  # bytes that are read to find a boundary
 
 
+class Member(NamedTuple):
+    """One of the files in a split of several."""
+
+    name: str
+    start: int  # of its records, in the split's text
+    end: int
+    lines: int  # before them
+
+
 class Split(NamedTuple):
     source: Source
     ordinal: int  # of its first record, if there are under 2**32 in each split before it
@@ -35,6 +44,7 @@ class Split(NamedTuple):
     ends_input: bool = False
     preamble: bytes = b""  # what precedes the first split
     stored_size: int = 0  # about how much of the source it took, compressed as that may be
+    members: Sequence[Member] = ()
 
     @property
     def is_portable(self) -> bool:
@@ -97,7 +107,7 @@ class Splitter(NamedTuple):
         )
         with closing(blocks):
             head, reader = Head(source.name, blocks), text_reader(self.format, [], WINDOW)
-            dialect = self._dialect(head, reader)
+            dialect = self.dialect(head, reader)
             start = dialect.start
             if plain and (self.guesses or not self.format.quote):
                 pieces = self._by_probing(source, reader, start)
@@ -113,7 +123,7 @@ class Splitter(NamedTuple):
                     end,
                     None if plain else text,
                     is_first=number == 0,
-                    ends_by_guess=plain and self.guesses and not is_last,
+                    ends_by_guess=self.guesses and not is_last,
                     ends_input=is_last and input.is_last,
                     preamble=head.text[:start] if number == 0 else b"",
                     stored_size=end - start * (number > 0) if plain else sum(sizes),
@@ -121,7 +131,7 @@ class Splitter(NamedTuple):
                 sizes.clear()
                 start = end
 
-    def _dialect(self, head: Head, reader: TextReader) -> Dialect:
+    def dialect(self, head: Head, reader: TextReader) -> Dialect:
         if self.encoding == "utf-8":
             head.refuse_other_content()
         if not isinstance(reader, FieldReader):
@@ -158,8 +168,9 @@ class Splitter(NamedTuple):
         enough = self.block_size // 2
         for block in blocks:
             if len(text) >= enough:
-                # Without quotes, what precedes the last few lines does not matter.
-                skipped = 0 if self.format.quote else max(len(text) - PROBE, 0)
+                # What precedes the last few lines matters only to be sure about quotes.
+                must_be_sure = self.format.quote and not self.guesses
+                skipped = 0 if must_be_sure else max(len(text) - PROBE, 0)
                 end = reader.last_boundary(text, skipped)
                 end = reader.last_boundary(text, 0) if end == skipped > 0 else end
                 if end:

@@ -1,0 +1,72 @@
+"""Small local files, many to a split, because Python's work on each would outweigh the parsing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby
+
+from fastmr._memory import Buffer
+from fastmr.io.dialect import Dialect
+from fastmr.io.sources import LocalFile
+from fastmr.io.splits import WINDOW, Input, Member, Split, Splitter, changed, text_reader
+from fastmr.io.text import Head, is_plain
+
+# Fixed, so that which files share a look at their header does not depend on the run's options.
+SMALL_FILE = 256 << 10
+BUNDLE_SIZE = 7 << 18
+FILE_COST = 4 << 10  # bytes that could be read in the time that it takes to open one
+
+
+def bundled(inputs: Sequence[Input], encoding: str) -> Iterator[list[Input]]:
+    """The inputs in order: runs of small files together, and every other alone."""
+    bundle: list[Input] = []
+    size = 0
+    for input in inputs:
+        source = input.source
+        is_small = (source.size or 0) <= SMALL_FILE and isinstance(source, LocalFile)
+        cost = (
+            FILE_COST + (source.size or 0)
+            if is_small and is_plain(source, encoding)
+            else BUNDLE_SIZE
+        )
+        if bundle and size + cost > BUNDLE_SIZE:
+            yield bundle
+            bundle, size = [], 0
+        bundle.append(input)
+        size += cost
+    if bundle:
+        yield bundle
+
+
+def bundle_splits(splitter: Splitter, inputs: Sequence[Input]) -> Iterator[Split]:
+    """One split for each run of files with the same columns."""
+    files = [input.source for input in inputs if isinstance(input.source, LocalFile)]
+    sizes = [file.size or 0 for file in files]
+    text = Buffer(sum(sizes))
+    for file in files[text.extend_with_files([file.path for file in files], sizes) :]:
+        raise changed(file)
+    ends = list(accumulate(sizes))
+    found = zip(inputs, ends, sizes, _dialects(splitter, files, memoryview(text), ends))
+    for _, run in groupby(found, key=lambda file: file[3][:3]):
+        same = list(run)
+        members = [
+            Member(input.source.name, end - size + dialect.start, end, dialect.lines)
+            for input, end, size, dialect in same
+        ]
+        (first, _, _, dialect), size = same[0], sum(file[2] for file in same)
+        dialect = dialect._replace(header_rows=sum(file[3].header_rows for file in same))
+        split = Split(first.source, first.ordinals[0], dialect, 0, size, text, is_first=True)
+        yield split._replace(stored_size=size, members=members)
+
+
+def _dialects(
+    splitter: Splitter, files: Sequence[LocalFile], text: memoryview, ends: Sequence[int]
+) -> Iterator[Dialect]:
+    """A file that starts with the very header of the one before it has its dialect too."""
+    reader, dialect, header = text_reader(splitter.format, [], WINDOW), Dialect(), b""
+    for file, start, end in zip(files, [0, *ends], ends):
+        if not (header.endswith(b"\n") and text[start:end][: len(header)] == header):
+            blocks = (bytes(text[at : min(at + 4096, end)]) for at in range(start, end, 4096))
+            dialect = splitter.dialect(Head(file.name, blocks), reader)
+            header = bytes(text[start : start + dialect.start]) if dialect.names else b""
+        yield dialect

@@ -1,11 +1,11 @@
 """Text to dates and times: by a strptime format, or in any spelling that is not ambiguous."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport strlen
 
 from fastmr._bits cimport (
-    Span, ascii_lower, is_blank, is_digit, is_letter, load, mask_if, repeat, wide,
+    Span, ascii_lower, is_blank, is_digit, is_letter, load, load32, mask_if, repeat, wide,
 )
 from fastmr._calendar cimport (
     DAY, HOUR, MONTH, YEAR, Moment, is_valid, pack, pack_clock, pack_date,
@@ -16,10 +16,14 @@ from fastmr._pipeline cimport (
     BATCH, DATE, Batch, Cell, Column, Step, Vector, clear_missing, inherit_missing,
 )
 
+cdef enum:
+    NAME = 10  # bytes for each name below
+
 cdef const char* MONTHS = (
-    "january february march april may june july august september october november december "
+    "january   february  march     april     may       june      "
+    "july      august    september october   november  december  "
 )
-cdef const char* WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday "
+cdef const char* WEEKDAYS = "monday    tuesday   wednesday thursday  friday    saturday  sunday    "
 cdef const char* YEAR_SIGN = b"\xe5\xb9\xb4"  # 年
 cdef const char* MONTH_SIGN = b"\xe6\x9c\x88"  # 月
 cdef const char* DAY_SIGN = b"\xe6\x97\xa5"  # 日
@@ -154,7 +158,8 @@ cdef bint take_chinese_month_and_day(Span* text, Moment* m) noexcept nogil:
 cdef bint take_day(Span* text, Moment* m) noexcept nogil:
     if count_digits(text[0]) > 2 or not take_number(text, 1, 2, &m.day):
         return False
-    take(text, "st") or take(text, "nd") or take(text, "rd") or take(text, "th")
+    if is_letter(text.start[0]):
+        take(text, "st") or take(text, "nd") or take(text, "rd") or take(text, "th")
     skip(text, ",.-/ ")
     return True
 
@@ -317,23 +322,20 @@ cdef inline bint skip(Span* text, const char* choices) noexcept nogil:
 
 cdef bint take_name(Span* text, const char* names, unsigned* number) noexcept nogil:
     """One of the names, or at least its first three letters. They count from 1."""
-    cdef size_t length = 0, shared
-    cdef unsigned index = 1
+    cdef size_t i, length = 0
+    cdef unsigned index = 0, found = 0
+    cdef uint32_t start = (load32(text.start) | 0x202020) & 0xFFFFFF
     while text.start + length < text.end and is_letter(text.start[length]):
         length += 1
-    while length >= 3 and names[0]:
-        shared = 0
-        while shared < length and text.start[shared] | 0x20 == names[shared]:
-            shared += 1
-        if shared == length:
-            text.start += length
-            number[0] = index
-            return True
-        while names[shared] != c' ':
-            shared += 1
-        names += shared + 1
+    while length >= 3 and names[NAME * index]:
         index += 1
-    return False
+        found |= index & mask_if(load32(names + NAME * (index - 1)) & 0xFFFFFF == start)
+    for i in range(3, length):
+        if not found or text.start[i] | 0x20 != names[NAME * (found - 1) + i]:
+            return False
+    if found:
+        text.start, number[0] = text.start + length, found
+    return found != 0
 
 
 @cython.final

@@ -96,7 +96,7 @@ cdef class Group(Step):
         if needed <= (capacity // 4 if size <= CACHED_BYTES else capacity // 2):
             return True
         # Long keys grow with the slots, and the old slots are held while they are moved.
-        cdef double growth = min(4.0 if size <= 8 * CACHED_BYTES else 2.0,
+        cdef double growth = min(4.0 if size <= 4 * CACHED_BYTES else 2.0,
                                  self.budget / (1.5 * size + self.table.arena.used))
         if growth >= 1.5 and (self.merges or size <= CACHED_BYTES or self.keys_repeat()):
             self.table.resize(<size_t>(capacity * growth))

@@ -16,7 +16,7 @@ cdef class Buffer:
 
     cdef int grow(self, size_t capacity) except -1 nogil
     cdef int renew(self, size_t capacity) except -1 nogil
-    cdef void swap(self, Buffer other) noexcept nogil
+    cpdef void swap(self, Buffer other) noexcept nogil
     cdef int append(self, const void* source, size_t length) except -1 nogil
     cdef Py_ssize_t append_file(self, int file, int64_t offset, size_t length) except -1 nogil
 

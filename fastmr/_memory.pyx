@@ -135,7 +135,8 @@ cdef class Buffer:
         self.capacity = capacity
         return 0
 
-    cdef void swap(self, Buffer other) noexcept nogil:
+    cpdef void swap(self, Buffer other) noexcept nogil:
+        """Trade contents. Neither may be viewed."""
         self.data, other.data = other.data, self.data
         self.size, other.size = other.size, self.size
         self.capacity, other.capacity = other.capacity, self.capacity

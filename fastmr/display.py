@@ -28,35 +28,33 @@ class Preview(NamedTuple):
         shown = f", the first {len(self.rows)} shown" if len(self.rows) < self.total else ""
         return f"{self.total:,} row{'s' * (self.total != 1)}{shown}"
 
+    def as_text(self) -> str:
+        header, *rows = cells = self.cells()
+        widths = [max(map(_width, column)) for column in zip(*cells)]
+        rule = ["-" * width for width in widths]
+        lines = [
+            "  ".join(map(_padded, row, widths, self.is_numeric)).rstrip()
+            for row in (header, rule, *rows)
+        ]
+        return "\n".join([*lines, f"({self.summary})"])
 
-def as_text(preview: Preview) -> str:
-    header, *rows = cells = preview.cells()
-    widths = [max(map(_width, column)) for column in zip(*cells)]
-    rule = ["-" * width for width in widths]
-    lines = [
-        "  ".join(map(_padded, row, widths, preview.is_numeric)).rstrip()
-        for row in (header, rule, *rows)
-    ]
-    return "\n".join([*lines, f"({preview.summary})"])
+    def as_html(self) -> str:
+        import html
 
+        def row(tag: str, cells: list[str]) -> str:
+            sides = ["right" if is_numeric else "left" for is_numeric in self.is_numeric]
+            tagged = (
+                f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
+                for cell, side in zip(cells, sides)
+            )
+            return f"<tr>{''.join(tagged)}</tr>"
 
-def as_html(preview: Preview) -> str:
-    import html
-
-    def row(tag: str, cells: list[str]) -> str:
-        sides = ["right" if is_numeric else "left" for is_numeric in preview.is_numeric]
-        tagged = (
-            f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
-            for cell, side in zip(cells, sides)
+        header, *rows = self.cells()
+        body = "".join(row("td", cells) for cells in rows)
+        return (  # the classes keep MathJax from typesetting text between dollar signs
+            f'<table class="tex2jax_ignore mathjax_ignore"><thead>{row("th", header)}</thead>'
+            f"<tbody>{body}</tbody></table><p>{self.summary}</p>"
         )
-        return f"<tr>{''.join(tagged)}</tr>"
-
-    header, *rows = preview.cells()
-    body = "".join(row("td", cells) for cells in rows)
-    return (  # the classes keep MathJax from typesetting text between dollar signs
-        f'<table class="tex2jax_ignore mathjax_ignore"><thead>{row("th", header)}</thead>'
-        f"<tbody>{body}</tbody></table><p>{preview.summary}</p>"
-    )
 
 
 def _cell(value: bytes | None) -> str:

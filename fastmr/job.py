@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import IO, Any, TypeAlias, Unpack
 
 from fastmr.engine.driver import execute
@@ -17,7 +16,6 @@ Source: TypeAlias = Path | IO[Any] | Iterable[Any] | Result
 Output: TypeAlias = Path | IO[Any] | None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Job(Description):
     """A frozen description of a MapReduce job. Mistakes in it raise `JobError` at once.
 
@@ -34,6 +32,7 @@ class Job(Description):
     """
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_job(self)
 
     def run(self, source: Source, output: Output = None, **options: Unpack[RunOptions]) -> Result:

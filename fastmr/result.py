@@ -7,9 +7,7 @@ from itertools import islice
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastmr import display
 from fastmr._columns import Array
 from fastmr.engine import driver, export
 from fastmr.engine.settings import Path, RunOptions, check_options
@@ -21,6 +19,9 @@ from fastmr.spec.types import Kind
 if TYPE_CHECKING:
     import pandas
     import polars
+    from numpy.typing import NDArray
+
+    from fastmr.display import Preview
 
 
 class Result:
@@ -110,19 +111,19 @@ class Result:
         driver.write(self._table, path, options)
 
     def __repr__(self) -> str:
-        return display.as_text(self._preview())
+        return self._preview().as_text()
 
     def _repr_html_(self) -> str:
-        return display.as_html(self._preview())
+        return self._preview().as_html()
 
-    def _preview(self) -> display.Preview:
+    def _preview(self) -> Preview:
+        from fastmr.display import ROWS, Preview
+
         texts = [as_text(node) for node in self._columns.values()]
         as_bytes = [Node("view", t.type._replace(is_bytes=True, is_raw=False), (t,)) for t in texts]
         rows = (row for lists in self._table.python_batches(as_bytes) for row in zip(*lists))
         is_numeric = [node.kind in (Kind.INTEGER, Kind.NUMBER) for node in self._columns.values()]
-        return display.Preview(
-            self.columns, is_numeric, list(islice(rows, display.ROWS)), len(self)
-        )
+        return Preview(self.columns, is_numeric, list(islice(rows, ROWS)), len(self))
 
     def _objects(self, name: str) -> NDArray[np.object_]:
         batches = self._table.python_batches([self._columns[name]])

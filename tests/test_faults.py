@@ -148,12 +148,10 @@ def test_ctrl_c_stops_any_phase(phase, source, output, monkeypatch):
 
 
 @pytest.mark.whole_process
-@pytest.mark.parametrize(
-    "moment", ["os.pwrite", "writing.write_all", "os.fsync", "shutil.copymode"]
-)
+@pytest.mark.parametrize("moment", ["os.pwrite", "writing.write_all", "os.fsync", "os.chmod"])
 def test_sigkill_leaves_the_old_output_and_nothing_to_misread(moment, source, output):
     code = f"""
-        import os, shutil, sys
+        import os, sys
         import fastmr as mr
         from fastmr.engine import writing
 

@@ -23,11 +23,11 @@ def render_task(
     rendering: Rendering, stage: Stage, run: None, partitions: Iterable[Partition], store: Store
 ) -> Outcome:
     """Its value is the piece's name, and where each part's chunks are in it."""
-    renderer, outcome, name = Renderer(rendering), Outcome(), _unique("piece")
+    renderer, outcome, name = Renderer(rendering, []), Outcome(), _unique("piece")
     extents: list[Extents] = [[] for _ in range(rendering.parts)]
     with staged_files(stage, [name]) as [file]:
         for partition in partitions:
-            for chunks in renderer.chunks(partition, store):
+            for chunks, _ in renderer.chunks(partition, store):
                 for part, chunk in zip(extents, chunks):
                     start = file.size
                     file.write(_frozen(chunk) if rendering.form.style == "parquet" else chunk)

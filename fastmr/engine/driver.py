@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import logging
 import os
+import sys
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -21,8 +21,6 @@ from fastmr.errors import JobError, OutOfMemoryError
 from fastmr.io.sources import Source, find_sources
 from fastmr.io.targets import Form, Target, make_target
 from fastmr.spec.description import Description
-
-log = logging.getLogger("fastmr")
 
 COUNTS = (
     "records_read",
@@ -88,7 +86,7 @@ def execute(
         counts["records_read"] - counts["records_filtered"] - counts["records_skipped"]
     )
     counters = {**{name: counts[name] for name in COUNTS}, **clock.seconds()}
-    log.debug("finished: %s", counters)
+    _log("finished: %s", counters)
     return table, counters
 
 
@@ -120,7 +118,7 @@ def _targets(
 @contextmanager
 def running(settings: Settings, client: object, is_python: bool) -> Iterator[Threads]:
     runner = _make_runner(settings, client, is_python)
-    log.debug("running with %d workers and %s", runner.width, runner.settings.budget)
+    _log("running with %d workers and %s", runner.width, runner.settings.budget)
     try:
         yield runner
     except BaseException as error:
@@ -142,6 +140,12 @@ def _make_runner(settings: Settings, client: object, is_python: bool) -> Threads
 
         return Processes(settings)
     return Threads(settings)
+
+
+def _log(message: str, *values: object) -> None:
+    """Nobody listens unless `logging` has been imported, and that is slow."""
+    if logging := sys.modules.get("logging"):
+        logging.getLogger("fastmr").debug(message, *values)
 
 
 class Clock:

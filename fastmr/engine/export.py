@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastmr._columns import Array
 from fastmr.spec.nodes import Node, as_text
 from fastmr.spec.types import Kind, Type
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 _MICROSECONDS_A_DAY = 86_400 * 10**6
 

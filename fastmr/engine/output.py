@@ -11,7 +11,7 @@ from fastmr.engine.render import Rendering
 from fastmr.engine.table import Table
 from fastmr.engine.threads import Threads
 from fastmr.engine.writing import (
-    Turns,
+    InOrder,
     compression_pool,
     encoded,
     staged_files,
@@ -59,6 +59,6 @@ def write_to(
 ) -> None:
     with compression_pool(rendering.form, runner.width) as pool, ExitStack() as stack:
         writes = [stack.enter_context(encoded(write, rendering, pool)) for write in writes]
-        turns = Turns()
-        runner.on_cancel.append(turns.cancel)
-        runner.here(partial(write_task, rendering, writes, turns), None, table.partitions)
+        out = InOrder(writes, ahead=2 * runner.width)
+        runner.on_cancel.append(out.cancel)
+        runner.here(partial(write_task, rendering, out), None, table.partitions)

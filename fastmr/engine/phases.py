@@ -9,14 +9,13 @@ from functools import partial
 from fastmr.engine.outcomes import Outcome, Run
 from fastmr.engine.reading import TableReading
 from fastmr.engine.reduce_task import distinct_task, reduce_task, sample_task
+from fastmr.engine.sorting import SAMPLES_PER_RANGE, range_count
 from fastmr.engine.store import IN_MEMORY, Channel, Partition, Shuffled
 from fastmr.engine.table import Shape, Table
 from fastmr.engine.threads import Lane, Threads
 from fastmr.engine.user_code import reducer_task
 from fastmr.spec.layout import RowLayout, Sorts, View
 from fastmr.spec.plans import Grouping, Reduction, Selection, pairs_view, reorder
-
-SAMPLE_ROWS = 32_768  # enough to choose splitters from
 
 
 class Phases:
@@ -56,7 +55,8 @@ class Phases:
     def splitters(self, rows: Shuffled, layout: RowLayout | None) -> list[bytes]:
         if rows.size <= self._size:
             return []
-        buckets = min(SAMPLE_ROWS * self._buckets // int(rows.rows.sum()) + 1, self._buckets // 16)
+        wanted = SAMPLES_PER_RANGE * range_count(rows.size, self._run.settings.budget)
+        buckets = min(wanted * self._buckets // int(rows.rows.sum()) + 1, self._buckets // 16)
         task = partial(sample_task, layout)
         return list(self._runner.over(task, self._run, [rows.partition(0, buckets)])[0].value)
 

@@ -47,8 +47,9 @@ class Rendering(NamedTuple):
 class Renderer:
     """Gives each block of a partition as one chunk for each part: text, or an Arrow batch."""
 
-    def __init__(self, rendering: Rendering) -> None:
-        self._rendering, self._shape = rendering, rendering.shape
+    def __init__(self, rendering: Rendering, spares: list[list[Buffer]]) -> None:
+        """Texts that are put in `spares` once they are written lend their buffers to others."""
+        self._rendering, self._shape, self._spares = rendering, rendering.shape, spares
         self._texts = [Buffer() for _ in range(rendering.parts)]
         if rendering.form.style == "parquet":
             nodes = list(arrow_nodes(self._shape.view.columns).values())
@@ -58,16 +59,26 @@ class Renderer:
             self._program.add(self._renderer(self._program))
             self._program.connect()
 
-    def chunks(self, partition: Partition, store: Store) -> Iterator[list[Any]]:
-        """The buffers are used again for the next block."""
-        for reader in self._shape.load(self._program, partition, store):
-            reader.push_all()
+    def chunks(self, partition: Partition, store: Store) -> Iterator[tuple[list[Any], bool]]:
+        """Each block's chunks, and whether it is the last."""
+        reader = self._program.reader
+        reader.begin(0)
+        for block in self._shape.load(self._program, partition, store):
+            block.push_all()
             if self._rendering.form.style == "parquet":
-                yield [arrow_batch(self._rendering.schema(), self._collect.take())]
+                chunks = [arrow_batch(self._rendering.schema(), self._collect.take())]
             else:
-                yield self._texts
-                for text in self._texts:
-                    text.assign(b"")
+                chunks = self._take_texts()
+            yield chunks, reader.records == partition.limit
+
+    def _take_texts(self) -> list[Buffer]:
+        try:
+            taken = self._spares.pop()
+        except IndexError:  # other threads take from the list too
+            taken = [Buffer() for _ in self._texts]
+        for text, spare in zip(self._texts, taken):
+            text.swap(spare.assign(b""))
+        return taken
 
     def _renderer(self, program: Program) -> _render.Renderer:
         view, style, parts = self._shape.view, self._rendering.form.style, self._rendering.parts

@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastmr import _system
 from fastmr._memory import Buffer
 from fastmr._shuffle import Shuffler, gather
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 IN_MEMORY = -1
 SEGMENT_OVERHEAD = 1 << 10  # bytes of Python objects
@@ -99,7 +101,7 @@ class Store:
             for segment in segments:
                 if segment.file == IN_MEMORY:
                     self.allowance.give_back(segment.size + SEGMENT_OVERHEAD)
-                elif segment.file > IN_MEMORY and not self.is_cancelled:  # else it may be closed
+                elif not self.is_cancelled:  # else the file may be closed
                     _system.discard(segment.file, segment.start, segment.size)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Writes a table: partitions are sorted and rendered in parallel, and take turns to be written."""
+"""Writes a table: partitions are sorted and rendered in parallel, and written in order."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from functools import partial
 from typing import IO, Any
 
 from fastmr import _system
-from fastmr.engine.outcomes import Outcome, Run
+from fastmr._memory import Buffer
+from fastmr.engine.outcomes import Outcome
 from fastmr.engine.render import Renderer, Rendering
 from fastmr.engine.settings import MIB
 from fastmr.engine.store import Cancelled, Partition, Store
@@ -127,52 +128,58 @@ def compression_pool(form: Form, workers: int) -> Any:
     return ThreadPoolExecutor(workers, "fastmr")
 
 
-class Turns:
-    """Lets numbered threads through in order."""
+class InOrder:
+    """Writes the chunks of numbered partitions in order, on whichever thread finds them due.
 
-    def __init__(self) -> None:
-        self._next, self._is_cancelled = 0, False
-        self._waiting: dict[int, threading.Event] = {}
-        self._lock = threading.Lock()
+    The others leave theirs and go on rendering, up to `ahead` partitions past the one that is due.
+    """
 
-    def wait_for(self, number: int) -> None:
-        with self._lock:
-            is_due = number == self._next or self._is_cancelled
-            event = None if is_due else self._waiting.setdefault(number, threading.Event())
-        if event:
-            event.wait()
-        if self._is_cancelled:
-            raise Cancelled
+    def __init__(self, writes: Sequence[Callable[[Any], object]], ahead: int) -> None:
+        self._writes, self._ahead = writes, ahead
+        self._waiting: dict[int, tuple[list[Any], bool]] = {}
+        self._due, self._is_writing, self._is_cancelled = 0, False, False
+        self._changed = threading.Condition()
+        self.written: list[list[Any]] = []  # chunks whose buffers can be used again
 
-    def pass_on(self) -> None:
-        with self._lock:
-            self._next += 1
-            if event := self._waiting.pop(self._next, None):
-                event.set()
+    def put(self, number: int, chunks: list[Any], is_last: bool) -> None:
+        with self._changed:
+            while number in self._waiting or number > self._due + self._ahead:
+                if self._is_cancelled:
+                    raise Cancelled
+                self._changed.wait()
+            self._waiting[number] = (chunks, is_last)
+            if self._is_writing:
+                return
+            self._is_writing = True
+        while due := self._take_due():
+            for write, chunk in zip(self._writes, due):
+                if len(chunk):
+                    write(chunk)
+            if isinstance(due[0], Buffer):
+                self.written.append(due)
+
+    def _take_due(self) -> list[Any]:
+        with self._changed:
+            if self._is_cancelled:
+                raise Cancelled
+            chunks, is_last = self._waiting.pop(self._due, ([], False))
+            self._due, self._is_writing = self._due + is_last, bool(chunks)
+            self._changed.notify_all()
+            return chunks
 
     def cancel(self) -> None:
-        with self._lock:
+        with self._changed:
             self._is_cancelled = True
-            for event in self._waiting.values():
-                event.set()
+            self._changed.notify_all()
 
 
 def write_task(
-    rendering: Rendering,
-    writes: Sequence[Callable[[Any], object]],
-    turns: Turns,
-    run: Run | None,
-    partitions: Iterable[Partition],
-    store: Store,
+    rendering: Rendering, out: InOrder, run: None, partitions: Iterable[Partition], store: Store
 ) -> Outcome:
-    renderer = Renderer(rendering)
+    renderer = Renderer(rendering, out.written)
     for partition in partitions:
-        for chunks in renderer.chunks(partition, store):
-            turns.wait_for(partition.number)
-            for write, chunk in zip(writes, chunks):
-                if len(chunk):
-                    write(chunk)
-        turns.pass_on()
+        for chunks, is_last in renderer.chunks(partition, store):
+            out.put(partition.number, chunks, is_last)
     return Outcome()
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import glob
 import os
 import re
 import stat
@@ -169,6 +168,8 @@ def _expand(name: str, storage_options: Mapping[str, Any] | None) -> list[Source
     name = name if os.path.lexists(name) else os.path.expanduser(name)
     paths = [name]
     if not os.path.lexists(name):
+        import glob
+
         found = {p for pattern in _alternatives(name) for p in glob.glob(pattern, recursive=True)}
         # A hidden name counts only where the pattern itself spells one.
         paths = [path for path in found if _hidden_parts(path) <= _hidden_parts(name)]
@@ -196,9 +197,10 @@ def _files_under(path: str, parents: tuple[tuple[int, int], ...]) -> Iterator[Lo
     if not stat.S_ISDIR(status.st_mode):
         yield LocalFile(path, status)
     elif identity not in parents:  # a link may lead back up
+        folder, parents = os.path.join(path, ""), (*parents, identity)
         for name in os.listdir(path):
             if not is_hidden(name):
-                yield from _files_under(os.path.join(path, name), (*parents, identity))
+                yield from _files_under(folder + name, parents)
 
 
 def _hidden_parts(path: str) -> int:

@@ -6,7 +6,6 @@ import fcntl
 import math
 import os
 import resource
-import signal
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -76,5 +75,7 @@ def sync(path: str) -> None:
 
 def kill_group(leader: int) -> None:
     """Kill a process that leads its own group, and all that it started."""
+    import signal
+
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)

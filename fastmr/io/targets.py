@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, NamedTuple, Self
@@ -138,7 +138,9 @@ class LocalTarget(Target):
         self.name, self.form = printable(name), form
         self._path, self._overwrite = os.path.realpath(os.path.expanduser(name)), overwrite
         parent, base = os.path.split(self._path)
-        self.stage = Stage(os.path.join(parent, f".{base[:60]}.{_digest(base)}.fastmr"), name)
+        self.stage = Stage(
+            os.path.join(parent, f".{base[:60]}.{zlib.crc32(os.fsencode(base)):08x}.fastmr"), name
+        )
         if os.path.exists(self._path):
             self._refuse_inputs(self._path, [os.path.realpath(p) for p in _paths(sources)])
         self._check()
@@ -185,7 +187,8 @@ class LocalTarget(Target):
                         os.close(lock)
 
     def __exit__(self, *exception: object) -> None:
-        shutil.rmtree(self.stage.path, ignore_errors=True)
+        with suppress(OSError):
+            _remove(self.stage.path)
         os.close(self._lock)
 
     def commit(self, parts: Mapping[str, str]) -> None:
@@ -198,7 +201,7 @@ class LocalTarget(Target):
         if not os.path.exists(self._path):
             os.rename(new, self._path)
         else:
-            shutil.copymode(self._path, new)
+            os.chmod(new, os.stat(self._path).st_mode & 0o7777)
             if not self.form.is_folder:
                 os.replace(new, self._path)
             elif not _system.exchange(os.fsencode(new), os.fsencode(self._path)):
@@ -312,14 +315,12 @@ def _paths(sources: Sequence[Source]) -> list[str]:
     return [source.path if isinstance(source, LocalFile) else source.name for source in sources]
 
 
-def _digest(name: str) -> str:
-    import zlib
-
-    return f"{zlib.crc32(os.fsencode(name)):08x}"
-
-
 def _remove(path: str) -> None:
-    if os.path.isdir(path):
-        shutil.rmtree(path)
-    else:
+    if not os.path.isdir(path):
         os.remove(path)
+    elif not os.listdir(path):
+        os.rmdir(path)
+    else:
+        import shutil
+
+        shutil.rmtree(path)

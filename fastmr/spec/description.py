@@ -45,7 +45,7 @@ class Description:
         listed = [terms] if isinstance(terms, str | Order) else terms
         return [term if isinstance(term, Order) else Order(term, False) for term in listed]
 
-    def check(self) -> None:
+    def __post_init__(self) -> None:
         """Refuse parts of the wrong type, and parts that contradict each other."""
         has_map, has_reduce = self.map is not None, self.reduce is not None
         for is_wrong, message in (

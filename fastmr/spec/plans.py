@@ -164,7 +164,6 @@ def make_plan(job: Description, schema: Schema) -> Plan:
 
 def check_job(job: Description) -> None:
     """Raise whatever mistakes can be seen without a source."""
-    job.check()
     with suppress(FieldsUnknown):
         make_plan(job, Schema(job.format, is_final=False))
 

@@ -39,7 +39,7 @@ sanitize: $(VENV)/built $(VENV)/has-test
 	cd $(SANITIZED) && FASTMR_SANITIZE=1 $(BIN)/python setup.py -q build_ext --inplace
 	cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-		$(BIN)/python -m $(or $(RUN),pytest -n auto -m "not whole_process") $(ARGS)
+		$(BIN)/python -m $(or $(RUN),pytest -n auto --capture=sys -m "not whole_process") $(ARGS)
 
 fuzz:
 	$(MAKE) sanitize RUN=tests.fuzz

@@ -234,9 +234,12 @@ cdef class FieldReader(TextReader):
                 return True
         for index in range(start, width):
             span = self.field(first, width, index)
-            span = trimmed(span.start, span.end)
+            if self.trims:
+                span = trimmed(span.start, span.end)
             # A spreadsheet that quotes all fields quotes the empty ones beyond the table too.
-            if span.end - span.start > (2 if start and span.start[0] == self.quote else 0):
+            if start and span.end - span.start >= 2 and span.start[0] == self.quote:
+                span = Span(span.start + 1, span.end - 1)
+            if trimmed(span.start, span.end).start < span.end:
                 return True
         return False
 

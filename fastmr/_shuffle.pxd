@@ -17,6 +17,7 @@ cdef class Shuffler:
     cdef Buffer order, segment
     cdef object keep
 
+    cdef int make_room(self, size_t size) except -1 nogil
     cdef int seal(self) except -1 nogil
     cdef int scatter(self, uint32_t* bounds, uint32_t* counts) except -1 nogil
     cdef int hand_over(self, size_t tables) except -1 with gil
@@ -32,10 +33,10 @@ cdef inline uint8_t* add_row(Shuffler shuffler, size_t bucket, const uint8_t* ke
     """Stage a row, and return where its value goes. That may be written in whole strides."""
     cdef size_t size = HEADER + key_length + value_length
     cdef uint8_t* row
-    if unlikely(shuffler.rows.size + size > shuffler.capacity):
-        shuffler.seal()
+    if unlikely(shuffler.rows.size + size > min(shuffler.capacity, shuffler.rows.capacity)):
+        shuffler.make_room(size)
     (<Staged*>reserve(shuffler.staged, sizeof(Staged)))[0] = Staged(shuffler.rows.size, bucket)
     shuffler.staged.size += sizeof(Staged)
-    row = reserve(shuffler.rows, size)
+    row = shuffler.rows.data + shuffler.rows.size
     shuffler.rows.size += size
     return copy_padded(put_header(row, key_length, value_length), key, key_length)

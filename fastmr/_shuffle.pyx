@@ -37,6 +37,14 @@ cdef class Shuffler:
         with nogil:
             self.seal()
 
+    cdef int make_room(self, size_t size) except -1 nogil:
+        if self.rows.size + size > self.capacity:
+            self.seal()
+        if self.rows.size + size > self.rows.capacity:
+            # Doubling all the way would fault in twice the memory, and in small pages.
+            self.rows.grow(max(self.rows.size + size, self.capacity if self.rows.size >> 16 else 0))
+        return 0
+
     cdef int seal(self) except -1 nogil:
         cdef size_t tables = (2 * self.buckets + 1) * sizeof(uint32_t)
         cdef uint32_t* bounds = <uint32_t*>scratch(self.order, tables + self.staged.size // 2)

@@ -136,7 +136,11 @@ def test_a_name_must_be_that_of_one_column(content, message, file):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(gzip.compress(b"a", mtime=0), "compressed"), (b"PK\3\4", "archive"), (b"PAR1\x15", "Parquet")],
+    [
+        (gzip.compress(b"a", mtime=0), "compressed"),
+        (b"PK\3\4", "archive"),
+        (b"PAR1\x15", "Parquet"),
+    ],
 )
 def test_what_is_no_text_is_refused_with_its_cause(content, cause, file):
     with pytest.raises(mr.RecordError, match=cause):

@@ -85,6 +85,7 @@ good_rows = st.lists(st.sampled_from(GOOD_CELLS), min_size=2, max_size=2).map(",
     st.booleans(),
 )
 @example(PLAIN._replace(split_size=7), 'a,"' + "b,c\n" * 40 + '"', "", ",", True)
+@example(PLAIN, "", ',, "', ",", False)
 def test_csv(setup, good, junk, sep, trim):
     text, expected = f"h,h\n{good}\n{junk}".replace(",", sep), []
     for line, cells in reference.csv_records(text, sep, trim):

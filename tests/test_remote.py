@@ -21,18 +21,25 @@ def storage():
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
     server.start()
+    # With this, no library looks for credentials or a region at a cloud's metadata address.
+    patch = pytest.MonkeyPatch()
+    patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
     yield {
         "key": "dummy-key",
         "secret": SECRET,
         "client_kwargs": {"endpoint_url": endpoint, "region_name": "eu-west-1"},
     }
+    fsspec.get_filesystem_class("s3").clear_instance_cache()
+    patch.undo()
     server.stop()
 
 
 @pytest.fixture(scope="module")
 def s3(storage):
     s3 = fsspec.filesystem("s3", **storage)
+    if s3.exists("data"):  # all of a process's servers share their buckets
+        s3.rm("data", recursive=True)
     s3.mkdir("data")
     s3.pipe("data/in/a.txt", b"a b\n" * 50_000)
     s3.pipe({"data/in/sub/b.gz": gzip.compress(b"b\n"), "data/in/_SUCCESS": b"hidden"})

@@ -6,10 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastmr._access_log import SplitLogLine
 from fastmr._columns import ArrayReader, Call, Constant
 from fastmr._fields import FieldReader
-from fastmr._json import QuoteScalars
 from fastmr._pipeline import Column, Step
 from fastmr._replace import Replace
 from fastmr._sort import RowReader
@@ -125,8 +123,11 @@ class TextInput(Input):
         names, types = [node.params[1] for node in fields], [node.type for node in fields]
         steps: list[Step] = []
         if self.plan.format.name == "access_log":
+            from fastmr._access_log import SplitLogLine
+
             steps = [SplitLogLine(line, [LOG_FIELDS.index(name) for name in names], types)]
         elif self.plan.format.name == "jsonl":
+            from fastmr._json import QuoteScalars
             from fastmr.io.arrow import JsonFields
 
             quoted = QuoteScalars(line, BYTES)

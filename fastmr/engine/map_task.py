@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pickle
 import re
-from array import array
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,10 +11,9 @@ from fastmr._convert import Converter
 from fastmr._memory import Buffer
 from fastmr._pipeline import Filter
 from fastmr.engine.inputs import Input, ParquetInput, Piece, StoredInput, TextInput, fields_of
-from fastmr.engine.outcomes import Outcome, Reject, Run, first_of
+from fastmr.engine.outcomes import Outcome, Raised, Reject, Run, first_of
 from fastmr.engine.sinks import make_sinks
 from fastmr.engine.store import Channel, Store
-from fastmr.engine.user_code import MapperDriver, Raised
 from fastmr.io.splits import Split
 from fastmr.spec.problems import Problem, explain
 
@@ -29,7 +27,11 @@ def map_task(run: Run, pieces: Iterable[Piece], store: Store) -> Outcome:
     input, rejects = _make_input(run), Rejects(outcome, run, store)
     for condition in plan.filters:
         input.program.filter(condition)
-    mapper = MapperDriver(plan, input.program) if plan.mapping else None
+    mapper = None
+    if plan.mapping:
+        from fastmr.engine.user_code import MapperDriver
+
+        mapper = MapperDriver(plan, input.program)
     sinks = make_sinks(plan, mapper.program if mapper else input.program, run.settings, store)
     outcome.channels = [sink.channel for sink in sinks] + [rejects.channel]
     input.program.connect(rejects.add)
@@ -119,7 +121,9 @@ class Rejects:
 
     def flush(self) -> None:
         if self._kept:
-            self.channel.keep(self._kept, bytes(array("I", [0, len(self._kept)])), bytes(4))
+            self.channel.keep(
+                self._kept, bytes(4) + len(self._kept).to_bytes(4, "little"), bytes(4)
+            )
             self._kept = Buffer()
 
 

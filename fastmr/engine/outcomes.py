@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from fastmr.engine.settings import Settings
 from fastmr.engine.store import Channel, Store
+from fastmr.errors import UserCodeError
 from fastmr.spec.plans import Plan
 
 
@@ -34,6 +36,29 @@ class Reject(NamedTuple):
     record: bytes = b""
     cause: BaseException | None = None  # the exception, if the user's code raised one
     is_misaligned: bool = False  # the piece was cut inside quotes, so the record may be good
+
+
+class Raised(NamedTuple):
+    """An exception of the user's, with its traceback as text, which survives pickling."""
+
+    error: BaseException
+    text: str
+
+    @classmethod
+    def by(cls, who: str, error: Exception) -> Raised:
+        import traceback
+
+        frames = traceback.format_tb(error.__traceback__)
+        theirs = "".join(
+            frame for frame in frames if not re.search(r'fastmr[/\\][\w/]+\.pyx?"', frame)
+        )
+        summary = "".join(traceback.format_exception_only(error)).strip()
+        return cls(error, f"{who} raised {summary}" + f"\n{theirs}".rstrip())
+
+    def as_error(self) -> UserCodeError:
+        error = UserCodeError(self.text)
+        error.__cause__ = self.error
+        return error
 
 
 class Outcome:

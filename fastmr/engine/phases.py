@@ -13,7 +13,6 @@ from fastmr.engine.sorting import SAMPLES_PER_RANGE, range_count
 from fastmr.engine.store import IN_MEMORY, Channel, Partition, Shuffled
 from fastmr.engine.table import Shape, Table
 from fastmr.engine.threads import Lane, Threads
-from fastmr.engine.user_code import reducer_task
 from fastmr.spec.layout import RowLayout, Sorts, View
 from fastmr.spec.plans import Grouping, Reduction, Selection, pairs_view, reorder
 
@@ -94,6 +93,8 @@ class Phases:
         return self._table(flow.view, rows.by_segment(self._size), sorts=False)
 
     def _reduce_in_python(self, rows: Shuffled, key_sorts: Sorts) -> Table:
+        from fastmr.engine.user_code import reducer_task
+
         ranges = self.to_ranges(rows, None, whole_keys=True)
         partitions = [p._replace(number=i) for i, p in enumerate(ranges.by_bucket(self._size))]
         task, lanes = partial(reducer_task, key_sorts), [Lane(partial(iter, partitions))]

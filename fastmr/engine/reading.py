@@ -10,7 +10,7 @@ from typing import Any
 from fastmr.engine.inputs import needs_of
 from fastmr.engine.map_task import map_task
 from fastmr.engine.outcomes import Outcome, Run, first_of
-from fastmr.engine.settings import LEAST_SPLIT, MIB, MOST_SPLIT, Settings
+from fastmr.engine.settings import LEAST_SPLIT, MOST_SPLIT, Settings
 from fastmr.engine.table import Table
 from fastmr.engine.threads import Lane, Threads
 from fastmr.errors import InputError, JobError, printable
@@ -18,7 +18,7 @@ from fastmr.io.bundles import bundle_splits, bundled
 from fastmr.io.dialect import Dialect
 from fastmr.io.headers import Needs
 from fastmr.io.sources import LocalFile, Source
-from fastmr.io.splits import Input, Split, Splitter, place
+from fastmr.io.splits import BLOCK, Input, Split, Splitter, place
 from fastmr.io.text import compression, is_plain
 from fastmr.spec.binding import FieldsUnknown, Schema
 from fastmr.spec.description import Description
@@ -148,7 +148,7 @@ class FileReading:
         """Splits are small enough to share out evenly, and large enough to hide Python's part."""
         settings, least = self._settings, LEAST_SPLIT // (4 if self._is_python else 1)
         even = min(max((self.size or 0) // (16 * workers), least), MOST_SPLIT)
-        held = min(7 * MIB // (16 if self._is_python else 4), settings.budget.block)
+        held = min(BLOCK // (4 if self._is_python else 1), settings.budget.block)
         if not all(isinstance(input.source, LocalFile) for input in self._inputs):
             even = min(even, settings.budget.table // 4 + held)  # a remote range is held whole
         size = settings.split_size

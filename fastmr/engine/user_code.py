@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import pickle
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
 from operator import itemgetter, length_hint
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastmr._python import PairReader, ToPython
 from fastmr._sort import RowReader
-from fastmr.engine.outcomes import Outcome, Run
+from fastmr.engine.outcomes import Outcome, Raised, Run
 from fastmr.engine.program import Program
 from fastmr.engine.records import make_records
 from fastmr.engine.sinks import row_sink
 from fastmr.engine.sorting import load_in_order
 from fastmr.engine.store import Cancelled, Partition, Store
-from fastmr.errors import UserCodeError
 from fastmr.spec.description import Reducer
 from fastmr.spec.folds import Fold
 from fastmr.spec.layout import Sorts, spread
@@ -26,29 +24,6 @@ from fastmr.spec.plans import PAIR_ROWS, PAIR_VALUE, Grouping, Plan, Reduction
 from fastmr.spec.types import BYTES, OBJECT
 
 COMBINED_PAIRS = 1 << 16  # held for the combiner at a time
-
-
-class Raised(NamedTuple):
-    """An exception of the user's, with its traceback as text, which survives pickling."""
-
-    error: BaseException
-    text: str
-
-    @classmethod
-    def by(cls, who: str, error: Exception) -> Raised:
-        import traceback
-
-        frames = traceback.format_tb(error.__traceback__)
-        theirs = "".join(
-            frame for frame in frames if not re.search(r'fastmr[/\\][\w/]+\.pyx?"', frame)
-        )
-        summary = "".join(traceback.format_exception_only(error)).strip()
-        return cls(error, f"{who} raised {summary}" + f"\n{theirs}".rstrip())
-
-    def as_error(self) -> UserCodeError:
-        error = UserCodeError(self.text)
-        error.__cause__ = self.error
-        return error
 
 
 def picklable(error: BaseException) -> BaseException:

@@ -148,9 +148,11 @@ class Child:
         for call in (partial(self._feed, feed), self._listen, self._watch):
             self._threads.append(threading.Thread(target=call, name="fastmr", daemon=True))
             self._threads[-1].start()
-        while block := self._stdout.read(BLOCK):
+        # Python would allocate a whole block for each read, and a read seldom fills one.
+        block = memoryview(bytearray(BLOCK))
+        while size := os.readv(self._stdout.fileno(), [block]):
             self._heard = time.monotonic()
-            yield block
+            yield bytes(block[:size])
         self._output_ended.set()
         self._threads[-1].join()
         self.close()

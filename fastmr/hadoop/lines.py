@@ -14,13 +14,12 @@ from fastmr.errors import InputError, printable
 from fastmr.hadoop.keys import LINE, constant
 from fastmr.io.headers import Needs
 from fastmr.io.sources import Blocks, Source
-from fastmr.io.splits import WINDOW, Split, Splitter, place, read_split, text_reader
+from fastmr.io.splits import BLOCK, WINDOW, Split, Splitter, place, read_split, text_reader
 from fastmr.spec.formats import lines
 from fastmr.spec.nodes import Node
 
 NEWLINE = constant(b"\n")
 ENOUGH = 256 << 10  # to write at a time
-BLOCK = 1 << 20
 
 
 class Stream(Source):

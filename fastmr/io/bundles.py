@@ -8,12 +8,11 @@ from itertools import accumulate, groupby
 from fastmr._memory import Buffer
 from fastmr.io.dialect import Dialect
 from fastmr.io.sources import LocalFile
-from fastmr.io.splits import WINDOW, Input, Member, Split, Splitter, changed, text_reader
+from fastmr.io.splits import BLOCK, WINDOW, Input, Member, Split, Splitter, changed, text_reader
 from fastmr.io.text import Head, is_plain
 
 # Fixed, so that which files share a look at their header does not depend on the run's options.
 SMALL_FILE = 256 << 10
-BUNDLE_SIZE = 7 << 18
 FILE_COST = 4 << 10  # bytes that could be read in the time that it takes to open one
 
 
@@ -24,12 +23,8 @@ def bundled(inputs: Sequence[Input], encoding: str) -> Iterator[list[Input]]:
     for input in inputs:
         source = input.source
         is_small = (source.size or 0) <= SMALL_FILE and isinstance(source, LocalFile)
-        cost = (
-            FILE_COST + (source.size or 0)
-            if is_small and is_plain(source, encoding)
-            else BUNDLE_SIZE
-        )
-        if bundle and size + cost > BUNDLE_SIZE:
+        cost = FILE_COST + (source.size or 0) if is_small and is_plain(source, encoding) else BLOCK
+        if bundle and size + cost > BLOCK:
             yield bundle
             bundle, size = [], 0
         bundle.append(input)
@@ -42,7 +37,7 @@ def bundle_splits(splitter: Splitter, inputs: Sequence[Input]) -> Iterator[Split
     """One split for each run of files with the same columns."""
     files = [input.source for input in inputs if isinstance(input.source, LocalFile)]
     sizes = [file.size or 0 for file in files]
-    text = Buffer(sum(sizes))
+    text = Buffer(BLOCK if 2 * sum(sizes) > BLOCK else sum(sizes))
     for file in files[text.extend_with_files([file.path for file in files], sizes) :]:
         raise changed(file)
     ends = list(accumulate(sizes))

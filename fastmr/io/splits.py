@@ -20,6 +20,7 @@ from fastmr.spec.types import BYTES, Type
 
 RECORD_LIMIT = 256 << 20
 WINDOW = 32 << 10  # bytes that are parsed at a time
+BLOCK = 7 << 18  # held in memory at a time: with a little more, it fills one huge page
 PROBE = 16 << 10  # bytes that are read to find a boundary
 
 
@@ -174,7 +175,7 @@ class Splitter(NamedTuple):
                 end = reader.last_boundary(text, skipped)
                 end = reader.last_boundary(text, 0) if end == skipped > 0 else end
                 if end:
-                    piece, text, enough = text, text.cut(end), self.block_size // 2
+                    piece, text, enough = text, text.cut(end, self.block_size), self.block_size // 2
                     yield (start := start + end), piece, False
                 elif len(text) > RECORD_LIMIT + 1:
                     break  # the task that reads it says where

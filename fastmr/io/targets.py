@@ -22,7 +22,7 @@ from fastmr.io.sources import LocalFile, RemoteFile, Source
 SUCCESS = "_SUCCESS"
 
 _FILE = re.compile(r"\.(?:(tsv|txt|csv|jsonl)(?:\.(gz|zst))?|(parquet))$", re.IGNORECASE)
-_JOB_OUTPUT = re.compile(r"\.?(part-([rm]-)?\d{5,}(\.\w+)?|_SUCCESS)(\.crc)?")
+_JOB_OUTPUT = r"\.?(part-([rm]-)?\d{5,}(\.\w+)?|_SUCCESS)(\.crc)?"
 
 
 class Form(NamedTuple):
@@ -115,7 +115,7 @@ class Target:
             found = "a folder" if is_folder else "a file, and a name such as this means a folder"
             raise OutputError(f"{self.name} is {found}; overwrite=True does not replace it")
         for name in names:
-            if not _JOB_OUTPUT.fullmatch(name):
+            if not re.fullmatch(_JOB_OUTPUT, name):
                 raise OutputError(
                     f"{self.name} holds {name!r}, which is no job's output; "
                     "overwrite=True does not replace such a folder"

@@ -13,17 +13,8 @@ from fastmr.io.sources import Blocks, OpenFile, Source
 
 NATIVE = ("utf-8", "bytes")  # the encodings that kernels read as they are
 
-_OTHER_CONTENT = (
-    rb"(?s)(?P<utf16>\xff\xfe|\xfe\xff|(?:[\t\n\r -~]\0){4}|(?:\0[\t\n\r -~]){4})"
-    rb"|(?P<packed>\x1f\x8b\x08|\x28\xb5\x2f\xfd|\xfd7zXZ\0|BZh\d1AY&SY)"
-    rb"|(?P<archive>PK\x03\x04|.{257}ustar(?:\x0000|  \0))|(?P<parquet>PAR1\x15)"
-)
-_ADVICE: dict[str | None, str] = {
-    "utf16": "UTF-16, not UTF-8: pass encoding='utf-16'",
-    "packed": "compressed data: give it its extension, such as .gz, or unpack it",
-    "archive": "an archive or a workbook: unpack it, or save it as CSV",
-    "parquet": "Parquet: read it with format=parquet()",
-}
+_COMPRESSED = (b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ\0", b"BZh91AY&SY")
+_ASCII_IN_UTF16 = rb"(?:[\t\n\r -~]\0){4}|(?:\0[\t\n\r -~]){4}"
 
 
 def codec_name(encoding: str) -> str:
@@ -101,8 +92,8 @@ class Head:
 
     def refuse_other_content(self) -> None:
         """Some of these would pass for UTF-8, and of the rest an error would blame the encoding."""
-        if found := re.match(_OTHER_CONTENT, self.text):
-            raise RecordError(self.name, 1, f"the file looks like {_ADVICE[found.lastgroup]}")
+        if advice := _other_content(self.text):
+            raise RecordError(self.name, 1, f"the file looks like {advice}")
 
     def after_lines(self, count: int) -> int:
         """The offset that follows the first `count` lines."""
@@ -116,3 +107,15 @@ class Head:
     def lines_before(self, offset: int) -> int:
         text = self.text[:offset]
         return text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
+
+
+def _other_content(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
+        b"\0" in head[:2] and re.match(_ASCII_IN_UTF16, head)
+    ):
+        return "UTF-16, not UTF-8: pass encoding='utf-16'"
+    if head.startswith(_COMPRESSED):
+        return "compressed data: give it its extension, such as .gz, or unpack it"
+    if head.startswith(b"PK\3\4") or head[257:265] in (b"ustar\x0000", b"ustar  \0"):
+        return "an archive or a workbook: unpack it, or save it as CSV"
+    return "Parquet: read it with format=parquet()" if head.startswith(b"PAR1\x15") else None

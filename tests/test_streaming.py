@@ -146,6 +146,13 @@ def test_many_splits_with_a_combiner_and_little_memory(stream, file):
     assert all(part == sorted(part) for part in lines) and sum(map(len, lines)) == 60_000
 
 
+@pytest.mark.parametrize("step", [1, 7919])
+def test_a_keys_values_keep_their_order_over_many_mappers(step, stream):
+    lines = [f"key{n * step % 60_000 // 3:05}\t{n}\n" for n in range(60_000)]
+    [part] = stream("".join(lines), "-mapper cat --memory 4MB -D mapred.max.split.size=40000")
+    assert part == "".join(sorted(lines, key=lambda line: line[:8]))
+
+
 def test_the_aggregate_reducer(stream):
     cases = {
         "DoubleValueSum:d": (["0.5", "1.5"], "2.0"),

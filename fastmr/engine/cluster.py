@@ -11,7 +11,7 @@ import pickle
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, count
+from itertools import chain, count, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -35,6 +35,7 @@ T = TypeVar("T")
 Bytes = NDArray[np.uint8]
 
 MOST_PAIRS = 30_000  # of a map task and a reduce task; each costs Dask over a millisecond
+MOST_PIECES = 1 << 14  # in one task
 ARRAY_BITS = 32  # a remote segment's `start` is its array's number, above an offset
 
 
@@ -60,8 +61,8 @@ class Cluster(Threads):
         super().__init__(settings._replace(budget=budget))
         self._held: dict[Channel, Held] = {}  # until a shuffle takes the channel
         self._numbers = count(IN_MEMORY - 1, -1)
+        self._reducers = self._slots
         self._sent_runs: dict[int, tuple[Any, Any]] = {}
-        self._most_tasks = 4 * self._slots
 
     @property
     def width(self) -> int:
@@ -75,10 +76,19 @@ class Cluster(Threads):
         size: int | None,
         on_done: Callable[[int], None] | None,
     ) -> list[Outcome]:
-        least = (size or 0) // self._most_tasks + 1 if size is not None else 32 * MIB
-        batches = _batches(self._pieces(list(lanes)), min(max(least, MIB), self._task_size), run)
-        outcomes = self._run_batches(task, run, batches, on_done)
-        self._most_tasks = max(MOST_PAIRS // len(outcomes), self._slots)
+        """A first round shows how much the input shrinks, and so how much a task can take."""
+        pieces = iter(self._pieces(list(lanes)))
+        each = 32 * MIB if size is None else _even_share(size, self._slots, self._task_size)
+        first = list(islice(_batches(pieces, each, run), self._slots)) or [[]]
+        outcomes = self._run_batches(task, run, first, on_done)
+        if size is not None and not outcomes[-1].failure:
+            done = sum(piece.stored_size for batch in first for piece in batch)
+            kept = sum(s.size for o in outcomes for channel in o.channels for s in channel.segments)
+            most = self._task_size * (done + 1) // (kept + 1) + 1
+            each = _even_share(max(size - done, 0), self._slots, most)
+        if not outcomes[-1].failure:
+            outcomes += self._run_batches(task, run, _batches(pieces, each, run), on_done)
+        self._reducers = min(self._slots, MOST_PAIRS // len(outcomes) + 1)
         return outcomes
 
     def run_python(
@@ -93,9 +103,8 @@ class Cluster(Threads):
 
     def over(self, task: Task, run: Run | None, partitions: Iterable[Partition]) -> list[Outcome]:
         listed = list(partitions)
-        tasks = min(self._most_tasks, 2 * self._slots)
-        size = min(sum(partition.size for partition in listed) // tasks + 1, self._task_size)
-        return self._run_batches(task, run, _batches(listed, max(size, MIB), run), None)
+        each = _even_share(sum(p.size for p in listed), self._reducers, self._task_size)
+        return self._run_batches(task, run, list(_batches(listed, each, run)) or [[]], None)
 
     def write_elsewhere(
         self, rendering: Rendering, partitions: Sequence[Partition], stage: Stage
@@ -277,19 +286,25 @@ def _check_version(wanted: str, found: str, who: str) -> None:
         raise WorkerError(f"{who} has fastmr {found}, and the client {wanted}: install the same")
 
 
+def _even_share(size: int, tasks: int, most: int) -> int:
+    """The bytes for each task, in the fewest whole rounds: few tasks make few pairs."""
+    rounds = size // (tasks * most) + 1
+    return max(size // (tasks * rounds) + 1, MIB)
+
+
 def _batches(pieces: Iterable[Any], size: int, run: Run | None) -> Iterator[list[Any]]:
-    """Neighbours of about `size` bytes together. There is a batch even if there are no pieces."""
+    """Neighbours of about `size` bytes together. It takes no piece before it needs it."""
     size = 8 * run.settings.split_size if run and run.settings.split_size else size
     batch: list[Any] = []
     total = 0
     for piece in pieces:
-        if total >= size:
+        batch.append(piece)
+        total += piece.stored_size
+        if total >= size or len(batch) == MOST_PIECES:
             yield batch
             batch, total = [], 0
-        batch.append(piece)
-        # Opening a file costs about as much as reading a few more pages.
-        total += piece.stored_size + (size >> 10)
-    yield batch
+    if batch:
+        yield batch
 
 
 def _key(name: str) -> str:

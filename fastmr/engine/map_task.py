@@ -32,7 +32,7 @@ def map_task(run: Run, pieces: Iterable[Piece], store: Store) -> Outcome:
         from fastmr.engine.user_code import MapperDriver
 
         mapper = MapperDriver(plan, input.program)
-    sinks = make_sinks(plan, mapper.program if mapper else input.program, run.settings, store)
+    sinks = make_sinks(run, mapper.program if mapper else input.program, store)
     outcome.channels = [sink.channel for sink in sinks] + [rejects.channel]
     input.program.connect(rejects.add)
     for piece in pieces:

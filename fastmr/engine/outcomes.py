@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from fastmr.engine.settings import Settings
@@ -17,6 +17,7 @@ class Run(NamedTuple):
     plan: Plan
     settings: Settings
     stored_sorts: bool | None = None  # whether a source that is a result needs sorting
+    splitters: Sequence[bytes] | None = None  # of the final order, if they are known before the map
 
 
 class Report(NamedTuple):

@@ -49,21 +49,24 @@ class Phases:
         splitters = self.splitters(rows, layout)
         if whole_keys:
             splitters = sorted({b"".join(key.partition(b"\x01")[:2]) for key in splitters})
-        return self.route(rows, layout, splitters)
+        return self._gathered(self.routed(rows, layout, splitters))
 
-    def splitters(self, rows: Shuffled, layout: RowLayout | None) -> list[bytes]:
+    def splitters(self, rows: Shuffled, layout: RowLayout | None, share: float = 1) -> list[bytes]:
+        """`share` is how much of all the rows these are."""
         if rows.size <= self._size:
             return []
-        wanted = SAMPLES_PER_RANGE * range_count(rows.size, self._run.settings.budget)
-        buckets = min(wanted * self._buckets // int(rows.rows.sum()) + 1, self._buckets // 16)
-        task = partial(sample_task, layout)
+        wanted = SAMPLES_PER_RANGE * range_count(int(rows.size / share), self._run.settings.budget)
+        buckets = min(wanted * self._buckets // int(rows.rows.sum()) + 1, self._buckets // 8)
+        task = partial(sample_task, layout, share * buckets / self._buckets)
         return list(self._runner.over(task, self._run, [rows.partition(0, buckets)])[0].value)
 
-    def route(self, rows: Shuffled, layout: RowLayout | None, splitters: list[bytes]) -> Shuffled:
+    def routed(
+        self, rows: Shuffled, layout: RowLayout | None, splitters: list[bytes]
+    ) -> list[Outcome]:
         task = partial(reduce_task, layout, splitters)
         outcomes = self._runner.over(task, self._run, self._partitions(rows))
         self._runner.release(rows)
-        return self._gathered(outcomes)
+        return outcomes
 
     def _partitions(self, rows: Shuffled) -> list[Partition]:
         return rows.by_bucket(self._size) or [rows.partition(0, self._buckets)]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import copy
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -119,6 +120,12 @@ class FileReading:
             return self.map(runner, on_done)
         return outcomes
 
+    def part(self, chosen: Container[Source]) -> FileReading:
+        """A reading of some of the sources, whose records keep their ordinals."""
+        part = copy.copy(self)
+        part._inputs = [input for input in self._inputs if input.source in chosen]
+        return part
+
     def _lanes(self, runner: Threads) -> Iterator[Lane[Split]]:
         splitter, plan = self._splitter(runner.width), self.run.plan
         is_parquet = self._format.name == "parquet"
@@ -147,7 +154,10 @@ class FileReading:
     def _splitter(self, workers: int) -> Splitter:
         """Splits are small enough to share out evenly, and large enough to hide Python's part."""
         settings, least = self._settings, LEAST_SPLIT // (4 if self._is_python else 1)
-        even = min(max((self.size or 0) // (16 * workers), least), MOST_SPLIT)
+        # The last term keeps the splits of terabytes few enough to list.
+        even = max(
+            min((self.size or 0) // (16 * workers), MOST_SPLIT), least, (self.size or 0) >> 17
+        )
         held = min(BLOCK // (4 if self._is_python else 1), settings.budget.block)
         if not all(isinstance(input.source, LocalFile) for input in self._inputs):
             even = min(even, settings.budget.table // 4 + held)  # a remote range is held whole

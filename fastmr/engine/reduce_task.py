@@ -49,11 +49,10 @@ def reduce_task(
 
 
 def sample_task(
-    layout: RowLayout | None, run: Run, partitions: Iterable[Partition], store: Store
+    layout: RowLayout | None, share: float, run: Run, partitions: Iterable[Partition], store: Store
 ) -> Outcome:
-    """Choose splitters from a few hash buckets, which are a fair sample of them all."""
+    """Choose splitters from a few hash buckets, which are a fair `share` of all the rows."""
     [sample], budget, outcome = partitions, run.settings.budget, Outcome()
-    share = sample.high / budget.buckets
     reduced = None
     if layout is not None:
         reduced = Shuffled.of(reduce_task(layout, [], run, [sample], store).channels)

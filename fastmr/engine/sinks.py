@@ -13,12 +13,15 @@ from fastmr._pipeline import Column
 from fastmr._rows import Encode
 from fastmr._shuffle import Deal, Shuffle
 from fastmr._topk import Best, Limit
+from fastmr.engine.outcomes import Run
 from fastmr.engine.program import Program, make_step
 from fastmr.engine.settings import Settings
+from fastmr.engine.sorting import to_ranges
 from fastmr.engine.store import Channel, Store
 from fastmr.spec.folds import Fold
+from fastmr.spec.layout import RowLayout
 from fastmr.spec.nodes import ORDINAL, Codec, Node, unencoded
-from fastmr.spec.plans import Grouping, Plan, Reduction
+from fastmr.spec.plans import Grouping, Reduction
 from fastmr.spec.types import INTEGER, Kind
 
 
@@ -28,9 +31,9 @@ class Sink(NamedTuple):
     keeps_order: bool = False  # then each piece of the input is flushed on its own
 
 
-def make_sinks(plan: Plan, program: Program, settings: Settings, store: Store) -> list[Sink]:
+def make_sinks(run: Run, program: Program, store: Store) -> list[Sink]:
     """End a map task's program. A grouping has one more sink for each count of distinct values."""
-    flow = plan.flow
+    plan, flow, settings = run.plan, run.plan.flow, run.settings
     # Every bad record must be gone before any row is counted, limited or pointed at.
     program.columns(unencoded(flow.nodes()))
     if isinstance(flow, Grouping):
@@ -45,6 +48,8 @@ def make_sinks(plan: Plan, program: Program, settings: Settings, store: Store) -
     if not plan.runs_python:
         rank = flow.layout.key if sorts else Codec.of([ORDINAL]).encode([ORDINAL], is_key=True)
         add_limit(program, rank, plan.limit, settings)
+    if run.splitters is not None:
+        return [range_sink(program, flow.layout, run.splitters, settings, store)]
     return [row_sink(program, flow.layout.key, flow.layout.value, sorts, settings, store)]
 
 
@@ -57,6 +62,20 @@ def row_sink(
     bucket = Deal(INTEGER, len(channel.rows)) if sorts else Constant(INTEGER, 0)
     program.steps += [bucket, Shuffle(columns[0], columns[1], bucket.outputs[0], shuffler)]
     return Sink(channel, shuffler.flush, keeps_order=not sorts)
+
+
+def range_sink(
+    program: Program,
+    layout: RowLayout,
+    splitters: Sequence[bytes],
+    settings: Settings,
+    store: Store,
+) -> Sink:
+    channel = Channel(store, len(splitters) + 1)
+    shuffler = channel.shuffler(settings.budget.segment)
+    key, value = program.columns([layout.key, layout.value])
+    program.steps += to_ranges(key, value, splitters, shuffler)
+    return Sink(channel, shuffler.flush)
 
 
 def add_limit(program: Program, key: Node, limit: int | None, settings: Settings) -> None:

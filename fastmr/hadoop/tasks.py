@@ -43,6 +43,7 @@ from fastmr.result import Result
 from fastmr.spec.plans import Plan, Selection
 
 FRAMEWORK = "Map-Reduce Framework"
+PILOT_STRIDE = 8  # one mapper in so many runs first
 _IDENTITY = "org.apache.hadoop.mapred.lib.IdentityReducer"
 
 
@@ -129,11 +130,17 @@ class StreamingJob:
         return tables
 
     def _sort(self, plan: Plan, streams: list[Source], runner: Threads) -> tuple[list[Table], int]:
-        phases, mapped = self._read(plan, streams, runner)
-        rows = phases.shuffled([outcome.channels[0] for outcome in mapped])
+        """A few streams give the splitters, so that the others go straight to their ranges."""
+        reading, pilots = _reading(plan, streams, runner), set(streams[::PILOT_STRIDE])
+        phases = Phases(reading.run, runner, Counter())
+        dealt = phases.shuffled([o.channels[0] for o in _mapped(reading.part(pilots), runner)])
         starts = [partition_start(number) for number in range(1, self._properties.reducers)]
-        splitters = sorted({*phases.splitters(rows, None), *starts})
-        records, ranges = int(rows.rows.sum()), phases.route(rows, None, splitters)
+        share = max(len(pilots), 1) / max(len(streams), 1)
+        splitters = sorted({*phases.splitters(dealt, None, share), *starts})
+        routed = phases.routed(dealt, None, splitters)
+        reading.run = reading.run._replace(splitters=splitters)
+        routed += _mapped(reading.part(set(streams) - pilots), runner)
+        ranges = phases.shuffled([outcome.channels[0] for outcome in routed])
         cuts = [0, *(splitters.index(start) + 1 for start in starts), len(splitters) + 1]
         partitions = ranges.by_bucket(runner.settings.budget.range, cuts)
         assert isinstance(plan.flow, Selection) and plan.flow.view is not None
@@ -141,16 +148,7 @@ class StreamingJob:
         return [
             Table.of(shape, [p for p in partitions if low <= p.low < high], None, runner.stores)
             for low, high in pairwise(cuts)
-        ], records
-
-    def _read(
-        self, plan: Plan, streams: list[Source], runner: Threads
-    ) -> tuple[Phases, list[Outcome]]:
-        reading = FileReading(plan, streams, runner.settings)
-        reading.size = None
-        mapped = reading.map(runner, None)
-        raise_first_failure(mapped)
-        return Phases(reading.run, runner, Counter()), mapped
+        ], int(ranges.rows.sum())
 
     def _combine(self, number: int, make: Callable[[], Blocks], outer: Threads) -> Blocks:
         """Sort one mapper's output on its own, and pass each partition through the combiner."""
@@ -168,7 +166,8 @@ class StreamingJob:
                 )
 
     def _aggregated(self, streams: list[Source], runner: Threads) -> list[Source]:
-        phases, mapped = self._read(unsorted_plan(self._map_cut), streams, runner)
+        reading = _reading(unsorted_plan(self._map_cut), streams, runner)
+        phases, mapped = Phases(reading.run, runner, Counter()), _mapped(reading, runner)
         pairs, settings = Result(phases.finish(mapped), {}), runner.settings
         self._count("Map output records", len(pairs))
         options: Any = {
@@ -252,6 +251,18 @@ class StreamingJob:
 
     def _count(self, name: str, amount: int) -> None:
         self._children.count(FRAMEWORK, name, amount)
+
+
+def _reading(plan: Plan, streams: list[Source], runner: Threads) -> FileReading:
+    reading = FileReading(plan, streams, runner.settings)
+    reading.size = None  # there is no knowing how much a program will print
+    return reading
+
+
+def _mapped(reading: FileReading, runner: Threads) -> list[Outcome]:
+    outcomes = reading.map(runner, None)
+    raise_first_failure(outcomes)
+    return outcomes
 
 
 def _ending_in_newline(blocks: Blocks) -> Blocks:

@@ -154,9 +154,10 @@ class FileReading:
     def _splitter(self, workers: int) -> Splitter:
         """Splits are small enough to share out evenly, and large enough to hide Python's part."""
         settings, least = self._settings, LEAST_SPLIT // (4 if self._is_python else 1)
+        shares = 3 if self._is_python else 16  # a process starts each split with empty tables
         # The last term keeps the splits of terabytes few enough to list.
         even = max(
-            min((self.size or 0) // (16 * workers), MOST_SPLIT), least, (self.size or 0) >> 17
+            min((self.size or 0) // (shares * workers), MOST_SPLIT), least, (self.size or 0) >> 17
         )
         held = min(BLOCK // (4 if self._is_python else 1), settings.budget.block)
         if not all(isinstance(input.source, LocalFile) for input in self._inputs):

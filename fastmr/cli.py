@@ -17,6 +17,7 @@ import fastmr as mr
 from fastmr.engine.progress import progress_bar
 from fastmr.errors import import_extra, printable
 from fastmr.hadoop.arguments import parse_arguments
+from fastmr.jobs.access_count import is_named_as_table
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -238,7 +239,7 @@ def _refuse_unclear_table(flags: dict[str, Any], sources: Sequence[Any]) -> None
     """Visits are split at blanks by default, and a CSV's flag must not change that unnoticed."""
     has_names = any(isinstance(flags[name], str) for name in ("column", "weight"))
     names = (file.name for file in mr.inputs(sources))
-    if not has_names and not all(re.search(r"(?i)\.[ct]sv(\.\w+)?$", name) for name in names):
+    if not has_names and not all(map(is_named_as_table, names)):
         raise click.UsageError("these flags are for CSV: add --format csv or --sep, or drop them")
 
 

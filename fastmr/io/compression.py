@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
 READABLE = ("gz", "zst", "bz2", "xz", "deflate")
-WRITABLE = ("gz", "zst")
 MEMBER_SIZE = 1 << 20
 
 

@@ -21,7 +21,7 @@ def access_count(
     """
     if format is None and not isinstance(source, mr.Result):
         source = mr.inputs(source, options.get("storage_options"))
-        kinds = {bool(re.search(r"(?i)\.[ct]sv(\.\w+)?$", file.name)) for file in source}
+        kinds = {is_named_as_table(file.name) for file in source}
         has_names = isinstance(column, str) or isinstance(weight, str)
         if len(kinds) > 1 and not has_names:
             raise mr.JobError("only some of the files are .csv or .tsv: say which format= to read")
@@ -34,3 +34,7 @@ def access_count(
         order_by=mr.desc("count"),
         limit=top,
     ).run(source, output, **options)
+
+
+def is_named_as_table(name: str) -> bool:
+    return bool(re.search(r"(?i)\.[ct]sv(\.\w+)?$", name))

@@ -201,6 +201,7 @@ def _run(
     **flags: Any,
 ) -> None:
     sources = [sys.stdin.buffer if name == "-" else name for name in (source, *more)]
+    flags["storage_options"] = dict(map(_storage_option, storage_option))
     if "format" in flags:
         names = ("format", "sep", "header", "quote", "no_quote", "no_trim", "skip_rows")
         table = {name: flags.pop(name) for name in names}
@@ -216,9 +217,7 @@ def _run(
         stdout = Terminal() if sys.stdout.isatty() else sys.stdout.buffer
         target = stdout if output in (None, "-") else output
         try:
-            job(
-                sources, target, storage_options=dict(map(_storage_option, storage_option)), **flags
-            )
+            job(sources, target, **flags)
         except BrokenPipeError:  # the reader has had enough, as `head` does
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -238,7 +237,7 @@ def _format(
 def _refuse_unclear_table(flags: dict[str, Any], sources: Sequence[Any]) -> None:
     """Visits are split at blanks by default, and a CSV's flag must not change that unnoticed."""
     has_names = any(isinstance(flags[name], str) for name in ("column", "weight"))
-    names = (file.name for file in mr.inputs(sources))
+    names = (file.name for file in mr.inputs(sources, flags["storage_options"]))
     if not has_names and not all(map(is_named_as_table, names)):
         raise click.UsageError("these flags are for CSV: add --format csv or --sep, or drop them")
 

@@ -3,6 +3,7 @@
 import inspect
 import os
 import pty
+import shutil
 import subprocess
 import sys
 
@@ -38,6 +39,12 @@ def cli(*arguments, input=""):
 def test_each_job_from_standard_input_to_standard_output(arguments, input, output):
     done = cli(*arguments.split(), input=input)
     assert (done.stdout, done.stderr) == (output.replace("\r\n", "\n"), "")
+
+
+def test_storage_options_reach_every_look_at_a_url(file, tmp_path):
+    archive = shutil.make_archive(tmp_path / "packed", "zip", file("who\nann\n", "in/a.csv").parent)
+    done = cli("access-count", "zip://a.csv", "--header", "--storage-option", f"fo={archive}")
+    assert (done.stdout, done.stderr) == ("ann\t1\n", "")
 
 
 def test_further_inputs_and_an_output(file, tmp_path):

@@ -15,7 +15,6 @@ cdef extern from "_wide.h" nogil:
     bint add_overflows "__builtin_add_overflow" (int64_t, int64_t, int64_t*)
     bint subtract_overflows "__builtin_sub_overflow" (int64_t, int64_t, int64_t*)
     bint multiply_overflows "__builtin_mul_overflow" (int64_t, int64_t, int64_t*)
-    bint likely(bint)
     bint unlikely(bint)
 
 
@@ -70,12 +69,15 @@ cdef inline uint64_t key_prefix(const uint8_t* key, size_t length) noexcept nogi
 cdef inline uint8_t* copy_padded(
     uint8_t* target, const uint8_t* source, size_t length
 ) noexcept nogil:
-    """Copy in whole strides, spoiling up to 32 bytes after the end, which it returns."""
+    """Copy in whole strides, spoiling up to 64 bytes after the end, which it returns.
+
+    A stride too many costs less than a loop whose end is hard to predict, here and in hashing.
+    """
     cdef size_t done = 32
     memcpy(target, source, 32)
     while done < length:
-        memcpy(target + done, source + done, 32)
-        done += 32
+        memcpy(target + done, source + done, 64)
+        done += 64
     return target + length
 
 
@@ -131,13 +133,14 @@ cdef inline uint64_t hash_bytes(const uint8_t* text, size_t length, uint64_t see
     """Both factors of every product hold the seed, so no input can zero or swap them at will."""
     cdef uint64_t secret = seed * 0xD1342543DE82EF95ULL
     cdef uint64_t state = secret + fold(seed, length + 1)
-    cdef const uint8_t* last
+    cdef size_t i, at, done = 16, last = length - 16
     if length < 16:
         return fold((load(text) & low_bytes(length)) ^ seed,
                     (load(text + 8) & low_bytes(length - min(length, 8))) ^ state)
-    last = text + length - 16
-    while True:
-        state = fold(load(text) ^ seed, load(text + 8) ^ state) + secret
-        text += 16
-        if text >= last:
-            return fold(load(last) ^ seed, load(last + 8) ^ state)
+    state = fold(load(text) ^ seed, load(text + 8) ^ state) + secret
+    while done < last:
+        for i in range(4):
+            at = min(done + 16 * i, last)
+            state = fold(load(text + at) ^ seed, load(text + at + 8) ^ state) + secret
+        done += 64
+    return fold(load(text + last) ^ seed, load(text + last + 8) ^ state)

@@ -2,13 +2,11 @@
 
 cimport cython
 from libc.math cimport copysign, isinf
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t
 from libc.stdio cimport snprintf
 from libc.string cimport memchr, memcpy
 
-from fastmr._bits cimport (
-    Span, bytes_below, copy_padded, is_blank, load, low_bytes,
-)
+from fastmr._bits cimport Span, copy_padded, is_blank
 from fastmr._format cimport MAX_SCALAR, write_scalar
 from fastmr._memory cimport Arena, Buffer, Refs, reserve, scratch
 from fastmr._pipeline cimport (
@@ -16,6 +14,7 @@ from fastmr._pipeline cimport (
     inherit_missing, is_sized, set_text, span_at, total_length, value_at,
 )
 from fastmr._rows cimport take_value
+from fastmr._scan cimport count_bytes
 
 from fastmr.errors import OutputError
 
@@ -76,19 +75,28 @@ cdef class Renderer(Step):
         self.fixed_bound, self.growth = (MAX_SCALAR + 1) * self.width + 4, 1
 
     cdef int run(self, Batch batch) except -1 nogil:
-        cdef size_t row, part = 0
+        cdef size_t row
+        if self.arg_count == self.width:
+            return self.append_lines(0, batch.count, <Buffer>self.parts.items[0])
         for row in range(batch.count):
-            if self.arg_count > self.width:
-                part = self.args[self.width].cells[row].integer
-            self.append_line(row, <Buffer>self.parts.items[part])
+            self.append_lines(row, row + 1,
+                              <Buffer>self.parts.items[self.args[self.width].cells[row].integer])
         return 0
 
-    cdef inline int append_line(self, size_t row, Buffer part) except -1 nogil:
-        cdef size_t column, text = 0
+    cdef inline int append_lines(self, size_t first, size_t end, Buffer part) except -1 nogil:
+        cdef size_t column, row, text = 0
         for column in range(self.width):
-            text += self.args[column].lengths[row] if is_sized(self.args[column].kind) else 0
-        cdef uint8_t* out = reserve(part, self.fixed_bound + self.growth * text)
-        part.size += self.write_line(row, out) - out
+            for row in range(first, end if is_sized(self.args[column].kind) else first):
+                text += self.args[column].lengths[row]
+        cdef uint8_t* start = reserve(part, self.fixed_bound * (end - first) + self.growth * text)
+        cdef uint8_t* out = start
+        for row in range(first, end):
+            out = self.write_line(row, out)
+        part.size += out - start
+        return self.check(Span(start, out), first, end)
+
+    cdef int check(self, Span lines, size_t first, size_t end) except -1 nogil:
+        """Refuse the lines of these rows if they would not read back."""
         return 0
 
     cdef uint8_t* write_line(self, size_t row, uint8_t* out) except NULL nogil:
@@ -108,9 +116,7 @@ cdef class Tsv(Renderer):
         for column in range(self.width):
             vector = self.args[column]
             if is_sized(vector.kind):
-                if copy_finding_controls(out, vector.cells[row].text, vector.lengths[row]):
-                    check_bare(span_at(vector, row), column + 1 == self.width)
-                out += vector.lengths[row]
+                out = copy_padded(out, vector.cells[row].text, vector.lengths[row])
             elif not vector.missing[row]:
                 out = write_scalar(out, vector.kind, vector.cells[row])
             out[0] = c'\t'
@@ -118,20 +124,17 @@ cdef class Tsv(Renderer):
         out[-1] = c'\n'
         return out
 
-
-cdef inline bint copy_finding_controls(uint8_t* out, const uint8_t* text,
-                                       size_t length) noexcept nogil:
-    """Copy a text, and return whether it may hold a tab or a line break."""
-    cdef uint64_t found = 0
-    cdef size_t done = 0
-    while done + 16 < length:
-        memcpy(out + done, text + done, 16)
-        found |= bytes_below(load(text + done), 14) | bytes_below(load(text + done + 8), 14)
-        done += 16
-    text, length = text + done, length - done
-    memcpy(out + done, text, 16)
-    found |= bytes_below(load(text), 14) & low_bytes(length)
-    return found | bytes_below(load(text + 8), 14) & low_bytes(length - min(length, 8)) != 0
+    cdef int check(self, Span lines, size_t first, size_t end) except -1 nogil:
+        """All is well if the lines have only the tabs and breaks that were put there."""
+        cdef size_t row, column, rows = end - first
+        if count_bytes(lines, c'\n', c'\r') == rows and (
+                self.width == 1 or count_bytes(lines, c'\t', c'\t') == rows * (self.width - 1)):
+            return 0
+        for row in range(first, end):
+            for column in range(self.width):
+                if is_sized(self.args[column].kind):
+                    check_bare(span_at(self.args[column], row), column + 1 == self.width)
+        return 0
 
 
 cdef int check_bare(Span text, bint is_last) except -1 nogil:

@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
+from fastmr._bits cimport Span
 from fastmr._memory cimport Buffer
 from fastmr._pipeline cimport Reader
 
@@ -16,6 +17,7 @@ cdef extern from "_simd.h" nogil:
 
 cdef const Simd* simd() noexcept nogil
 cdef size_t list_flagged(const uint8_t* flags, size_t count, uint32_t* rows) noexcept nogil
+cdef size_t count_bytes(Span text, uint8_t a, uint8_t b) noexcept nogil
 
 
 cdef class TextReader(Reader):

@@ -7,6 +7,7 @@ A format turns masks into the positions of its records (`index`), then those int
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove
 
+from fastmr._bits cimport Span
 from fastmr._memory cimport Buffer, View, scratch
 from fastmr._pipeline cimport BATCH, Reader
 
@@ -40,6 +41,20 @@ cdef size_t list_flagged(const uint8_t* flags, size_t count, uint32_t* rows) noe
         return 0
     masks[blocks - 1] &= ~0ULL >> (-count & 63)
     return chosen.positions(masks, blocks, rows)
+
+
+cdef size_t count_bytes(Span text, uint8_t a, uint8_t b) noexcept nogil:
+    """How many bytes of a text equal `a` or `b`."""
+    cdef uint64_t masks[64]
+    cdef size_t length, blocks, total = 0
+    while text.start < text.end:
+        length = min(<size_t>(text.end - text.start), 8 * sizeof(masks))
+        blocks = (length + 63) // 64
+        chosen.match(text.start, blocks, a, b, masks)
+        masks[blocks - 1] &= ~0ULL >> (-length & 63)
+        total += chosen.count(masks, blocks)
+        text.start += length
+    return total
 
 
 def instruction_sets():

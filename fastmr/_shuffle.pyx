@@ -77,8 +77,8 @@ cdef class Shuffler:
         for bucket in range(self.buckets):
             bounds[bucket] = out - self.segment.data
             for i in range(done, done + counts[bucket]):
-                prefetch(rows + order[i + 16])  # at worst, from the padding
-                prefetch(rows + order[i + 16] + 64)
+                prefetch(rows + order[i + 32])  # at worst, from the padding
+                prefetch(rows + order[i + 32] + 64)
                 out = copy_padded(out, rows + order[i], row_size(rows + order[i]))
             done += counts[bucket]
         bounds[self.buckets] = self.segment.size

@@ -9,15 +9,21 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._bits cimport (
-    Span, compare_bytes, key_prefix, leading_zeros, mask_if, prefetch, shared_length,
+    Span, compare_bytes, key_prefix, leading_zeros, mask_if, prefetch, shared_length, wide,
 )
 from fastmr._memory cimport Buffer, reserve, scratch
 from fastmr._pipeline cimport BATCH, Batch, Column, Reader, Step, Vector, set_text
 from fastmr._rows cimport HEADER, key_length, put_header, row_size, value_length, value_of
 
 cdef enum:
-    CACHED = 7  # key bytes in a prefix; its last byte says how many are left, up to 8
-    FEW = 24  # items that insertion sorts faster
+    CACHED = 7  # key bytes in a prefix; the next three bits say how many of them the key has
+    FEW = 32  # items that the last five bits can number
+    GOES_ON = CACHED * FEW  # the last byte of a prefix that the key may outlast
+    MOST_BITS = 11  # in a digit
+
+
+cdef struct Slice:
+    size_t start, count
 
 
 cdef Py_ssize_t list_rows(Span rows, Buffer items) except -1 nogil:
@@ -48,71 +54,93 @@ cdef size_t load_prefixes(Item* items, size_t count, size_t depth) noexcept nogi
                                min(shared, key_length(items[i].row) - depth))
     depth += shared
     for i in range(count):
-        left = min(key_length(items[i].row) - depth, CACHED + 1)
-        items[i].prefix = key_prefix(items[i].row + HEADER + depth, left) & ~0xFFULL | left
+        left = min(key_length(items[i].row) - depth, CACHED)
+        items[i].prefix = key_prefix(items[i].row + HEADER + depth, left) | left * FEW
     return depth
 
 
 cdef void radix_sort(Item* items, Item* spare, size_t count, size_t depth) noexcept nogil:
     """Looping on the largest bucket, and recursing on the others, bounds the stack."""
-    cdef uint32_t ends[256]
+    cdef uint32_t ends[1 << MOST_BITS]
     cdef uint64_t difference
-    cdef size_t i, start, size, largest_start, largest_size
+    cdef size_t i, bits
+    cdef Slice largest
     while count > FEW:
         difference = 0
         for i in range(count):
             difference |= items[i].prefix ^ items[0].prefix
-        if not difference:
-            if items[0].prefix & 0xFF <= CACHED:
-                return  # the keys are equal
+        if difference:
+            bits = min(64 - leading_zeros(count), MOST_BITS)
+            distribute(items, spare, count, max(64 - <int>bits - leading_zeros(difference), 0),
+                       1 << bits, ends)
+            largest = sort_all_but_largest(items, spare, ends, 1 << bits, depth)
+            items, count = items + largest.start, largest.count
+        elif items[0].prefix & 0xFF == GOES_ON:
             depth = load_prefixes(items, count, depth + CACHED)
-            continue
-        distribute(items, spare, count, max(56 - leading_zeros(difference), 0), ends)
-        start = largest_start = largest_size = 0
-        for i in range(256):
-            size = ends[i] - start
-            if size > largest_size:
-                start, size, largest_start, largest_size = largest_start, largest_size, start, size
-            if size > 1:
-                radix_sort(items + start, spare, size, depth)
-            start = ends[i]
-        items, count = items + largest_start, largest_size
-    insertion_sort(items, spare, count, depth)
+        else:
+            return  # the keys are equal
+    sort_few(items, count, depth)
 
 
-cdef inline void distribute(Item* items, Item* spare, size_t count, int shift,
+cdef inline void distribute(Item* items, Item* spare, size_t count, int shift, size_t buckets,
                             uint32_t* ends) noexcept nogil:
-    """Order the items by eight bits of their prefixes, and say where each bucket ends."""
+    """Order the items by one digit of their prefixes, and say where each bucket ends."""
     cdef size_t i, bucket
     cdef uint32_t total = 0
-    memset(ends, 0, 256 * sizeof(uint32_t))
+    memset(ends, 0, buckets * sizeof(uint32_t))
     for i in range(count):
-        ends[items[i].prefix >> shift & 0xFF] += 1
-    for i in range(256):
+        ends[items[i].prefix >> shift & (buckets - 1)] += 1
+    for i in range(buckets):
         ends[i], total = total, total + ends[i]
     for i in range(count):
-        bucket = items[i].prefix >> shift & 0xFF
+        bucket = items[i].prefix >> shift & (buckets - 1)
         spare[ends[bucket]] = items[i]
         ends[bucket] += 1
     memcpy(items, spare, count * sizeof(Item))
 
 
-cdef void insertion_sort(Item* items, Item* spare, size_t count, size_t depth) noexcept nogil:
+cdef inline Slice sort_all_but_largest(Item* items, Item* spare, const uint32_t* ends,
+                                       size_t buckets, size_t depth) noexcept nogil:
+    """Neighbours that are few together are sorted as one."""
+    cdef Slice next, largest = Slice(0, 0)
+    cdef size_t bucket = 0, start = 0
+    while bucket < buckets:
+        bucket += 1
+        while bucket < buckets and ends[bucket] - start <= FEW:
+            bucket += 1
+        next, start = Slice(start, ends[bucket - 1] - start), ends[bucket - 1]
+        if next.count > largest.count:
+            next, largest = largest, next
+        radix_sort(items + next.start, spare, next.count, depth)
+    return largest
+
+
+cdef void sort_few(Item* items, size_t count, size_t depth) noexcept nogil:
     """Sort by prefix, then each run of equal prefixes by what follows them."""
-    cdef size_t i, place, start = 0
-    cdef Item item
-    for i in range(1, count):
-        item, place = items[i], i
-        while place and items[place - 1].prefix > item.prefix:
-            items[place] = items[place - 1]
-            place -= 1
-        items[place] = item
+    cdef size_t i, start = 0
+    if count > 1:
+        place_by_rank(items, count)
     for i in range(1, count + 1):
         if i == count or items[i].prefix != items[start].prefix:
-            if i - start > 1 and items[start].prefix & 0xFF > CACHED:
-                insertion_sort(items + start, spare, i - start,
-                               load_prefixes(items + start, i - start, depth + CACHED))
+            if i - start > 1 and items[start].prefix & 0xFF == GOES_ON:
+                sort_few(items + start, i - start,
+                         load_prefixes(items + start, i - start, depth + CACHED))
             start = i
+
+
+cdef wide place_by_rank(Item* items, size_t count) noexcept nogil:
+    """An item's place is the number of lower ones. Counting them all has no branch to miss."""
+    cdef uint64_t words[FEW]
+    cdef const uint8_t* rows[FEW]
+    cdef size_t i, j, rank
+    memset(words, 0xFF, sizeof(words))
+    for i in range(count):
+        words[i], rows[i] = items[i].prefix | i, items[i].row
+    for i in range(count):
+        rank = 0
+        for j in range(FEW):
+            rank += words[j] < words[i]
+        items[rank] = Item(words[i] ^ i, rows[i])
 
 
 @cython.final

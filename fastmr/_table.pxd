@@ -5,7 +5,7 @@ from fastmr._memory cimport Arena, Buffer
 from fastmr._pipeline cimport BATCH, Vector
 
 cdef enum:
-    LOOKAHEAD = 32  # rows between prefetching a slot and probing it
+    LOOKAHEAD = 96  # rows between prefetching a slot and probing it
 
 
 cdef struct Key:
@@ -31,11 +31,13 @@ cdef class Table:
     cdef uint8_t* states[BATCH + LOOKAHEAD]
     cdef uint32_t long_rows[BATCH + 16]
     cdef uint32_t absent[BATCH + 16]
-    cdef size_t long_count, absent_count
+    cdef size_t long_count
 
     cdef void hash(self, const Vector* keys, size_t count) noexcept nogil
     cdef Py_ssize_t find(self, const Vector* keys, size_t count, bint adds) except -1 nogil
-    cdef int walk(self, const Vector* keys, size_t row, bint adds) except -1 nogil
+    cdef void probe_on(self, size_t count, uint8_t* is_miss) noexcept nogil
+    cdef void check_long_keys(self, const Vector* keys, uint8_t* is_miss) noexcept nogil
+    cdef int walk(self, const Vector* keys, size_t row) except -1 nogil
     cdef int add(self, Key* slot, size_t row, const Vector* keys) except -1 nogil
     cdef int resize(self, size_t capacity) except -1 nogil
     cdef size_t take_groups(self, size_t* position, Vector* keys) noexcept nogil

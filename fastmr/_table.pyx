@@ -8,7 +8,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmr._bits cimport copy_padded, hash_bytes, load, load32, mask_if, prefetch, wide
+from fastmr._bits cimport copy_padded, hash_bytes, load, load32, mask_if, prefetch, unlikely, wide
 from fastmr._memory cimport Arena, Buffer, allocate
 from fastmr._pipeline cimport BATCH, Vector, set_text
 from fastmr._scan cimport list_flagged
@@ -16,6 +16,7 @@ from fastmr._scan cimport list_flagged
 cdef enum:
     SHORT = 15
     LONG_MARK = 0xFF
+    ROUNDS = 5  # slots that all rows try together
     LENGTH = 4  # bytes before a long key's text
 
 
@@ -67,38 +68,55 @@ cdef class Table:
         """Point `states` at the hashed rows' states.
 
         New keys are added, for which there must be room, or else counted and listed in `absent`.
+        Then so is a key that lies far from its first slot.
         """
         cdef uint8_t is_miss[BATCH]
-        cdef uint32_t missed[BATCH + 16]
-        cdef uint32_t missed_again[BATCH + 16]
         cdef size_t i
-        self.absent_count = 0
         probe_first(self, count, is_miss)
-        for i in range(self.long_count):
-            is_miss[self.long_rows[i]] = False
-            prefetch(<void*>(<Key*>self.states[self.long_rows[i]] - 1).low)
-        count = list_flagged(is_miss, count, missed)
-        probe_second(self, missed, count, is_miss)
-        for i in range(list_flagged(is_miss, count, missed_again)):
-            self.walk(keys, missed[missed_again[i]], adds)
-        for i in range(self.long_count):
-            self.walk(keys, self.long_rows[i], adds)
-        return self.absent_count
+        self.probe_on(count, is_miss)
+        self.check_long_keys(keys, is_miss)
+        count = list_flagged(is_miss, count, self.absent)
+        if not adds:
+            return count
+        for i in range(count):
+            self.walk(keys, self.absent[i])
+        return 0
 
-    cdef inline int walk(self, const Vector* keys, size_t row, bint adds) except -1 nogil:
+    cdef void probe_on(self, size_t count, uint8_t* is_miss) noexcept nogil:
+        """Step the rows that missed past other keys. For a long key, its hash will do here."""
+        cdef uint32_t rows[BATCH + 16]
+        cdef uint8_t moved[BATCH]
+        cdef size_t _
+        count = list_flagged(is_miss, count, rows)
+        for _ in range(ROUNDS):
+            step_past_others(self, rows, count, is_miss, moved)
+            count = pick_flagged(moved, rows, count, rows)
+
+    cdef void check_long_keys(self, const Vector* keys, uint8_t* is_miss) noexcept nogil:
+        """Compare the texts of the long keys whose hashes were found."""
+        cdef uint32_t rows[BATCH]
+        cdef uint8_t is_found[BATCH]
+        cdef size_t i, count = self.long_count
+        for i in range(count):
+            is_found[i] = not is_miss[self.long_rows[i]]
+        count = pick_flagged(is_found, self.long_rows, count, rows)
+        for i in range(count):
+            prefetch(<void*>(<Key*>self.states[rows[i]] - 1).low)
+            prefetch(<void*>((<Key*>self.states[rows[i]] - 1).low + keys.lengths[rows[i]]))
+        for i in range(count):
+            if unlikely(not has_text(<Key*>self.states[rows[i]] - 1, keys, rows[i])):
+                is_miss[rows[i]] = True
+
+    cdef inline int walk(self, const Vector* keys, size_t row) except -1 nogil:
         cdef Key* slot = <Key*>self.states[row] - 1
-        while slot.high and not holds(slot, Key(self.lows[row], self.highs[row]), keys, row):
-            slot = <Key*>(<uint8_t*>slot + self.stride)
+        while True:
             if <uint8_t*>slot == self.slots.data + self.capacity * self.stride:
                 slot = <Key*>self.slots.data
+            if not slot.high or holds(slot, Key(self.lows[row], self.highs[row]), keys, row):
+                break
+            slot = <Key*>(<uint8_t*>slot + self.stride)
         self.states[row] = <uint8_t*>(slot + 1)
-        if slot.high:
-            return 0
-        if adds:
-            return self.add(slot, row, keys)
-        self.absent[self.absent_count] = row
-        self.absent_count += 1
-        return 0
+        return 0 if slot.high else self.add(slot, row, keys)
 
     cdef inline int add(self, Key* slot, size_t row, const Vector* keys) except -1 nogil:
         cdef uint32_t length = keys.lengths[row]
@@ -201,38 +219,56 @@ cdef void probe_first(Table table, size_t count, uint8_t* is_miss) noexcept nogi
         is_miss[row] = ((slot.low ^ table.lows[row]) | (slot.high ^ table.highs[row])) != 0
 
 
-cdef void probe_second(Table table, const uint32_t* rows, size_t count,
-                       uint8_t* is_miss) noexcept nogil:
-    """After the last slot comes padding, which matches nothing."""
-    cdef size_t i, stride = table.stride
-    cdef const Key* slot
-    cdef uint64_t differs
+cdef void step_past_others(Table table, const uint32_t* rows, size_t count, uint8_t* is_miss,
+                           uint8_t* moved) noexcept nogil:
+    """After the last slot comes padding, which looks empty."""
+    cdef size_t i, row, stride = table.stride, last_byte = stride - sizeof(Key) - 1
+    cdef uint8_t* state
+    cdef Key slot
+    cdef bint differs, moves
     for i in range(count):
-        prefetch(<void*>(<size_t>table.states[rows[i]] + 2 * stride - 1))
+        row = rows[i]
+        state = table.states[row]
+        slot = (<Key*>state - 1)[0]
+        differs = ((slot.high ^ table.highs[row])
+                   | (slot.low ^ table.lows[row]) & mask_if(not is_long(&slot))) != 0
+        moves = differs & (slot.high != 0)
+        state += stride & mask_if(moves)
+        prefetch(<void*>(<size_t>state + last_byte))
+        table.states[row], is_miss[row], moved[i] = state, differs, moves
+
+
+cdef size_t pick_flagged(const uint8_t* flags, const uint32_t* rows, size_t count,
+                         uint32_t* picked) noexcept nogil:
+    cdef uint32_t places[BATCH + 16]
+    cdef size_t i
+    count = list_flagged(flags, count, places)
     for i in range(count):
-        slot = <Key*>(table.states[rows[i]] + stride) - 1
-        differs = (slot.low ^ table.lows[rows[i]]) | (slot.high ^ table.highs[rows[i]])
-        table.states[rows[i]] += stride & mask_if(differs == 0)
-        is_miss[i] = differs != 0
+        picked[i] = rows[places[i]]
+    return count
 
 
 cdef inline bint holds(const Key* slot, Key key, const Vector* keys, size_t row) noexcept nogil:
-    cdef const uint8_t* stored = <uint8_t*>slot.low
-    cdef size_t length = keys.lengths[row]
     if slot.high != key.high:
         return False
-    if length <= SHORT:
-        return slot.low == key.low
+    return has_text(slot, keys, row) if is_long(slot) else slot.low == key.low
+
+
+cdef inline bint has_text(const Key* slot, const Vector* keys, size_t row) noexcept nogil:
+    cdef const uint8_t* stored = <uint8_t*>slot.low
+    cdef size_t length = keys.lengths[row]
     return load32(stored) == length and are_equal(stored + LENGTH, keys.cells[row].text, length)
 
 
 cdef inline bint are_equal(const uint8_t* a, const uint8_t* b, size_t length) noexcept nogil:
     """For 16 bytes or more. Their hashes are equal already, so there is no early way out."""
-    cdef size_t done = 16, last = length - 16
+    cdef size_t i, at, done = 16, last = length - 16
     cdef uint64_t differs = difference(a, b) | difference(a + last, b + last)
     while done < last:
-        differs |= difference(a + done, b + done)
-        done += 16
+        for i in range(4):
+            at = min(done + 16 * i, last)
+            differs |= difference(a + at, b + at)
+        done += 64
     return not differs
 
 

@@ -19,6 +19,9 @@ from fastmr._pipeline cimport (
 cdef enum:
     NAME = 10  # bytes for each name below
 
+cdef enum Half:
+    NO_HALF, MORNING, AFTERNOON
+
 cdef const char* MONTHS = (
     "january   february  march     april     may       june      "
     "july      august    september october   november  december  "
@@ -173,6 +176,7 @@ cdef bint take_month_name(Span* text, Moment* m) noexcept nogil:
 
 cdef bint take_time_of_day(Span* text, Moment* m) noexcept nogil:
     """Whatever may follow a date. A colon leads to it in access logs."""
+    cdef Half half
     if text.start == text.end:
         return True
     if not (skip(text, ", ") or take_any(text, "Tt:") or text.start[-1] > 127):
@@ -187,7 +191,8 @@ cdef bint take_time_of_day(Span* text, Moment* m) noexcept nogil:
     if take_any(text, ".,") and not take_fraction(text, m):
         return False
     skip(text, " ")
-    if take_half_of_day(text, m):
+    if take_half_of_day(text, &half):
+        set_half_of_day(m, half)
         skip(text, " ")
     return text.start == text.end or take_zone(text)
 
@@ -202,12 +207,17 @@ cdef bint take_fraction(Span* text, Moment* m) noexcept nogil:
     return digits > 0
 
 
-cdef bint take_half_of_day(Span* text, Moment* m) noexcept nogil:
-    cdef bint is_afternoon = take(text, "pm") or take(text, "p.m.")
-    if not (is_afternoon or take(text, "am") or take(text, "a.m.")):
-        return False
-    m.hour = m.hour % 12 + 12 * is_afternoon if m.hour <= 12 else 24
-    return True
+cdef bint take_half_of_day(Span* text, Half* half) noexcept nogil:
+    if take(text, "pm") or take(text, "p.m."):
+        half[0] = AFTERNOON
+    else:
+        half[0] = MORNING if take(text, "am") or take(text, "a.m.") else NO_HALF
+    return half[0] != NO_HALF
+
+
+cdef inline void set_half_of_day(Moment* m, Half half) noexcept nogil:
+    """An hour over 12 is in neither half, and is made invalid."""
+    m.hour = m.hour % 12 + 12 * (half == AFTERNOON) if m.hour <= 12 else 24
 
 
 cdef bint take_zone(Span* text) noexcept nogil:
@@ -223,23 +233,29 @@ cdef bint take_zone(Span* text) noexcept nogil:
 
 
 cdef bint take_format(Span* text, Span format, Moment* m) noexcept nogil:
-    cdef uint8_t byte
+    cdef uint8_t byte, hour_directive = 0
+    cdef Half half = NO_HALF
     while format.start < format.end:
         byte = format.start[0]
         format.start += 1 + (byte == c'%')
         if byte == c'%':
-            if not take_directive(text, format.start[-1], m):
+            if not take_directive(text, format.start[-1], m, &half):
                 return False
+            if format.start[-1] in b"HI":
+                hour_directive = format.start[-1]
         elif is_blank(byte):
             skip(text, " \t")
         elif text.start < text.end and ascii_lower(text.start[0]) == ascii_lower(byte):
             text.start += 1
         else:
             return False
+    # %p may precede the hour. Without it, strptime takes %I for the morning's.
+    if hour_directive == c'I' or (hour_directive and half != NO_HALF):
+        set_half_of_day(m, half)
     return True
 
 
-cdef bint take_directive(Span* text, uint8_t directive, Moment* m) noexcept nogil:
+cdef bint take_directive(Span* text, uint8_t directive, Moment* m, Half* half) noexcept nogil:
     """One of fastmr.spec.expressions.DATE_DIRECTIVES."""
     cdef unsigned weekday
     if directive == c'Y':
@@ -252,7 +268,7 @@ cdef bint take_directive(Span* text, uint8_t directive, Moment* m) noexcept nogi
     if directive == c'd':
         return take_number(text, 1, 2, &m.day)
     if directive in b"HI":
-        return take_number(text, 1, 2, &m.hour)
+        return take_number(text, 1, 2, &m.hour) and (directive == c'H' or m.hour > 0)
     if directive == c'M':
         return take_number(text, 1, 2, &m.minute)
     if directive == c'S':
@@ -260,7 +276,7 @@ cdef bint take_directive(Span* text, uint8_t directive, Moment* m) noexcept nogi
     if directive == c'f':
         return take_fraction(text, m)
     if directive == c'p':
-        return take_half_of_day(text, m)
+        return take_half_of_day(text, half)
     if directive in b"bB":
         return take_name(text, MONTHS, &m.month)
     if directive in b"aA":

@@ -136,6 +136,20 @@ def test_formats_read_as_strptime_does(times, format):
     assert convert(TEXT.time(format), texts) == [datetime.strptime(t, format) for t in texts]
 
 
+@pytest.mark.parametrize("format", ["%Y %p %I:%M", "%Y %I:%M %p", "%Y %I:%M", "%Y %p"])
+def test_the_half_of_day_is_read_as_strptime_does(format):
+    def python_time(text):
+        try:
+            return datetime.strptime(text, format)
+        except ValueError:
+            return BAD
+
+    template = format.replace("%Y", "2020").replace("%M", "15")
+    halves = [template.replace("%p", half) for half in ("AM", "pm")]
+    texts = [half.replace("%I", f"{hour:02}") for half in halves for hour in range(25)]
+    assert convert(TEXT.time(format), texts) == list(map(python_time, texts))
+
+
 @given(st.lists(st.datetimes()))
 def test_times_survive_text_and_arrow(times):
     result, out = mr.Job(select=mr.record().time()).run(map(str, times)), io.BytesIO()

@@ -7,13 +7,14 @@ import os
 import re
 import stat
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from io import TextIOBase
 from itertools import chain, islice
 from typing import IO, Any
 
 from fastmr.errors import InputError, JobError, printable
-from fastmr.io.remote import Remote, as_name, is_url
+from fastmr.io.remote import Remote, as_name, is_hidden, is_url
 
 Blocks = Generator[bytes, None, None]
 
@@ -32,8 +33,9 @@ class Source:
         """The stored bytes, about `size` at a time."""
         raise NotImplementedError
 
-    def open(self) -> IO[bytes]:
-        raise NotImplementedError
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        """The stored bytes, as a file that can seek."""
+        raise JobError(f"{printable(self.name)} is not a file")
 
     def read_range(self, start: int, end: int) -> bytes:
         raise NotImplementedError
@@ -61,7 +63,8 @@ class LocalFile(Source):
 
     def read_range(self, start: int, end: int) -> bytes:
         with self.open() as file:
-            return os.pread(file.fileno(), end - start, start)
+            file.seek(start)
+            return file.read(end - start)
 
 
 class RemoteFile(Source):
@@ -71,11 +74,22 @@ class RemoteFile(Source):
         super().__init__(remote.name)
         self.remote, self.size = remote, size
 
-    def open(self) -> IO[bytes]:
-        return self.remote.open("rb")
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self.remote.errors(), self.remote.open("rb") if self.size else self._copy() as file:
+            yield file
+
+    @contextmanager
+    def _copy(self) -> Iterator[IO[bytes]]:
+        import tempfile
+
+        with tempfile.TemporaryFile() as file:
+            file.writelines(self.blocks(1 << 20))
+            yield file
 
     def blocks(self, size: int) -> Blocks:
-        with self.remote.errors(), self.open() as file:
+        remote = self.remote
+        with remote.errors(), remote.open("rb") if self.size else remote.stream() as file:
             yield from _blocks(file.read, size)
 
     def read_range(self, start: int, end: int) -> bytes:
@@ -88,8 +102,8 @@ class OpenFile(Source):
         super().__init__(name if isinstance(name, str) and name else "<file>")
         self.file = file
 
-    def open(self) -> IO[bytes]:
-        return self.file
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        return nullcontext(self.file)
 
     def blocks(self, size: int) -> Blocks:
         yield from _blocks(self.file.read, size)
@@ -205,7 +219,3 @@ def _files_under(path: str, parents: tuple[tuple[int, int], ...]) -> Iterator[Lo
 
 def _hidden_parts(path: str) -> int:
     return sum(map(is_hidden, path.split("/")))
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith(("_", ".")) and name not in (".", "..")

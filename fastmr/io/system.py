@@ -11,7 +11,10 @@ from contextlib import suppress
 
 
 def usable_cpus() -> int:
-    """The CPUs that this process may run on, within any cgroup's quota."""
+    """The CPUs that this process may run on, within any cgroup's quota.
+
+    loky.cpu_count does the same, but is too slow to import for every run.
+    """
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quotas = [*_cgroup_values("", "cpu.max")]
     for quota, period in zip(
@@ -51,6 +54,11 @@ def _read(path: str) -> str:
     with suppress(OSError), open(path, "rb", buffering=0) as file:
         return os.fsdecode(file.read())
     return ""
+
+
+def open_folder(path: str) -> int:
+    """A descriptor of a folder, which must not be a link to one."""
+    return os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
 
 
 def try_lock(descriptor: int) -> bool:

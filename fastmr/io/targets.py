@@ -52,7 +52,8 @@ class Stage:
 
     def read(self, name: str, start: int, size: int) -> bytes:
         with self.open(name, "rb") as file:
-            return os.pread(file.fileno(), size, start)
+            file.seek(start)
+            return file.read(size)
 
     @contextmanager
     def errors(self) -> Iterator[None]:
@@ -175,7 +176,7 @@ class LocalTarget(Target):
                 # What replaces a private file must not be readable on its way there.
                 os.mkdir(self.stage.path, 0o700 if os.path.exists(self._path) else 0o777)
             with suppress(FileNotFoundError):  # its last owner has just removed it
-                lock = os.open(self.stage.path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+                lock = system.open_folder(self.stage.path)
                 is_ours = False
                 try:
                     if not system.try_lock(lock):
@@ -234,6 +235,8 @@ class RemoteTarget(Target):
         self, remote: Remote, form: Form, overwrite: bool, sources: Sequence[Source]
     ) -> None:
         self.name, self.form = printable(remote.name), form
+        if remote.has_wildcard:  # fsspec would move and remove whatever it matches
+            raise OutputError(f"{self.name}: an output's URL cannot hold *, ? or [")
         self._remote, self._path, self._overwrite = remote, remote.path.rstrip("/"), overwrite
         parent, _, base = self._path.rpartition("/")
         hidden = f"_{base}.{os.urandom(8).hex()}.fastmr"
@@ -243,10 +246,7 @@ class RemoteTarget(Target):
         self._old_files()
 
     def _old_files(self) -> list[str]:
-        fs = self._remote.fs
-        with self._remote.errors():
-            fs.invalidate_cache()
-            found = [path for path in fs.find(self._path) if not path.startswith(self.stage.path)]
+        found = [p for p in self._remote.contents() if not p.startswith(self.stage.path)]
         if found and not self._overwrite:
             raise self._exists()
         if found:

@@ -28,12 +28,14 @@ def decompress(blocks: Iterable[bytes], codec: str, size: int, name: str) -> Ite
 
     The standard library's readers take a damaged second member for trailing rubbish, and drop it.
     """
-    new_member, member = _decompressor(codec), None
-    for block in blocks:
+    new_member, member, held = _decompressor(codec), None, b""
+    for stored in blocks:
+        block, held = held + stored, b""
         while block or (member and not member.needs_input):
             if member is None:
                 block = block.lstrip(b"\0")  # gzip and xz allow padding between members
-                if not block:
+                if not block or (codec == "gz" and _ends_in_gzip_header(block)):
+                    held = block
                     break
                 member = new_member()
             try:
@@ -43,13 +45,27 @@ def decompress(blocks: Iterable[bytes], codec: str, size: int, name: str) -> Ite
             if member.eof:
                 block, member = member.unused_data, None
             yield text
-    if member is not None:
+    if member is not None or held:
         raise InputError(f"{printable(name)} is cut short: its {codec} data does not end")
+
+
+def _ends_in_gzip_header(start: bytes) -> bool:
+    """isal loses its place in a header that comes in pieces."""
+    if not b"\x1f\x8b".startswith(start[:2]) or len(start) > MEMBER_SIZE:
+        return False
+    if len(start) < 12:
+        return True
+    has_checksum, has_extra, has_name, has_comment = (start[3] >> bit & 1 for bit in range(1, 5))
+    end = 10 + has_extra * (2 + int.from_bytes(start[10:12], "little"))
+    for _ in range(has_name + has_comment):
+        end = start.find(0, end) + 1 or len(start)
+    return end + 2 * has_checksum >= len(start)
 
 
 def _decompressor(codec: str) -> Callable[[], Any]:
     if codec == "zst":
-        return _zstd().ZstdDecompressor  # type: ignore[no-any-return]
+        window = _zstd().DecompressionParameter.window_log_max  # by default, too low for --long
+        return partial(_zstd().ZstdDecompressor, options={window: window.bounds()[1]})
     if codec == "bz2":
         import bz2
 

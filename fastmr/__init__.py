@@ -19,6 +19,9 @@ else:
 
         return streaming
 
+    def __dir__() -> list[str]:
+        return [*globals(), "streaming"]
+
 
 __all__ = ["__version__", "jobs", "streaming"]
 __all__ += api.__all__

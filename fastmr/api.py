@@ -1,5 +1,6 @@
 """The public API, without the jobs that are written with it."""
 
+from fastmr.engine.records import Row
 from fastmr.engine.settings import RunOptions
 from fastmr.errors import (
     FastMRError,
@@ -30,7 +31,7 @@ from fastmr.spec.aggregates import (
     sum,
     top,
 )
-from fastmr.spec.expressions import Expr, asc, desc, field, filename, first_seen, record
+from fastmr.spec.expressions import Expr, Order, asc, desc, field, filename, first_seen, record
 from fastmr.spec.formats import Format, access_log, csv, fields, jsonl, lines, parquet, words
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "Job",
     "JobError",
     "MissingExtraError",
+    "Order",
     "OutOfMemoryError",
     "Output",
     "OutputError",
@@ -49,6 +51,7 @@ __all__ = [
     "RecordError",
     "Result",
     "ResultError",
+    "Row",
     "RunOptions",
     "SkippedRecordsWarning",
     "Source",

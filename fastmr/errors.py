@@ -69,14 +69,14 @@ class SkippedRecordsWarning(UserWarning):
     """A run passed over bad records, as it was told to."""
 
 
-def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
-    """Import an optional package, or say how to install it."""
+def import_extra(module: str, extra: str | None, purpose: str) -> ModuleType:
+    """Import an optional package, or say how to install it: by an extra, if one has it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
-        message = f"{purpose} needs {package}: pip install 'fastmr[{extra}]'"
-        raise MissingExtraError(message) from error
+        wanted = f"'fastmr[{extra}]'" if extra else package
+        raise MissingExtraError(f"{purpose} needs {package}: pip install {wanted}") from error
 
 
 def printable(text: str) -> str:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import IO, Any, TypeAlias, Unpack
+from dataclasses import FrozenInstanceError
+from typing import IO, Any, NoReturn, TypeAlias, Unpack
 
 from fastmr.engine.driver import execute
+from fastmr.engine.inputs import RESULT
 from fastmr.engine.settings import Path, RunOptions
+from fastmr.errors import JobError
 from fastmr.io import sources
 from fastmr.result import Result
 from fastmr.spec.description import Description
@@ -35,6 +38,10 @@ class Job(Description):
         super().__post_init__()
         check_job(self)
 
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        """A frozen dataclass would let its subclass take new names, such as misspelt ones."""
+        raise FrozenInstanceError(f"cannot assign to {name!r}: a job cannot be changed")
+
     def run(self, source: Source, output: Output = None, **options: Unpack[RunOptions]) -> Result:
         """Run on paths, globs, URLs, an open file, an iterator of lines, or another `Result`.
 
@@ -51,8 +58,19 @@ class Job(Description):
         storage_options: passed to fsspec for URLs.
         split_size: bytes of input in one piece of work.
         """
+        if isinstance(source, list) and len(source) == 1 and isinstance(source[0], _ResultInput):
+            source = source[0].result
         rows = source._table if isinstance(source, Result) else source
         return Result(*execute(self, rows, output, options))
+
+
+class _ResultInput(sources.Source):
+    def __init__(self, result: Result) -> None:
+        super().__init__(RESULT)
+        self.result = result
+
+    def blocks(self, size: int) -> NoReturn:
+        raise JobError("a Result must be a job's only source")
 
 
 def inputs(
@@ -62,4 +80,6 @@ def inputs(
 
     The list is a source itself. Use it in place of an iterator, from which this takes an item.
     """
+    if isinstance(source, Result):
+        return [_ResultInput(source)]
     return sources.find_sources(source, storage_options)

@@ -14,7 +14,7 @@ from fastmr.engine.settings import Path, RunOptions, check_options
 from fastmr.engine.table import Table
 from fastmr.errors import ResultError, import_extra
 from fastmr.spec.nodes import Node, as_text
-from fastmr.spec.types import Kind
+from fastmr.spec.types import Kind, is_python
 
 if TYPE_CHECKING:
     import pandas
@@ -71,21 +71,21 @@ class Result:
 
     def to_pandas(self) -> pandas.DataFrame:
         """A DataFrame. Dates are datetime64, and integers with missing values are Int64."""
-        pa, pandas = import_extra("pyarrow", "arrow", "to_pandas()"), __import__("pandas")
+        pandas = import_extra("pandas", None, "to_pandas()")
+        pa = import_extra("pyarrow", "arrow", "to_pandas()")
         table = pa.table(self)
         frame = table.to_pandas(date_as_object=False)
         nullable = {pa.int64(): pandas.Int64Dtype(), pa.bool_(): pandas.BooleanDtype()}
         for name, node in self._columns.items():
-            if export.is_python(node.type):
+            if is_python(node.type):
                 frame[name] = self._objects(name)
             elif table[name].null_count and table[name].type in nullable:
                 frame[name] = table[name].to_pandas(types_mapper=nullable.get)
         return frame
 
     def to_polars(self) -> polars.DataFrame:
-        import polars
-
-        return polars.DataFrame(self)
+        frame: polars.DataFrame = import_extra("polars", None, "to_polars()").DataFrame(self)
+        return frame
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Stream the rows to pyarrow, Polars or DuckDB, a block at a time."""

@@ -10,16 +10,12 @@ import numpy as np
 from fastmr._columns import Array
 from fastmr.spec.nodes import Node, as_text
 from fastmr.spec.types import Kind, Type
+from fastmr.spec.types import is_python as is_python
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _MICROSECONDS_A_DAY = 86_400 * 10**6
-
-
-def is_python(type: Type) -> bool:
-    """Whether only Python objects can hold a column's values."""
-    return (type.item or type).kind is Kind.OBJECT
 
 
 def arrow_nodes(columns: Mapping[str, Node]) -> dict[str, Node]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, ClassVar
 
 from fastmr.spec.binding import find_name
@@ -28,13 +29,9 @@ class Row(tuple[Any, ...]):
         return _make_row, (self.names, tuple(self))
 
 
-_row_types: dict[tuple[str, ...], type[Row]] = {}
-
-
+@cache
 def _row_type(names: tuple[str, ...]) -> type[Row]:
-    return _row_types.get(names) or _row_types.setdefault(
-        names, type("Row", (Row,), {"names": names, "__slots__": ()})
-    )
+    return type("Row", (Row,), {"names": names, "__slots__": ()})
 
 
 def _make_row(names: tuple[str, ...], values: tuple[Any, ...]) -> Row:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
+from typing import NamedTuple
 
 from fastmr._memory import Buffer
 from fastmr.io.dialect import Dialect
@@ -33,6 +34,20 @@ def bundled(inputs: Sequence[Input], encoding: str) -> Iterator[list[Input]]:
         yield bundle
 
 
+class _File(NamedTuple):
+    input: Input
+    size: int
+    end: int  # in its bundle's text
+    dialect: Dialect
+
+    def columns(self) -> tuple[object, ...]:
+        return self.dialect.separator, self.dialect.names, self.dialect.width
+
+    def member(self) -> Member:
+        start = self.end - self.size + self.dialect.start
+        return Member(self.input.source.name, start, self.end, self.dialect.lines)
+
+
 def bundle_splits(splitter: Splitter, inputs: Sequence[Input]) -> Iterator[Split]:
     """One split for each run of files with the same columns."""
     files = [input.source for input in inputs if isinstance(input.source, LocalFile)]
@@ -41,17 +56,24 @@ def bundle_splits(splitter: Splitter, inputs: Sequence[Input]) -> Iterator[Split
     for file in files[text.extend_with_files([file.path for file in files], sizes) :]:
         raise changed(file)
     ends = list(accumulate(sizes))
-    found = zip(inputs, ends, sizes, _dialects(splitter, files, memoryview(text), ends))
-    for _, run in groupby(found, key=lambda file: file[3][:3]):
-        same = list(run)
-        members = [
-            Member(input.source.name, end - size + dialect.start, end, dialect.lines)
-            for input, end, size, dialect in same
-        ]
-        (first, _, _, dialect), size = same[0], sum(file[2] for file in same)
-        dialect = dialect._replace(header_rows=sum(file[3].header_rows for file in same))
-        split = Split(first.source, first.ordinals[0], dialect, 0, size, text, is_first=True)
-        yield split._replace(stored_size=size, members=members)
+    found = map(_File, inputs, sizes, ends, _dialects(splitter, files, memoryview(text), ends))
+    for _, run in groupby(found, _File.columns):
+        yield _split_of(list(run), text)
+
+
+def _split_of(files: Sequence[_File], text: Buffer) -> Split:
+    first, size = files[0], sum(file.size for file in files)
+    return Split(
+        first.input.source,
+        first.input.ordinals[0],
+        first.dialect._replace(header_rows=sum(file.dialect.header_rows for file in files)),
+        start=0,
+        end=size,
+        text=text,
+        is_first=True,
+        stored_size=size,
+        members=[file.member() for file in files],
+    )
 
 
 def _dialects(

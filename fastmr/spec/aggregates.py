@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from fastmr.errors import JobError
-from fastmr.spec.expressions import Expr, Order
+from fastmr.spec.expressions import Expr, Order, listed
 
 Columns: TypeAlias = Expr | Sequence[Expr] | Mapping[str, Expr]
 
@@ -86,7 +86,7 @@ def top(
     """
     if type(k) is not int or k < 1:
         raise JobError(f"k= takes a count of 1 or more, not {k!r}")
-    terms = [] if by is None else [by] if isinstance(by, Expr | Order | str) else list(by)
+    terms = [] if by is None else listed(by)
     reads_as_order = any(isinstance(term, Order) and term.descending for term in terms)
     orders = tuple(t if isinstance(t, Order) else Order(t, not reads_as_order) for t in terms)
     return Aggregate("top", None, k, orders, distinct, select, keep_key)

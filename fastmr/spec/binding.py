@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fastmr.errors import JobError
@@ -45,8 +45,19 @@ def find_name(name: str, names: Sequence[str]) -> int | None:
     """Where a name is: exactly, or else ignoring letter case and blanks."""
     if name in names:
         return names.index(name)
-    loose = ["".join(text.casefold().split()) for text in (name, *names)]
+    loose = [loose_name(text) for text in (name, *names)]
     return loose.index(loose[0], 1) - 1 if loose[0] in loose[1:] else None
+
+
+def loose_name(name: str) -> str:
+    return "".join(name.casefold().split())
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """A generated name, with as many underscores after it as set it apart."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def unknown_column(name: int | str, names: Sequence[str]) -> JobError:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from fastmr.errors import JobError
 from fastmr.spec.aggregates import Aggregate, Columns
-from fastmr.spec.expressions import Expr, Order
+from fastmr.spec.expressions import Expr, Order, listed
 from fastmr.spec.formats import Format, lines
 
 Pairs: TypeAlias = Iterable[tuple[Any, Any]] | None
@@ -41,9 +41,8 @@ class Description:
 
     @property
     def orders(self) -> list[Order]:
-        terms = self.order_by or []
-        listed = [terms] if isinstance(terms, str | Order) else terms
-        return [term if isinstance(term, Order) else Order(term, False) for term in listed]
+        terms = [] if self.order_by is None else listed(self.order_by)
+        return [term if isinstance(term, Order) else Order(term, False) for term in terms]
 
     def __post_init__(self) -> None:
         """Refuse parts of the wrong type, and parts that contradict each other."""
@@ -52,7 +51,7 @@ class Description:
             (not isinstance(self.format, Format), "format= takes a format, such as csv()"),
             (has_map and not callable(self.map), "map= takes a function"),
             (self.combine and not callable(self.combine), "combine= takes a function"),
-            (self.combine and not has_reduce, "combine= needs reduce="),
+            (self.combine and not (has_map and has_reduce), "combine= needs map= and reduce="),
             (
                 getattr(self.reduce, "__module__", "") in ("builtins", Aggregate.__module__)
                 and callable(self.reduce),
@@ -74,7 +73,5 @@ class Description:
         ):
             if is_wrong:
                 raise JobError(message)
-        if isinstance(self.order_by, Expr) or not all(
-            isinstance(order.term, str | None) for order in self.orders
-        ):
+        if not all(isinstance(order.term, str | None) for order in self.orders):
             raise JobError("order_by= takes names of result columns, desc(name) and first_seen()")

@@ -5,11 +5,12 @@ from __future__ import annotations
 import datetime
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, NoReturn, Protocol, TypeAlias
+from typing import Any, NamedTuple, NoReturn, Protocol, SupportsIndex, TypeAlias
 
 from fastmr.errors import JobError
 
 DATE_DIRECTIVES = "YymdHIMSfpbBaAzZ%"
+_FAR = 2**62  # beyond the end of any text
 
 Constant: TypeAlias = str | bytes | int | float | datetime.date
 Operand: TypeAlias = "Expr | Constant"
@@ -82,7 +83,7 @@ class Expr:
         """Convert to a float. `unit` may follow the number, and is written back in text output."""
         if decimal not in (".", ","):
             raise JobError(f"decimal= takes '.' or ',', not {decimal!r}")
-        if unit and (not unit.isprintable() or re.search(r'^[\d.,]|[\d"]$', unit)):
+        if unit and not _is_unit(unit):
             raise JobError(f"unit= takes a symbol such as 'c' or 'kg', not {unit!r}")
         return self._apply("number", unit or None, decimal, _checked_thousands(thousands, decimal))
 
@@ -112,10 +113,10 @@ class Expr:
 
     def __getitem__(self, positions: slice) -> Expr:
         """The characters `[a:b]`."""
-        if not isinstance(positions, slice) or positions.step not in (None, 1):
-            raise JobError(f"text is sliced as [a:b], not [{positions!r}]")
-        stop = 2**62 if positions.stop is None else positions.stop
-        return self._apply("slice", positions.start or 0, stop)
+        if not _is_plain_slice(positions):
+            raise JobError(f"text is sliced as [a:b], with integers, not [{positions!r}]")
+        stop = _FAR if positions.stop is None else positions.stop
+        return self._apply("slice", _clamped(positions.start or 0), _clamped(stop))
 
     def lower(self) -> Expr:
         """As `str.lower`."""
@@ -127,8 +128,8 @@ class Expr:
 
     def split(self, sep: str | None = None) -> Pieces:
         """Split at `sep`, or at white space. Take one piece with `[i]`."""
-        if sep == "":
-            raise JobError("split() cannot take an empty separator")
+        if sep is not None and not (isinstance(sep, str | bytes) and sep):
+            raise JobError(f"split() takes a separator of one character or more, not {sep!r}")
         return Pieces(self, sep)
 
     def extract(self, regex: str) -> Expr:
@@ -159,7 +160,7 @@ class Expr:
         return self._apply("matches", regex)
 
     def isin(self, values: Iterable[Constant]) -> Expr:
-        if isinstance(values, str | bytes):
+        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
             raise JobError(f"isin() takes a collection of values, not {values!r}")
         return self._apply("isin", Entries(values))
 
@@ -239,7 +240,7 @@ class Pieces:
         """One piece, or missing if there are too few."""
         if not isinstance(index, int):
             raise JobError(f"a piece is taken by its number, not by {index!r}")
-        return Expr("split", [self._text], (self._sep, index))
+        return Expr("split", [self._text], (self._sep, _clamped(index)))
 
 
 class Order(NamedTuple):
@@ -279,6 +280,28 @@ def first_seen() -> Order:
     return Order(None, False)
 
 
+def listed(terms: object) -> list[Any]:
+    """One term of an order, or several."""
+    if isinstance(terms, Iterable) and not isinstance(terms, str | Expr | Order):
+        return list(terms)
+    return [terms]
+
+
+def _is_plain_slice(positions: object) -> bool:
+    if not isinstance(positions, slice) or positions.step not in (None, 1):
+        return False
+    ends = (positions.start, positions.stop)
+    return all(end is None or isinstance(end, SupportsIndex) for end in ends)
+
+
+def _clamped(position: SupportsIndex) -> int:
+    return max(-_FAR, min(int(position), _FAR))
+
+
+def _is_unit(unit: object) -> bool:
+    return isinstance(unit, str) and unit.isprintable() and not re.search(r'^[\d.,]|[\d"]$', unit)
+
+
 def _checked_field(name: object) -> int | str:
     if isinstance(name, str) or (type(name) is int and abs(name) < 2**30):
         return name
@@ -286,12 +309,15 @@ def _checked_field(name: object) -> int | str:
 
 
 def _checked_thousands(thousands: str | None, decimal: str | None) -> str | None:
-    if thousands and (len(thousands) > 1 or thousands.isalnum() or thousands == decimal):
+    is_mark = isinstance(thousands, str) and len(thousands) == 1 and not thousands.isalnum()
+    if thousands and (not is_mark or thousands == decimal):
         raise JobError(f"thousands= takes one character, not decimal='s own, and not {thousands!r}")
     return thousands or None
 
 
 def _checked_format(format: str | None) -> str | None:
+    if not isinstance(format, str | None):
+        raise JobError(f"a date format is a string such as '%d/%m/%Y', not {format!r}")
     for directive in re.findall("%(.?)", format or "", re.DOTALL):
         if not directive or directive not in DATE_DIRECTIVES:
             known = " ".join(f"%{letter}" for letter in DATE_DIRECTIVES)

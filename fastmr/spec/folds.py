@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fastmr.errors import JobError
 from fastmr.spec.aggregates import Aggregate
-from fastmr.spec.binding import Binder
+from fastmr.spec.binding import Binder, free_name
 from fastmr.spec.expressions import Expr
 from fastmr.spec.nodes import ORDINAL, Codec, Node, output
 from fastmr.spec.types import BYTES, INTEGER, NUMBER, NUMERIC, Kind, Type
@@ -137,7 +137,8 @@ def named(columns: object, default: str) -> dict[str, object]:
     if len(listed) == 1:
         return {name_of(listed[0], default): listed[0]}
     names = [name_of(expr, f"{default}_{i}") for i, expr in enumerate(listed)]
+    kept = {name for name in names if names.count(name) == 1}
     return {
-        f"{default}_{i}" if names.count(name) > 1 else name: expr
+        name if name in kept else free_name(f"{default}_{i}", kept): expr
         for i, (name, expr) in enumerate(zip(names, listed))
     }

@@ -55,13 +55,20 @@ def csv(
     `quote=None` reads quotes as text, `trim=False` keeps the blanks round unquoted values, and
     `skip_rows` passes over that many lines first.
     """
-    if quote and not (len(quote) == 1 and "!" <= quote <= "~"):
+    if quote and not (isinstance(quote, str) and len(quote) == 1 and "!" <= quote <= "~"):
         raise JobError(f"quote= takes one ASCII character or None, not {quote!r}")
     if header is not None and not isinstance(header, bool):
         raise JobError(f"header= takes True, False or None, not {header!r}")
     if not isinstance(skip_rows, int) or skip_rows < 0:
         raise JobError(f"skip_rows= takes a count of lines, not {skip_rows!r}")
-    return Format("csv", "", _checked_separator(sep, quote), header, quote or None, trim, skip_rows)
+    return Format(
+        "csv",
+        sep=_checked_separator(sep, quote),
+        header=header,
+        quote=quote or None,
+        trim=trim,
+        skip_rows=skip_rows,
+    )
 
 
 def access_log() -> Format:

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from fastmr.errors import JobError
-from fastmr.spec.types import BYTES, INTEGER, Kind, Type
+from fastmr.spec.types import BYTES, INTEGER, Kind, Type, is_python
 
 
 class Node(NamedTuple):
@@ -99,5 +99,5 @@ def as_text(node: Node, as_json: bool = False) -> Node:
     """A node as text output shows it."""
     if node.kind is Kind.TEXT:
         return node
-    is_python = Kind.OBJECT in (node.kind, node.type.item and node.type.item.kind)
-    return Node("python_text" if is_python else "text", Type(Kind.TEXT), (node,), (as_json,))
+    op = "python_text" if is_python(node.type) else "text"
+    return Node(op, Type(Kind.TEXT), (node,), (as_json,))

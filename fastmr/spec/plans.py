@@ -24,7 +24,7 @@ from fastmr.spec.layout import (
     typed,
 )
 from fastmr.spec.nodes import ORDINAL, Codec, Node, Part, output
-from fastmr.spec.types import BOOLEAN, BYTES, INTEGER, OBJECT, Kind, Sort
+from fastmr.spec.types import BOOLEAN, BYTES, INTEGER, OBJECT, Sort, is_python
 
 PAIR_KEY, PAIR_VALUE = output(0, OBJECT), output(1, OBJECT)  # what Python code yields
 PAIR_ROWS = RowLayout((), [PAIR_KEY, PAIR_VALUE])
@@ -273,7 +273,7 @@ def _verbatim(record: Node) -> Selection:
 def _typed_result(node: Node, sorts: Sorts) -> Node:
     if node.op == "integer_or_float":
         return node.args[any(sort == Sort.FLOAT for _, _, sort in sorts)]
-    return typed(node, sorts) if (node.type.item or node.type).kind is Kind.OBJECT else node
+    return typed(node, sorts) if is_python(node.type) else node
 
 
 def _joined(left: Mapping[str, Node], right: Mapping[str, Node]) -> dict[str, Node]:

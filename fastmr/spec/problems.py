@@ -85,7 +85,8 @@ def _number_hint(node: Node, text: str) -> str:
     if re.fullmatch(r"[-+]?\d+([,.'_\s]\d+)+\D*", text):
         return "; if its mark groups digits pass thousands=, and if it is the point pass decimal="
     if node.op == "number" and re.match(r"[-+]?[\d.]+\s*\D+$", text):
-        return f" in unit={node.params[0]!r}"
+        unit = node.params[0]
+        return f" in unit={unit!r}" if unit else "; if a unit follows it, pass unit="
     return ""
 
 

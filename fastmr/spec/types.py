@@ -56,6 +56,11 @@ TIME = Type(Kind.TIME)
 BOOLEAN = Type(Kind.BOOLEAN)
 
 
+def is_python(type: Type) -> bool:
+    """Whether only Python objects can hold a column's values."""
+    return (type.item or type).kind is Kind.OBJECT
+
+
 class Sort(IntEnum):
     """What a value from Python code was. Numbered as in _objects.pxd."""
 

@@ -246,6 +246,46 @@ def test_a_damaged_file_is_named_and_leaves_no_output(codec, file, tmp_path):
         assert os.listdir(tmp_path) == [f"in.{codec}"]
 
 
+def test_a_long_zstd_window_is_read(file):
+    packer = _zstd().ZstdCompressor(options={_zstd().CompressionParameter.window_log: 28})
+    source = file(packer.compress(b"a a") + packer.flush(), "in.zst")
+    assert list(mr.word_count(source)) == [("a", 2)]
+
+
+def test_a_block_may_end_anywhere_in_a_gzip_header(file):
+    plain = gzip.compress(b"a\n")
+    header = plain[:3] + b"\x1e" + plain[4:10] + b"\6\0BC\2\0\x10\x10name\0comment\0"
+    member = header + zlib.crc32(header).to_bytes(4, "little")[:2] + plain[10:]
+    source = file(member * 2, "in.gz")
+    for split_size in range(1, 2 * len(member)):
+        assert list(mr.word_count(source, split_size=split_size)) == [("a", 2)]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [b'{"z":', b'{"a":1}}', b'{"a":2}{"a":3}'],
+        [b'{"z":[{},', b"{}]} ", b'{"a":2}{"a":3}'],
+        [b'{"z":[{}', b"{}]}", b'{"a":2}{"a":3}'],
+        [b'{"z":"}', b'{"}', b'{"a":2}{"a":3}'],
+        [b'{"a":1}\0{"a":2}'],
+    ],
+)
+def test_bad_json_lines_do_not_make_up_for_each_other(lines):
+    job = mr.Job(format=mr.jsonl(), select=mr.field("a"))
+    with pytest.warns(mr.SkippedRecordsWarning, match=f"skipped {len(lines)} "):
+        assert list(job.run(iter([b'{"a":0} \t', *lines]), on_error="skip")) == [("0",)]
+
+
+def test_only_the_json_fields_that_are_read_must_be_utf8():
+    lines = [b'{"a":"x","b":"\xff","\xfe":1}\n']
+    assert list(mr.Job(format=mr.jsonl(), select=mr.field("a")).run(lines)) == [("x",)]
+    with pytest.raises(mr.RecordError, match="encoding="):
+        mr.Job(format=mr.jsonl(), select=mr.field("b")).run(lines)
+    job = mr.Job(format=mr.jsonl(), select=[mr.field("b"), mr.field("c")])
+    assert list(job.run(lines, encoding="bytes")) == [(b"\xff", None)]
+
+
 def test_folders_globs_and_lists(file, tmp_path):
     for name in ("in/b", "in/a/c", "in/_SUCCESS", "in/.crc", "in/_tmp/d", "odd[1]", "odd1"):
         file(name, name)

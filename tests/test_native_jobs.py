@@ -5,6 +5,8 @@ import math
 import pickle
 import sys
 from datetime import date, datetime
+from decimal import Decimal
+from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -301,6 +303,111 @@ def test_parquet_columns_keep_their_types(tmp_path):
         job.run(tmp_path)
 
 
+@pytest.fixture
+def parquet(tmp_path):
+    """Writes a file of one column, and returns its path."""
+
+    def write(column, **options):
+        pa.parquet.write_table(pa.table({"a": column}), tmp_path / "in.parquet", **options)
+        return tmp_path / "in.parquet"
+
+    return write
+
+
+def read_parquet(path, **options):
+    return [value for [value] in mr.Job(format=mr.parquet()).run(path, **options)]
+
+
+CENTS = [Decimal(n) / 100 for n in range(-100, 2000)]
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (pa.array(CENTS, pa.decimal128(10, 2)), list(map(float, CENTS))),
+        (pa.array([*CENTS, None], pa.decimal128(38, 18)), [*map(float, CENTS), None]),
+        (pa.array([10**17 + 1, None], pa.decimal128(38, 0)), [10**17 + 1, None]),
+        (pa.array([UUID(int=2**127).bytes, None], pa.uuid()), [str(UUID(int=2**127)), None]),
+        (pa.array(["{}"], pa.json_()), ["{}"]),
+        (
+            pa.array([-1, None], pa.timestamp("ns")),
+            [datetime(1969, 12, 31, 23, 59, 59, 999999), None],
+        ),
+        (pa.array([0], pa.timestamp("ns", "+09:00")), [datetime(1970, 1, 1, 9)]),
+    ],
+)
+def test_parquet_values_are_exact(column, expected, parquet):
+    assert read_parquet(parquet(column)) == expected
+
+
+def test_parquet_times_of_96_bits_span_the_calendar(parquet):
+    times = [datetime(1, 1, 1), datetime(9999, 12, 31)]
+    assert read_parquet(parquet(times, use_deprecated_int96_timestamps=True)) == times
+
+
+@pytest.mark.parametrize(
+    "column",
+    [pa.array([2**64 // 1000 + 10**12], pa.timestamp("ms")), pa.array([2**63], pa.decimal128(38))],
+)
+def test_a_parquet_value_that_does_not_fit_is_an_error(column, parquet):
+    with pytest.raises(mr.InputError, match=r"in.parquet.*column 'a'"):
+        read_parquet(parquet(column))
+
+
+def test_parquet_text_must_be_utf8_or_read_as_bytes(parquet):
+    path = parquet(pa.array([b"\xff"]).view(pa.string()))
+    with pytest.raises(mr.InputError, match=r"in.parquet.*column 'a'.*encoding="):
+        read_parquet(path)
+    assert read_parquet(path, encoding="bytes") == [b"\xff"]
+
+
+def test_a_damaged_parquet_page_is_named(parquet):
+    path = parquet([0x41414141], compression="none", write_page_checksum=True)
+    whole = path.read_bytes()
+    for damaged in (whole.replace(b"AAAA", b"AAAB"), whole[:4] + b"\xff" * 10 + whole[14:]):
+        path.write_bytes(damaged)
+        with pytest.raises(mr.InputError, match=r"in\.parquet"):
+            read_parquet(path)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [("a_2,a,a", "a_2 a a_2_"), ("a,a,a_1", "a a_1_ a_1"), ("field_1,,b", "field_1 field_1_ b")],
+)
+def test_a_generated_name_takes_no_other_columns(header, columns):
+    result = mr.Job(format=mr.csv(header=True)).run(iter([header, "1,2,3"]))
+    assert (result.columns, list(result)) == (columns.split(), [("1", "2", "3")])
+
+
+def test_a_generated_name_takes_no_other_expressions():
+    job = mr.Job(format=mr.csv(), select=[mr.field("a"), mr.field("a"), mr.field("value_0")])
+    result = job.run(iter(["a,value_0", "1,2"]))
+    assert (result.columns, list(result)) == (["value_0_", "value_1", "value_0"], [("1", "1", "2")])
+
+
+def test_a_job_is_frozen():
+    for name in ("limit", "limt"):
+        with pytest.raises(AttributeError):
+            setattr(mr.Job(), name, 3)
+
+
+def test_a_result_is_one_input():
+    inputs = mr.inputs(mr.word_count(iter(["a b a"])))
+    assert [input.name for input in inputs] == ["<result>"]
+    assert mr.access_count(inputs, weight=1).to_dict() == {"a": 2, "b": 1}
+    with pytest.raises(mr.JobError, match="only source"):
+        mr.dedupe(inputs * 2)
+
+
+def test_slices_and_pieces_take_any_integer():
+    assert values(A[-(10**30) : 10**30], "ab") == ["ab"]
+    assert values(A.split()[10**30], "ab") == [None]
+
+
+def test_every_public_name_is_listed():
+    assert {*mr.__all__, "Order", "Row"} <= set(dir(mr))
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -316,6 +423,18 @@ def test_parquet_columns_keep_their_types(tmp_path):
         (lambda: mr.Job(key=mr.record(), select=mr.record()), "select="),
         (lambda: mr.Job(key=A).run(iter([])), "format="),
         (lambda: A.lookup([1]), "mapping"),
+        (lambda: A["a":], "sliced"),
+        (lambda: A[:1.5], "sliced"),
+        (lambda: A.split(1), "separator"),
+        (lambda: A.isin(1), "collection"),
+        (lambda: A.number(unit=1), "unit="),
+        (lambda: A.integer(thousands=1), "thousands="),
+        (lambda: A.date(1), "format"),
+        (lambda: mr.csv(quote=1), "quote="),
+        (lambda: mr.Job(format=PIPES, reduce=mr.top(1, by=1)), r"field\(1\)"),
+        (lambda: mr.Job(order_by=1), "order_by="),
+        (lambda: mr.Job(format=PIPES, key=A, order_by=A), "order_by="),
+        (lambda: mr.Job(key=mr.record(), combine=zip, reduce=mr.count()), "map="),
         (lambda: mr.dedupe({"a": 1}), "a source is"),
         (lambda: A.date("%Q"), "%Q"),
         (lambda: mr.dedupe(iter([]), worker=2), "no option 'worker'"),

@@ -21,7 +21,7 @@ from fastmr.io.headers import Needs
 from fastmr.io.sources import LocalFile, Source
 from fastmr.io.splits import BLOCK, Input, Split, Splitter, place
 from fastmr.io.text import compression, is_plain
-from fastmr.spec.binding import FieldsUnknown, Schema
+from fastmr.spec.binding import FieldsUnknown, Schema, free_name, loose_name
 from fastmr.spec.description import Description
 from fastmr.spec.formats import lines
 from fastmr.spec.nodes import Node, Part, walk
@@ -76,7 +76,7 @@ class FileReading:
     def _bind(self, job: Description) -> Plan:
         schema = Schema(job.format, self._settings.encoding == "bytes")
         if job.format.name == "parquet":
-            return make_plan(job, schema._replace(columns=self._parquet_columns()))
+            return make_plan(job, schema._replace(columns=self._parquet_columns(schema.is_bytes)))
         try:
             plan = make_plan(job, schema)
         except FieldsUnknown:  # the job takes the whole record, so the first file's header counts
@@ -87,13 +87,13 @@ class FileReading:
             self._peek()
         return plan
 
-    def _parquet_columns(self) -> dict[str, Node]:
+    def _parquet_columns(self, is_bytes: bool) -> dict[str, Node]:
         from fastmr.io.arrow import open_parquet, parquet_types
 
         if not self._inputs:
             raise InputError("there is no Parquet file to take the columns from")
         with open_parquet(self._inputs[0].source) as file:
-            types = parquet_types(file)
+            types = parquet_types(file, is_bytes)
         return {name: Node("source", t, (), (Part.FIELD, name)) for name, t in types.items()}
 
     def _peek(self) -> Dialect | None:
@@ -180,7 +180,8 @@ def _columns_of(dialect: Dialect | None) -> Mapping[str, int | str]:
     names: Sequence[str] = dialect.names or [""] * (dialect.width or 1)
     columns: dict[str, int | str] = {}
     for index, name in enumerate(names):
-        title = name if name and name not in columns else f"{name or 'field'}_{index}"
+        is_new = name and name not in columns
+        title = name if is_new else free_name(f"{name or 'field'}_{index}", {*names, *columns})
         columns[title] = name if name and names.count(name) == 1 else index
     return columns
 
@@ -189,7 +190,7 @@ def _agreeing(
     splits: Callable[[], Iterator[Split]], first: Dialect, is_verbatim: bool
 ) -> Iterator[Split]:
     def columns(dialect: Dialect) -> tuple[Any, ...]:
-        names = ["".join(name.casefold().split()) for name in dialect.names or ()]
+        names = [loose_name(name) for name in dialect.names or ()]
         return (dialect.separator, names) if is_verbatim else sorted(names), dialect.width
 
     for split in splits():

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ import numpy as np
 from fastmr._columns import Array
 from fastmr.errors import InputError, JobError, import_extra, printable
 from fastmr.io.dialect import Dialect
-from fastmr.io.sources import OpenFile, Source
+from fastmr.io.sources import Source
 from fastmr.io.splits import Input, Split
 from fastmr.spec.types import BOOLEAN, DATE, INTEGER, NUMBER, TEMPORAL, TIME, Kind, Type
 
@@ -31,8 +33,6 @@ def pyarrow(purpose: str, *submodules: str) -> Any:
 def from_arrow(column: Any, type: Type) -> Array:
     pa = pyarrow("Arrow")
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
     if type.kind is Kind.TEXT:
         column = column.cast(
             pa.large_binary() if _is_binary(pa, column.type) else pa.large_string()
@@ -46,14 +46,23 @@ def from_arrow(column: Any, type: Type) -> Array:
     return Array(type).assign(column.fill_null(0).to_numpy(), _missing(column))
 
 
+def _to_arrow(pa: Any, texts: Array, type: Any) -> Any:
+    valid = np.packbits(texts.missing.array(np.uint8) ^ 1, bitorder="little")
+    buffers = [pa.py_buffer(b) for b in (valid, texts.values, texts.text)]
+    return pa.Array.from_buffers(type, len(texts), buffers)
+
+
 def _missing(column: Any) -> Any:
     return column.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
 
 
 def _as_microseconds(pa: Any, times: Any) -> Any:
-    if getattr(times.type, "tz", None):
-        times = pa.compute.local_timestamp(times)
-    microseconds = times.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+    zone = getattr(times.type, "tz", None)
+    if getattr(times.type, "unit", None) == "ns":  # a cast would round up before 1970
+        floored = times.cast(pa.int64()).fill_null(0).to_numpy() // 1000
+        times = pa.array(floored, mask=_missing(times))
+    times = times.cast(pa.timestamp("us", zone))
+    microseconds = (pa.compute.local_timestamp(times) if zone else times).cast(pa.int64())
     low, high = (bound.as_py() or 0 for bound in pa.compute.min_max(microseconds).values())
     if not _MICROSECONDS[0] <= low <= high < _MICROSECONDS[1]:
         raise pa.ArrowInvalid("a date is outside the years 1 to 9999")
@@ -80,10 +89,7 @@ class Regex:
             ) from None
 
     def __call__(self, texts: Array) -> Computed:
-        pa = self._pa
-        valid = np.packbits(texts.missing.array(np.uint8) ^ 1, bitorder="little")
-        buffers = [pa.py_buffer(b) for b in (valid, texts.values, texts.text)]
-        result = self._apply(pa.Array.from_buffers(self._text, len(texts), buffers))
+        result = self._apply(_to_arrow(self._pa, texts, self._text))
         return [from_arrow(result, self._type)], []
 
     def _apply(self, texts: Any) -> Any:
@@ -113,6 +119,19 @@ class JsonFields:
         )
 
     def __call__(self, lines: Array) -> Computed:
+        if _is_utf8(lines):
+            return self._read(lines)
+        # pyarrow refuses a line with other bytes anywhere, so they cross it in disguise.
+        mark = "~" + os.urandom(16).hex()
+        columns, rejects = self._read(self._changed(lines, partial(_disguised, mark)))
+        return [self._changed(column, partial(_undisguised, mark)) for column in columns], rejects
+
+    def _changed(self, texts: Array, change: Callable[[bytes], bytes]) -> Array:
+        pa = self._pa
+        values = _to_arrow(pa, texts, pa.large_binary()).to_pylist()
+        return from_arrow(pa.array([v and change(v) for v in values], pa.binary()), self._type)
+
+    def _read(self, lines: Array) -> Computed:
         rejects: list[tuple[int, str]] = []
         bounds = lines.values.array(np.int64)
         text = self._pa.py_buffer(lines.text)
@@ -127,7 +146,7 @@ class JsonFields:
         reading = pa.json.ReadOptions(use_threads=False, block_size=len(block) + 1)
         try:
             reason = "the line is not one JSON object"
-            if all(np.frombuffer(text, np.uint8)[bounds[first:end]] == ord("{")):
+            if _are_braced(np.frombuffer(text, np.uint8), bounds[first : end + 1]):
                 table = pa.json.read_json(pa.BufferReader(block), reading, self._options)
                 if table.num_rows == end - first:
                     return [table]
@@ -149,6 +168,40 @@ class JsonFields:
         )
 
 
+def _is_utf8(lines: Array) -> bool:
+    try:
+        str(lines.text, "utf-8")
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _disguised(mark: str, line: bytes) -> bytes:
+    """Each byte that is not UTF-8 as the mark and two hex digits."""
+    text = line.decode(errors="surrogateescape")
+    return re.sub(r"[\udc80-\udcff]", lambda b: f"{mark}{ord(b[0]) & 0xFF:x}", text).encode()
+
+
+def _undisguised(mark: str, text: bytes) -> bytes:
+    first, *rest = text.split(mark.encode())
+    return first + b"".join(bytes([int(piece[:2], 16)]) + piece[2:] for piece in rest)
+
+
+def _are_braced(text: Any, bounds: Any) -> bool:
+    """Whether each line runs from { to }, and holds no NUL, at which pyarrow would stop.
+
+    No object can go on from a } to a {, so then as many objects as lines are one to a line.
+    """
+    starts, ends = bounds[:-1], bounds[1:] - 1
+    is_padded = text[ends - 1] != ord("}")
+    padded = (text[a:b].tobytes() for a, b in zip(starts[is_padded], ends[is_padded]))
+    return bool(
+        (text[starts] == ord("{")).all()
+        and text[bounds[0] : bounds[-1]].all()
+        and all(line.rstrip(b" \t").endswith(b"}") for line in padded)
+    )
+
+
 def _json_fields(pa: Any, paths: list[list[str]]) -> list[tuple[str, Any]]:
     children: dict[str, list[list[str]]] = {}
     for first, *rest in paths:
@@ -165,21 +218,26 @@ def _json_fields(pa: Any, paths: list[list[str]]) -> list[tuple[str, Any]]:
 @contextmanager
 def open_parquet(source: Source) -> Iterator[Any]:
     pa = pyarrow("parquet()", "parquet")
-    with ExitStack() as stack:
-        file = source.open() if isinstance(source, OpenFile) else stack.enter_context(source.open())
+    with source.open() as file:
         try:
-            yield pa.parquet.ParquetFile(file)
-        except pa.ArrowException as error:
-            raise InputError(
-                f"{printable(source.name)} cannot be read as Parquet: {error}"
-            ) from None
+            # INT96's usual unit, the nanosecond, wraps outside the years 1677 to 2262.
+            yield pa.parquet.ParquetFile(
+                file, coerce_int96_timestamp_unit="us", page_checksum_verification=True
+            )
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            # pyarrow reports damage as a bare OSError. Any other is the storage's own.
+            if isinstance(error, OSError) and (error.errno or type(error) is not OSError):
+                raise
+            message = f"{source.name} cannot be read as Parquet: {str(error).strip()}"
+            raise InputError(printable(message)) from None
 
 
-def parquet_types(file: Any) -> dict[str, Type]:
+def parquet_types(file: Any, is_bytes: bool = False) -> dict[str, Type]:
     """The columns' types. Nested ones are OBJECT, and cannot be read."""
-    pa, types = pyarrow("parquet()"), {}
+    pa = pyarrow("parquet()")
     kinds = [
         (pa.types.is_integer, INTEGER),
+        (lambda type: pa.types.is_decimal(type) and type.scale == 0, INTEGER),
         (pa.types.is_floating, NUMBER),
         (pa.types.is_decimal, NUMBER),
         (pa.types.is_boolean, BOOLEAN),
@@ -188,17 +246,28 @@ def parquet_types(file: Any) -> dict[str, Type]:
         (pa.types.is_nested, Type(Kind.OBJECT)),
         (lambda type: _is_binary(pa, type), Type(Kind.TEXT, is_bytes=True)),
     ]
-    for field in file.schema_arrow:
-        type = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
-        types[field.name] = next((ours for test, ours in kinds if test(type)), Type(Kind.TEXT))
-    return types
+    text = Type(Kind.TEXT, is_bytes=is_bytes)
+    return {
+        field.name: next((ours for test, ours in kinds if test(_plain_type(pa, field.type))), text)
+        for field in file.schema_arrow
+    }
+
+
+def _plain_type(pa: Any, type: Any) -> Any:
+    if _is_uuid(type):
+        return pa.string()
+    return type.value_type if pa.types.is_dictionary(type) else getattr(type, "storage_type", type)
+
+
+def _is_uuid(type: Any) -> bool:
+    return getattr(type, "extension_name", None) == "arrow.uuid"
 
 
 def parquet_splits(input: Input) -> Generator[Split, None, None]:
-    """A split is a row group, or all of them if the file is an open one."""
+    """A split is a row group, or all of them if the file is an open one or has no ranges."""
     with open_parquet(input.source) as file:
         groups = file.num_row_groups
-    step = max(groups, 1) if input.source.is_pinned else 1
+    step = max(groups, 1) if input.source.size is None else 1
     for start, ordinal in zip(range(0, groups, step), input.ordinals):
         split = Split(input.source, ordinal, Dialect(), start, start + step, is_first=start == 0)
         yield split._replace(stored_size=-(-(input.source.size or 0) // groups))
@@ -215,4 +284,32 @@ def parquet_batches(split: Split, wanted: dict[str, Type]) -> Iterator[tuple[lis
                 )
         groups = range(split.start, split.end)
         for batch in file.iter_batches(1 << 14, groups, list(wanted), use_threads=False):
-            yield [from_arrow(batch[name], type) for name, type in wanted.items()], len(batch)
+            yield [_parquet_column(batch, name, type) for name, type in wanted.items()], len(batch)
+
+
+def _parquet_column(batch: Any, name: str, type: Type) -> Array:
+    pa = pyarrow("parquet()")
+    try:
+        column = _plain_column(pa, batch[name])
+        if type.kind is Kind.TEXT and not type.is_bytes:
+            _check_utf8(pa, column)
+        return from_arrow(column, type)
+    except pa.ArrowException as error:
+        raise pa.ArrowInvalid(f"in the column {name!r}, {error}") from None
+
+
+def _plain_column(pa: Any, column: Any) -> Any:
+    if _is_uuid(column.type):
+        return pa.array([uuid and str(uuid) for uuid in column.to_pylist()], pa.string())
+    column = getattr(column, "storage", column)
+    column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+    # Only by way of its text does a decimal become the nearest float.
+    return column.cast(pa.string()) if pa.types.is_decimal(column.type) else column
+
+
+def _check_utf8(pa: Any, column: Any) -> None:
+    """Parquet's reader takes a string's bytes on trust."""
+    try:
+        column.cast(pa.large_string()).validate(full=True)
+    except pa.ArrowInvalid:
+        raise pa.ArrowInvalid("text is not UTF-8: pass encoding='bytes'") from None

@@ -3,8 +3,10 @@
 import csv
 import gzip
 import json
+import math
 import os
 import random
+import sys
 from datetime import date, datetime
 
 import duckdb
@@ -130,6 +132,42 @@ def test_lists_and_python_values_leave_too(tmp_path):
     assert (tmp_path / "out.tsv").read_text() == 'a\t["\\"x","y"]\n'
     objects = mr.Job(map=lambda line: [(line, (1, 2))]).run(iter("a"))
     assert objects.to_pandas()["value"][0] == objects.to_numpy()["value"][0] == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([[math.nan, b"x"]], [[None, "x"]]),
+        ([{b"k": (-math.inf, "\ud800")}, b"x"], [{"k": [-math.inf, "\ud800"]}, "x"]),
+        ([math.nan, math.inf, "a"], [None, math.inf, "a"]),
+        ([math.nan, math.inf], [None, math.inf]),
+    ],
+)
+def test_python_values_are_valid_json(values, expected, tmp_path):
+    def written(**parts):
+        job = mr.Job(map=lambda line: [(line, value) for value in values], **parts)
+        job.run(iter("a"), tmp_path / "out.jsonl", overwrite=True)
+        lines = (tmp_path / "out.jsonl").read_text().splitlines()
+        return [json.loads(line, parse_constant=pytest.fail)["value"] for line in lines]
+
+    assert written() == expected
+    [collected] = written(reduce={"value": mr.collect()})
+    assert collected[-1] == expected[-1]
+
+
+@pytest.mark.parametrize("value", [[b"\xff"], {1: "a", "1": "b"}])
+def test_what_json_cannot_hold_is_refused_but_shown(value, tmp_path):
+    result = mr.Job(map=lambda line: [(line, value)]).run(iter("a"))
+    with pytest.raises(mr.OutputError, match="JSON"):
+        result.write(tmp_path / "out.jsonl")
+    assert "1 row" in repr(result)
+
+
+@pytest.mark.parametrize("package", ["pandas", "polars"])
+def test_a_missing_package_is_named(package, result, monkeypatch):
+    monkeypatch.setitem(sys.modules, package, None)
+    with pytest.raises(mr.MissingExtraError, match=f"pip install {package}"):
+        getattr(result, f"to_{package}")()
 
 
 def test_an_empty_result_keeps_its_columns(tmp_path):

@@ -17,11 +17,11 @@ import fastmr as mr
 from fastmr.engine.progress import progress_bar
 from fastmr.errors import import_extra, printable
 from fastmr.hadoop.arguments import parse_arguments
-from fastmr.jobs.access_count import is_named_as_table
+from fastmr.jobs.access_count import default_format
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-# How the Python API's options read as flags. Quoted text is the user's, and stays as it is.
+# How the Python API's options read as flags.
 _PHRASES = {
     "csv(header=True)": "--header",
     "csv(header=False)": "--no-header",
@@ -31,13 +31,15 @@ _PHRASES = {
     " (in a job of your own, give it to .date())": "",
     " (lines are passed as an iterator, not a list)": "",
     " (in a job of your own, use .number())": "",
+    "read it with format=parquet()": "read it with parquet(), in a job of your own",
     "Got unexpected extra argument": "further inputs go after -i; got an extra argument",
     "use csv() and leave header= on": "leave out --no-header and --format fields",
 }
-_OPTION = re.compile(
-    r"(?<!\w)'(?:[^'\\]|\\.)*'|" + "|".join(map(re.escape, _PHRASES)) + r"|(?<=[ (])(?P<name>"
-    r"encoding|sep|header|quote|unit|decimal|thousands|date_format|memory|workers|temp_dir"
-    r"|on_error|format|partitions|skip_rows|split_size|k)=(?P<value>')?"
+_QUOTED = r"""(?<![\w'"])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_OPTION = (
+    r"(?<![^ (])(?P<name>encoding|sep|header|quote|unit|decimal|thousands|date_format|memory"
+    r"|workers|temp_dir|on_error|format|partitions|skip_rows|split_size|k)="
+    r"""(?=(?P<value>['"]|\d+$)|[,;:)]?(?: |$))"""
 )
 
 
@@ -52,9 +54,9 @@ class ColumnType(click.ParamType):  # type: ignore[type-arg]
         return int(value) - (int(value) > 0)
 
 
-def _column(flag: str, default: int | None, what: str) -> Decorator:
+def _column(flag: str, what: str) -> Decorator:
     help = f"{what}: a number from 1, or a name."
-    return click.option(flag, type=ColumnType(), default=default, show_default=True, help=help)
+    return click.option(flag, type=ColumnType(), show_default=True, help=help)
 
 
 def _unescaped(ctx: object, param: object, value: str | None) -> str | None:
@@ -91,8 +93,8 @@ _run_options = _stacked(
     click.option("--workers", type=int, metavar="N", help="By default, one for each CPU."),
     click.option("--memory", metavar="SIZE", help="The budget, such as 2GB."),
     click.option("--temp-dir", metavar="DIR", help="Where rows spill beyond the budget."),
-    click.option("--encoding", default="utf-8", metavar="CODEC", help="A codec, or bytes."),
-    click.option("--on-error", default="raise", metavar="skip|FILE", help="For bad records."),
+    click.option("--encoding", metavar="CODEC", help="A codec, or bytes."),
+    click.option("--on-error", metavar="skip|FILE", help="For bad records."),
     click.option("--progress/--no-progress", default=None, help="By default, on a terminal."),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     click.option("--storage-option", multiple=True, metavar="NAME=VALUE", help="For URLs."),
@@ -113,10 +115,16 @@ def commands() -> None:
 
 
 def _job(name: str, summary: str, example: str, *options: Decorator) -> None:
+    job = getattr(mr, name.replace("-", "_"))
+
     @commands.command(name, help=summary, epilog=f"\b\nExample:\n  fastmr {name} {example}")
     @_stacked(*options, _run_options)
     def command(**flags: Any) -> None:
-        _run(getattr(mr, name.replace("-", "_")), **flags)
+        _run(job, **flags)
+
+    for option in command.params:
+        if (default := job.__kwdefaults__.get(option.name)) is not None:
+            option.default = default + 1 if isinstance(option.type, ColumnType) else default
 
 
 _job(
@@ -124,7 +132,7 @@ _job(
     "Count each word.",
     "books/ counts.tsv --lower --top 100",
     _top,
-    click.option("--delimiters", default="", callback=_unescaped, help="Also end words at these."),
+    click.option("--delimiters", callback=_unescaped, help="Also end words at these."),
     click.option("--lower", is_flag=True, help="Ignore letter case."),
 )
 _job(
@@ -137,19 +145,17 @@ for _name, _summary, _example in (
     ("date-count", "Count a CSV's rows by date.", "orders.csv --column placed"),
     ("reformat-dates", "Rewrite a CSV's dates as 2017-11-28.", "orders.csv new.csv --column 6"),
 ):
-    _job(
-        _name, _summary, _example, _column("--column", 6, "The date"), _date_format, _table_options
-    )
+    _job(_name, _summary, _example, _column("--column", "The date"), _date_format, _table_options)
 _job(
     "hottest-days",
     "Find each month's hottest days.",
     "weather.csv -k 3 --temperature-column temp_max",
-    click.option("-k", "--k", default=2, show_default=True, help="Days a month."),
-    _column("--time-column", 1, "The time"),
-    _column("--temperature-column", 2, "The temperature"),
-    click.option("--unit", default="c", show_default=True, help="What may follow a temperature."),
-    click.option("--distinct-days/--no-distinct-days", default=True, help="Rank days or readings."),
-    click.option("--decimal", default=".", metavar="CHAR", help="The decimal mark: . or ,"),
+    click.option("-k", "--k", type=int, show_default=True, help="Days a month."),
+    _column("--time-column", "The time"),
+    _column("--temperature-column", "The temperature"),
+    click.option("--unit", show_default=True, help="What may follow a temperature."),
+    click.option("--distinct-days/--no-distinct-days", help="Rank days or readings."),
+    click.option("--decimal", metavar="CHAR", help="The decimal mark: . or ,"),
     _thousands,
     _date_format,
     _table_options,
@@ -158,8 +164,8 @@ _job(
     "access-count",
     "Rank visitors by their visits.",
     "'logs/*.gz' --top 10",
-    _column("--column", 1, "The visitor"),
-    _column("--weight", None, "Sum this instead of counting lines"),
+    _column("--column", "The visitor"),
+    _column("--weight", "Sum this instead of counting lines"),
     _top,
     _thousands,
     _table_options,
@@ -200,13 +206,14 @@ def _run(
     storage_option: Sequence[str],
     **flags: Any,
 ) -> None:
-    sources = [sys.stdin.buffer if name == "-" else name for name in (source, *more)]
+    sources: list[Any] = [sys.stdin.buffer if name == "-" else name for name in (source, *more)]
     flags["storage_options"] = dict(map(_storage_option, storage_option))
     if "format" in flags:
         names = ("format", "sep", "header", "quote", "no_quote", "no_trim", "skip_rows")
         table = {name: flags.pop(name) for name in names}
         flags["format"] = _format(**table)
         if job is mr.access_count and flags["format"] and not (table["format"] or table["sep"]):
+            sources = mr.inputs(sources, flags["storage_options"])
             _refuse_unclear_table(flags, sources)
     with ExitStack() as stack:
         if progress or (progress is None and sys.stderr.isatty()):
@@ -217,7 +224,7 @@ def _run(
         stdout = Terminal() if sys.stdout.isatty() else sys.stdout.buffer
         target = stdout if output in (None, "-") else output
         try:
-            job(sources, target, **flags)
+            job(sources, target, **{name: v for name, v in flags.items() if v is not None})
         except BrokenPipeError:  # the reader has had enough, as `head` does
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -236,9 +243,8 @@ def _format(
 
 def _refuse_unclear_table(flags: dict[str, Any], sources: Sequence[Any]) -> None:
     """Visits are split at blanks by default, and a CSV's flag must not change that unnoticed."""
-    has_names = any(isinstance(flags[name], str) for name in ("column", "weight"))
-    names = (file.name for file in mr.inputs(sources, flags["storage_options"]))
-    if not has_names and not all(map(is_named_as_table, names)):
+    usual = default_format((file.name for file in sources), flags["column"], flags["weight"])
+    if usual.name != "csv":
         raise click.UsageError("these flags are for CSV: add --format csv or --sep, or drop them")
 
 
@@ -260,12 +266,26 @@ class Terminal:
 
 
 def _in_flags(message: object) -> str:
+    """Name flags in place of options. What is quoted or was typed is the user's, and stays."""
+
     def flag(found: re.Match[str]) -> str:
         if not found["name"]:
-            return _PHRASES.get(found[0], found[0])
-        return "--" + found["name"].replace("_", "-") + (" '" if found["value"] else "")
+            return _PHRASES.get(found["phrase"], found[0])
+        return "--" + found["name"].replace("_", "-") + " " * bool(found["value"])
 
-    return printable(_OPTION.sub(flag, " " + str(message))[1:])
+    typed = sorted((word for word in sys.argv[1:] if re.search("[='\"]", word)), key=len)[::-1]
+    phrases = "|".join(map(re.escape, _PHRASES))
+    patterns = [_QUOTED, *map(re.escape, typed), f"(?P<phrase>{phrases})", _OPTION]
+    return re.sub("|".join(patterns), flag, str(message))
+
+
+def _described(error: Exception) -> str:
+    """Only advice is put in flags, and never a path or the words of the user's own code."""
+    if isinstance(error, mr.RecordError):
+        return str(mr.RecordError(error.path, error.line, _in_flags(error.reason)))
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {_in_flags(error.strerror)}"
+    return str(error) if isinstance(error, mr.InputError | mr.UserCodeError) else _in_flags(error)
 
 
 @contextmanager
@@ -276,7 +296,7 @@ def _plain_warnings() -> Iterator[None]:
 
 
 def _say(message: str) -> None:
-    click.echo(f"fastmr: {message}", err=True)
+    click.echo(f"fastmr: {printable(message)}", err=True)
 
 
 def main() -> None:
@@ -292,6 +312,5 @@ def main() -> None:
     except click.Abort:
         sys.exit(130)
     except (mr.FastMRError, OSError) as error:
-        has_path = isinstance(error, OSError) and error.filename and error.strerror
-        _say(_in_flags(f"{error.filename}: {error.strerror}" if has_path else error))  # type: ignore[union-attr]
+        _say(_described(error))
         sys.exit(1)

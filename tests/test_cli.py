@@ -68,6 +68,8 @@ def test_each_option_has_a_flag_and_each_help_an_example(job):
         ("hottest-days -", "20200101;21,5", "--decimal"),
         ("access-count - --sep ,", "a,b", "--header or --no-header"),
         ("access-count - --no-header", "a b", "--format csv or --sep"),
+        ("hottest-days - --unit=", "20200101;21c", "if a unit follows it, pass --unit\n"),
+        ("hottest-days -", "20200101;1\n20200102;it's sep= 1", '"it\'s sep= 1"'),
         ("hottest-days -", "hello world", "the 2nd column"),
         ("word-count -", "a\0b\0c\0d\0", "--encoding 'utf-16'"),
         ("word-count - /", "", "--overwrite"),
@@ -80,6 +82,20 @@ def test_each_option_has_a_flag_and_each_help_an_example(job):
 def test_an_error_is_one_line_that_names_the_flag(arguments, input, advice):
     done = cli(*arguments.split(), input=input)
     assert done.returncode and advice in done.stderr and done.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("name", ["format=csv", "a sep= b", "it's overwrite=True"])
+def test_an_error_leaves_paths_as_they_are(name, file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert f" {name}/a.csv: no such" in cli("dedupe", f"{name}/a.csv").stderr
+    file("01/02/2017", f"{name}/{name}.csv")
+    said = cli("date-count", name, "--column", "1").stderr
+    assert f" {name}/{name}.csv, line 1" in said and "--date-format '%d" in said
+    assert f" {name} exists: pass --overwrite " in cli("dedupe", "-", name).stderr
+
+
+def test_the_help_shows_the_jobs_defaults():
+    assert "[default: 6]" in " ".join(cli("date-count", "--help").stdout.split())
 
 
 def test_a_reader_that_stops_early_ends_it_quietly(file):

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Iterable
 from typing import Unpack
 
 from fastmr import api as mr
@@ -19,16 +20,12 @@ def access_count(
 
     Fields are split at blanks, unless a column has a name or the files are `.csv` or `.tsv`.
     """
-    if format is None and not isinstance(source, mr.Result):
+    if format is None:
         source = mr.inputs(source, options.get("storage_options"))
-        kinds = {is_named_as_table(file.name) for file in source}
-        has_names = isinstance(column, str) or isinstance(weight, str)
-        if len(kinds) > 1 and not has_names:
-            raise mr.JobError("only some of the files are .csv or .tsv: say which format= to read")
-        format = mr.csv() if has_names or True in kinds else mr.fields()
+        format = default_format((file.name for file in source), column, weight)
     visits = mr.count() if weight is None else mr.sum(mr.field(weight).integer(thousands))
     return mr.Job(
-        format=format or mr.csv(),
+        format=format,
         key={"visitor": mr.field(column)},
         reduce={"count": visits},
         order_by=mr.desc("count"),
@@ -36,5 +33,10 @@ def access_count(
     ).run(source, output, **options)
 
 
-def is_named_as_table(name: str) -> bool:
-    return bool(re.search(r"(?i)\.[ct]sv(\.\w+)?$", name))
+def default_format(files: Iterable[str], *columns: int | str | None) -> mr.Format:
+    if any(isinstance(column, str) for column in columns):
+        return mr.csv()
+    are_tables = {bool(re.search(r"(?i)\.[ct]sv(\.\w+)?$", name)) for name in files}
+    if len(are_tables) > 1:
+        raise mr.JobError("only some of the files are .csv or .tsv: say which format= to read")
+    return mr.csv() if True in are_tables else mr.fields()

@@ -125,8 +125,8 @@ cdef inline Span trimmed(const uint8_t* start, const uint8_t* end) noexcept nogi
 
 
 cdef inline uint64_t fold(uint64_t a, uint64_t b) noexcept nogil:
-    cdef uint128 product = <uint128>a * b
-    return <uint64_t>product ^ <uint64_t>(product >> 64)
+    """The two halves of a product. Taken from one variable, gcc passes them through memory."""
+    return a * b ^ <uint64_t>(<uint128>a * b >> 64)
 
 
 cdef inline uint64_t hash_bytes(const uint8_t* text, size_t length, uint64_t seed) noexcept nogil:

@@ -5,17 +5,17 @@ side's combiner, and also how a reduce task splits a partition that is too large
 """
 
 cimport cython
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmr._aggregate cimport Aggregator, Blob
 from fastmr._bits cimport Span, copy_padded
 from fastmr._memory cimport Buffer, Refs, scratch
 from fastmr._pipeline cimport (
-    BATCH, Batch, Column, Reader, Step, Vector, clear_missing, set_missing, set_span, set_value,
-    value_at,
+    BATCH, Batch, Cell, Column, Reader, Step, Vector, clear_missing, set_missing, set_span,
+    set_text, set_value, value_at,
 )
-from fastmr._shuffle cimport Shuffler, add_row, bucket_of
+from fastmr._shuffle cimport Shuffler, bucket_of
 from fastmr._table cimport Table
 from fastmr._topk cimport Best, payload_of
 
@@ -39,7 +39,7 @@ cdef class Group(Step):
     cdef Shuffler overflow
     cdef readonly bint has_overflowed
     cdef Buffer loose, incoming  # states outside the table
-    cdef Column drained
+    cdef Column drained, packed
     cdef bint merges, is_full
     cdef uint64_t rows_seen, rows_held  # in all, and in the table
     cdef uint64_t trial_rows, trial_hits
@@ -59,7 +59,8 @@ cdef class Group(Step):
         self.aggregators, self.fed = Refs(aggregators), Refs(fed)
         self.with_blobs = Refs([a for a in aggregators if (<Aggregator>a).has_blob])
         self.overflow, self.budget = overflow, budget
-        self.loose, self.incoming, self.drained = Buffer(), Buffer(), Column(key.type)
+        self.loose, self.incoming = Buffer(), Buffer()
+        self.drained, self.packed = Column(key.type), Column(key.type)
 
     def flush(self):
         """Send every group to the shuffle."""
@@ -70,22 +71,27 @@ cdef class Group(Step):
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* keys = self.args[0]
-        cdef size_t row, count = batch.count, absent = count
-        cdef bint probes = self.rows_seen >= self.bypass_until
-        if probes and not self.is_full:
+        cdef size_t count = batch.count, absent
+        if self.rows_seen < self.bypass_until:
+            return self.bypass(keys, count)
+        if not self.is_full:
             self.is_full = not self.make_room(count)
         self.table.hash(keys, count)
-        if probes:
-            absent = self.table.find(keys, count, not self.is_full)
-        else:
-            for row in range(count):
-                self.table.absent[row] = row
-        if absent:
-            self.lend_states(absent)
+        absent = self.table.find(keys, count, not self.is_full)
+        self.lend_states(self.table.absent, absent)
         self.fold(count)
-        for row in range(absent):
-            self.send(keys, self.table.absent[row])
-        return self.review(count, count - absent, probes)
+        if absent:
+            self.table.keep_absent(keys, absent, &self.drained.vector)
+            self.send(&self.drained.vector, absent)
+        return self.review(count, count - absent)
+
+    cdef int bypass(self, const Vector* keys, size_t count) except -1 nogil:
+        """Send each row on as a group of its own."""
+        self.table.hash(keys, count)
+        self.lend_states(NULL, count)
+        self.fold(count)
+        self.send(keys, count)
+        return self.review(count, 0)
 
     cdef int make_room(self, size_t count) except -1 nogil:
         """Return whether the table takes `count` more keys, after growing if that pays."""
@@ -93,10 +99,10 @@ cdef class Group(Step):
         cdef size_t needed = self.table.count + count
         if self.table.count > 1 and self.table.arena.used > self.room_for_blobs() * 3 // 4:
             return False
-        if needed <= (capacity // 4 if size <= CACHED_BYTES else capacity // 2):
+        if needed <= (capacity // 4 if size <= CACHED_BYTES and not self.merges else capacity // 2):
             return True
         # Long keys grow with the slots, and the old slots are held while they are moved.
-        cdef double growth = min(4.0 if size <= 4 * CACHED_BYTES else 2.0,
+        cdef double growth = min(2.0 if self.merges else 4.0,
                                  self.budget / (1.5 * size + self.table.arena.used))
         if growth >= 1.5 and (self.merges or size <= CACHED_BYTES or self.keys_repeat()):
             self.table.resize(<size_t>(capacity * growth))
@@ -110,12 +116,13 @@ cdef class Group(Step):
         cdef double groups = self.table.count, repeats = self.rows_held - self.table.count
         return groups * groups < 2 * repeats * self.rows_seen
 
-    cdef int lend_states(self, size_t absent) except -1 nogil:
-        cdef uint8_t* states = scratch(self.loose, absent * self.state_size)
-        cdef size_t i
-        memset(states, 0, absent * self.state_size)
-        for i in range(absent):
-            self.table.states[self.table.absent[i]] = states + i * self.state_size
+    cdef int lend_states(self, const uint32_t* rows, size_t count) except -1 nogil:
+        """Give empty states to the listed rows, or without a list to the first ones."""
+        cdef size_t i, size = self.state_size
+        cdef uint8_t* states = scratch(self.loose, count * size)
+        memset(states, 0, count * size)
+        for i in range(count):
+            self.table.states[rows[i] if rows else i] = states + i * size
         return 0
 
     cdef int fold(self, size_t count) except -1 nogil:
@@ -130,14 +137,14 @@ cdef class Group(Step):
                     self.table.states, self.incoming.data, self.state_size, count)
         return 0
 
-    cdef int review(self, size_t rows, size_t hits, bint probed) except -1 nogil:
+    cdef int review(self, size_t rows, size_t hits) except -1 nogil:
         """Empty the table if it is over budget, or full of keys that have stopped coming."""
         self.rows_seen += rows
         self.rows_held += hits
         if self.table.arena.used > self.room_for_blobs():
             if self.table.count != 1 or not self.merges:
                 return self.drain()
-        if not (probed and self.is_full):
+        if not self.is_full:
             return 0
         self.trial_rows += rows
         self.trial_hits += hits
@@ -150,10 +157,10 @@ cdef class Group(Step):
         return 0
 
     cdef int drain(self) except -1 nogil:
-        cdef size_t row, position = 0
+        cdef size_t count, position = 0
         while self.table.count and position < self.table.capacity:
-            for row in range(self.table.take_groups(&position, &self.drained.vector)):
-                self.send(&self.drained.vector, row)
+            count = self.table.take_groups(&position, &self.drained.vector)
+            self.send(&self.drained.vector, count)
         self.clear()
         return 0
 
@@ -161,28 +168,39 @@ cdef class Group(Step):
         self.table.clear()
         self.is_full = self.rows_held = self.trial_rows = self.trial_hits = 0
 
-    cdef inline int send(self, const Vector* keys, size_t row) except -1 nogil:
-        """Write a group's state, without its pointers, and then the blobs that they point to."""
-        cdef const uint8_t* state = self.table.states[row]
-        cdef size_t i, offset, size = self.state_size
+    cdef int send(self, const Vector* keys, size_t count) except -1 nogil:
+        """Pass on the groups that these keys, and the table's `hashes` and `states`, describe."""
+        cdef Vector* values = &self.packed.vector
+        cdef Cell buckets[BATCH]
+        cdef size_t row, bucket_count = self.overflow.buckets, state_size = self.state_size
+        for row in range(count):
+            buckets[row].integer = bucket_of(self.table.hashes[row], bucket_count)
+            set_text(values, row, self.table.states[row], state_size)
+        self.has_overflowed = True
+        if not self.with_blobs.count:
+            return self.overflow.add(keys, values, buckets, count)
+        for row in range(count):  # one at a time, as a blob may be large
+            self.pack_state(self.table.states[row])
+            set_text(values, 0, self.incoming.data, self.incoming.size)
+            set_value(&self.drained.vector, 0, value_at(keys, row))
+            self.overflow.add(&self.drained.vector, values, buckets + row, 1)
+        return 0
+
+    cdef int pack_state(self, const uint8_t* state) except -1 nogil:
+        """Copy a state without its pointers, and then the blobs that they point to."""
         cdef const Blob* blob
-        for i in range(self.with_blobs.count):
-            size += (<Blob*>(state + (<Aggregator>self.with_blobs.items[i]).offset)).size
-        cdef size_t bucket = bucket_of(self.table.hashes[row], self.overflow.buckets)
-        cdef uint8_t* value = add_row(self.overflow, bucket, keys.cells[row].text,
-                                      keys.lengths[row], size)
-        cdef uint8_t* end = copy_padded(value, state, self.state_size)
+        cdef size_t i, offset
+        self.incoming.size = 0
+        self.incoming.append(state, self.state_size)
         for i in range(self.with_blobs.count):
             offset = (<Aggregator>self.with_blobs.items[i]).offset
             blob = <Blob*>(state + offset)
-            memset(value + offset, 0, sizeof(blob.data))
-            if blob.size:
-                end = copy_padded(end, blob.data, blob.size)
-        self.has_overflowed = True
+            memset(self.incoming.data + offset, 0, sizeof(blob.data))
+            self.incoming.append(blob.data, blob.size)
         return 0
 
     cdef int unpack_states(self, size_t count) except -1 nogil:
-        """The inverse of `send`, into aligned memory."""
+        """The inverse of `pack_state`, into aligned memory."""
         cdef uint8_t* state = scratch(self.incoming, count * self.state_size)
         cdef const uint8_t* stored
         cdef Blob* blob
@@ -227,8 +245,7 @@ cdef class GroupReader(Reader):
             if ensures_group and not self.group.table.count:
                 self.group.drained.vector.lengths[0] = 0
                 self.group.drained.vector.cells[0].text = self.group.loose.data
-                self.group.table.absent[0] = 0
-                self.group.lend_states(1)
+                self.group.lend_states(NULL, 1)
                 self.push_groups(1)
             while self.group.table.count and position < self.group.table.capacity:
                 count = self.group.table.take_groups(&position, &self.group.drained.vector)

@@ -1,13 +1,17 @@
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
-from fastmr._bits cimport copy_padded, unlikely
-from fastmr._memory cimport Buffer, reserve
-from fastmr._rows cimport HEADER, put_header
+from fastmr._memory cimport Buffer
+from fastmr._pipeline cimport Cell, Vector
 
 
 cdef struct Staged:
     uint32_t offset, bucket
+
+
+cdef struct Extent:
+    int64_t file  # or -1, and then `start` is an address
+    int64_t start, size
 
 
 @cython.final
@@ -17,26 +21,18 @@ cdef class Shuffler:
     cdef Buffer order, segment
     cdef object keep
 
+    cdef int add(self, const Vector* keys, const Vector* values, const Cell* buckets,
+                 size_t count) except -1 nogil
     cdef int make_room(self, size_t size) except -1 nogil
     cdef int seal(self) except -1 nogil
     cdef int scatter(self, uint32_t* bounds, uint32_t* counts) except -1 nogil
     cdef int hand_over(self, size_t tables) except -1 with gil
 
 
+cdef size_t gather_some(const Extent* extents, size_t count, size_t enough,
+                        Buffer out) except 0 nogil
+
+
 cdef inline size_t bucket_of(uint64_t hash, size_t buckets) noexcept nogil:
     """Hashes in rising order, as a table gives them, fall in buckets in rising order."""
     return (hash >> 32) * buckets >> 32
-
-
-cdef inline uint8_t* add_row(Shuffler shuffler, size_t bucket, const uint8_t* key,
-                             size_t key_length, size_t value_length) except NULL nogil:
-    """Stage a row, and return where its value goes. That may be written in whole strides."""
-    cdef size_t size = HEADER + key_length + value_length
-    cdef uint8_t* row
-    if unlikely(shuffler.rows.size + size > min(shuffler.capacity, shuffler.rows.capacity)):
-        shuffler.make_room(size)
-    (<Staged*>reserve(shuffler.staged, sizeof(Staged)))[0] = Staged(shuffler.rows.size, bucket)
-    shuffler.staged.size += sizeof(Staged)
-    row = shuffler.rows.data + shuffler.rows.size
-    shuffler.rows.size += size
-    return copy_padded(put_header(row, key_length, value_length), key, key_length)

@@ -5,15 +5,17 @@ and on its way to another machine.
 """
 
 cimport cython
+from libc.errno cimport EIO
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmr._bits cimport copy_padded, fold, prefetch
-from fastmr._memory cimport PADDING, Buffer, View, scratch
-from fastmr._pipeline cimport Batch, Column, Step, Vector
-from fastmr._rows cimport row_size
+from fastmr._bits cimport copy_padded, fold, prefetch, wide
+from fastmr._memory cimport PADDING, Buffer, View, reserve, scratch
+from fastmr._pipeline cimport Batch, Cell, Column, Step, Vector
+from fastmr._rows cimport HEADER, put_header, row_size
 
-import errno
+cdef enum:
+    PREFETCHED = 1024
 
 
 cdef extern from "_platform.h" nogil:
@@ -37,6 +39,15 @@ cdef class Shuffler:
         with nogil:
             self.seal()
 
+    cdef int add(self, const Vector* keys, const Vector* values, const Cell* buckets,
+                 size_t count) except -1 nogil:
+        cdef size_t done = 0
+        while done < count:
+            self.make_room(<size_t>HEADER + keys.lengths[done] + values.lengths[done])
+            reserve(self.staged, count * sizeof(Staged))
+            stage_rows(self, keys, values, buckets, &done, count)
+        return 0
+
     cdef int make_room(self, size_t size) except -1 nogil:
         if self.rows.size + size > self.capacity:
             self.seal()
@@ -58,10 +69,8 @@ cdef class Shuffler:
     cdef int scatter(self, uint32_t* bounds, uint32_t* counts) except -1 nogil:
         """Sort the rows' offsets, then copy the rows in that order: all writes are sequential."""
         cdef const Staged* staged = <Staged*>self.staged.data
-        cdef const uint8_t* rows = self.rows.data
         cdef uint32_t* order = counts + self.buckets
-        cdef size_t i, bucket, count = self.staged.size // sizeof(Staged), done = 0
-        cdef uint8_t* out
+        cdef size_t i, bucket, count = self.staged.size // sizeof(Staged)
         for i in range(count):
             counts[staged[i].bucket] += 1
         for bucket in range(self.buckets):
@@ -73,15 +82,8 @@ cdef class Shuffler:
         if not self.rows.size <= self.segment.capacity <= self.rows.size * 5 // 4:
             self.segment.renew(self.rows.size)
             fm_populate(self.segment.data, self.segment.capacity + PADDING)
-        out, self.segment.size = self.segment.data, self.rows.size
-        for bucket in range(self.buckets):
-            bounds[bucket] = out - self.segment.data
-            for i in range(done, done + counts[bucket]):
-                prefetch(rows + order[i + 32])  # at worst, from the padding
-                prefetch(rows + order[i + 32] + 64)
-                out = copy_padded(out, rows + order[i], row_size(rows + order[i]))
-            done += counts[bucket]
-        bounds[self.buckets] = self.segment.size
+        self.segment.size = self.rows.size
+        copy_in_order(self.rows.data, order, counts, self.buckets, self.segment.data, bounds)
         return 0
 
     cdef int hand_over(self, size_t tables) except -1 with gil:
@@ -89,6 +91,45 @@ cdef class Shuffler:
         if self.keep(self.segment, self.order.data[:split], self.order.data[split:tables]):
             self.segment = Buffer()
         return 0
+
+
+cdef wide stage_rows(Shuffler shuffler, const Vector* keys, const Vector* values,
+                     const Cell* buckets, size_t* done, size_t count) noexcept nogil:
+    """Append the next row, and those after it that fit."""
+    cdef Staged* staged = <Staged*>(shuffler.staged.data + shuffler.staged.size)
+    cdef uint8_t* rows = shuffler.rows.data
+    cdef size_t key, value, row, first = done[0], used = shuffler.rows.size
+    cdef size_t room = min(shuffler.capacity, shuffler.rows.capacity)
+    for row in range(first, count):
+        key, value = keys.lengths[row], values.lengths[row]
+        if used + HEADER + key + value > room and row > first:
+            count = row
+            break
+        staged[row - first] = Staged(used, buckets[row].integer)
+        prefetch(rows + used + 1024)
+        copy_padded(put_header(rows + used, key, value), keys.cells[row].text, key)
+        copy_padded(rows + used + HEADER + key, values.cells[row].text, value)
+        used += HEADER + key + value
+    shuffler.staged.size += (count - first) * sizeof(Staged)
+    shuffler.rows.size, done[0] = used, count
+
+
+cdef wide copy_in_order(const uint8_t* rows, const uint32_t* order, const uint32_t* counts,
+                        size_t buckets, uint8_t* segment, uint32_t* bounds) noexcept nogil:
+    cdef const uint8_t* ahead
+    cdef uint8_t* out = segment
+    cdef size_t bucket, i
+    for bucket in range(buckets):
+        bounds[bucket] = out - segment
+        for i in range(counts[bucket]):
+            ahead = rows + order[i + 32]  # at worst, from the padding
+            prefetch(ahead)
+            prefetch(ahead + 48)
+            prefetch(ahead + 95)
+            prefetch(out + 2048)
+            out = copy_padded(out, rows + order[i], row_size(rows + order[i]))
+        order += counts[bucket]
+    bounds[buckets] = out - segment
 
 
 @cython.final
@@ -102,16 +143,7 @@ cdef class Shuffle(Step):
         self.shuffler = shuffler
 
     cdef int run(self, Batch batch) except -1 nogil:
-        cdef const Vector* keys = self.args[0]
-        cdef const Vector* values = self.args[1]
-        cdef const Vector* buckets = self.args[2]
-        cdef size_t row
-        cdef uint8_t* value
-        for row in range(batch.count):
-            value = add_row(self.shuffler, buckets.cells[row].integer, keys.cells[row].text,
-                            keys.lengths[row], values.lengths[row])
-            copy_padded(value, values.cells[row].text, values.lengths[row])
-        return 0
+        return self.shuffler.add(self.args[0], self.args[1], self.args[2].cells, batch.count)
 
 
 @cython.final
@@ -133,15 +165,31 @@ cdef class Deal(Step):
         return 0
 
 
-cdef struct Extent:
-    int64_t file  # or -1, and then `start` is an address
-    int64_t start, size
+cdef size_t gather_some(const Extent* extents, size_t count, size_t enough,
+                        Buffer out) except 0 nogil:
+    """Fill `out` from some extents until it holds `enough`, and return how many that took."""
+    cdef size_t taken = 0
+    out.size = 0
+    while taken < count and (out.size < enough or not taken):
+        if taken + 2 < count:
+            prefetch_start(extents[taken + 2])
+        append_extent(extents[taken], out)
+        taken += 1
+    return taken
+
+
+cdef inline int append_extent(Extent extent, Buffer out) except -1 nogil:
+    if extent.file < 0:
+        return out.append(<void*>extent.start, extent.size)
+    if out.append_file(extent.file, extent.start, extent.size) < extent.size:
+        raise OSError(EIO, "a spill file is shorter than what was written to it")
+    return 0
 
 
 cdef inline void prefetch_start(Extent extent) noexcept nogil:
     """An extent is too short for the processor to learn that it is being read."""
     cdef int64_t offset
-    for offset in range(0, min(extent.size, 1024), 64):
+    for offset in range(0, min(extent.size, PREFETCHED) if extent.file < 0 else 0, 64):
         prefetch(<void*>(extent.start + offset))
 
 
@@ -154,11 +202,5 @@ def gather(extents, Buffer out):
         for i in range(count):
             total += extent[i].size
         scratch(out, total)
-        for i in range(count):
-            if extent[i].file < 0:
-                prefetch_start(extent[min(i + 2, count - 1)])
-                out.append(<void*>extent[i].start, extent[i].size)
-            else:
-                out.append_file(extent[i].file, extent[i].start, extent[i].size)
-    if out.size != total:
-        raise OSError(errno.EIO, "a spill file is shorter than what was written to it")
+        if total:
+            gather_some(extent, count, total, out)

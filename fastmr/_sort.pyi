@@ -1,6 +1,9 @@
 from collections.abc import Sequence
 from typing import final
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fastmr._memory import Buffer
 from fastmr._pipeline import Column, Reader, Step
 from fastmr.spec.types import Type
@@ -11,6 +14,7 @@ class RowReader(Reader):
     @property
     def rows(self) -> Buffer: ...
     def load(self, sorts: bool = False, limit: int = ...) -> int: ...
+    def push_extents(self, extents: NDArray[np.int64]) -> None: ...
     def push_all(self) -> None: ...
     def push_some(self) -> bool: ...
 

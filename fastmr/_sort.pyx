@@ -11,14 +11,17 @@ from libc.string cimport memcpy, memset
 from fastmr._bits cimport (
     Span, compare_bytes, key_prefix, leading_zeros, mask_if, prefetch, shared_length, wide,
 )
-from fastmr._memory cimport Buffer, reserve, scratch
+from fastmr._memory cimport Buffer, View, reserve, scratch
 from fastmr._pipeline cimport BATCH, Batch, Column, Reader, Step, Vector, set_text
-from fastmr._rows cimport HEADER, key_length, put_header, row_size, value_length, value_of
+from fastmr._rows cimport HEADER, key_length, put_header, row_size, value_length
+from fastmr._shuffle cimport Extent, gather_some
 
 cdef enum:
     CACHED = 7  # key bytes in a prefix; the next three bits say how many of them the key has
     FEW = 32  # items that the last five bits can number
     GOES_ON = CACHED * FEW  # the last byte of a prefix that the key may outlast
+    GATHERED = 1 << 16
+    ABREAST = 8  # binary searches whose loads overlap
     MOST_BITS = 11  # in a digit
 
 
@@ -165,6 +168,28 @@ cdef class RowReader(Reader):
         self.position, self.count = 0, min(self.count, limit)
         return self.count
 
+    def push_extents(self, extents):
+        """Push the rows of some extents as they lie, gathering only what the cache holds."""
+        cdef View view = View(extents)
+        cdef const Extent* next = <Extent*>view.data
+        cdef const Extent* end = <Extent*>(view.data + view.size)
+        with nogil:
+            while next < end:
+                next += gather_some(next, end - next, GATHERED, self.rows)
+                self.push_as_they_lie(Span(self.rows.data, self.rows.data + self.rows.size))
+
+    cdef int push_as_they_lie(self, Span rows) except -1 nogil:
+        cdef Vector* keys = self.outs[0]
+        cdef Vector* values = self.outs[1]
+        cdef size_t count
+        while rows.start < rows.end:
+            count = 0
+            while count < BATCH and rows.start < rows.end:
+                rows.start = show_row(rows.start, keys, values, count)
+                count += 1
+            self.push(count)
+        return 0
+
     def push_all(self):
         with nogil:
             while self.position < self.count:
@@ -181,14 +206,22 @@ cdef class RowReader(Reader):
     cdef int push_batch(self) except -1 nogil:
         cdef const Item* items = <Item*>self.items.data + self.position
         cdef size_t i, count = min(<size_t>BATCH, self.count - self.position)
-        cdef const uint8_t* row
+        cdef Vector* keys = self.outs[0]
+        cdef Vector* values = self.outs[1]
         for i in range(count):
-            row = items[i].row
-            prefetch(row + 64)
-            set_text(self.outs[0], i, row + HEADER, key_length(row))
-            set_text(self.outs[1], i, value_of(row), value_length(row))
+            prefetch(items[i].row + 64)
+            show_row(items[i].row, keys, values, i)
         self.position += count
         return self.push(count)
+
+
+cdef inline const uint8_t* show_row(const uint8_t* row, Vector* keys, Vector* values,
+                                    size_t place) noexcept nogil:
+    """Point two vectors at a row's key and value, and return where the row ends."""
+    cdef size_t key = key_length(row), value = value_length(row)
+    set_text(keys, place, row + HEADER, key)
+    set_text(values, place, row + HEADER + key, value)
+    return row + HEADER + key + value
 
 
 @cython.final
@@ -243,6 +276,21 @@ cdef inline size_t distinguishing_length(const uint8_t* below, const uint8_t* ab
     return min(shared_length(below + HEADER, above + HEADER, limit) + 1, key_length(above))
 
 
+cdef inline void count_below(const uint64_t* sorted, size_t count, const uint64_t* words,
+                             size_t* below) noexcept nogil:
+    cdef const uint64_t* places[ABREAST]
+    cdef size_t i, half, size = count + 1
+    for i in range(ABREAST):
+        places[i] = sorted
+    while size > 1:
+        half = size // 2
+        size -= half
+        for i in range(ABREAST):
+            places[i] = <uint64_t*>(<size_t>places[i] + (8 * half & mask_if(places[i][half - 1] < words[i])))
+    for i in range(ABREAST):
+        below[i] = places[i] - sorted
+
+
 @cython.final
 cdef class RangeOf(Step):
     """How many of the sorted `splitters` are at or below each key."""
@@ -280,15 +328,12 @@ cdef class RangeOf(Step):
         cdef const uint64_t* splitters = <uint64_t*>self.prefixes.data
         cdef uint64_t prefixes[BATCH]
         cdef size_t below[BATCH]
-        cdef size_t row, half, size = self.count + 1, count = batch.count
+        cdef size_t row, count = batch.count
         for row in range(count):
-            prefixes[row], below[row] = self.prefix(keys.cells[row].text, keys.lengths[row]), 0
-        # All rows take each step of the search together, so that their loads overlap.
-        while size > 1:
-            half = size // 2
-            size -= half
-            for row in range(count):
-                below[row] += half & mask_if((splitters + half - 1)[below[row]] < prefixes[row])
+            prefixes[row] = self.prefix(keys.cells[row].text, keys.lengths[row])
+        memset(prefixes + count, 0, -count % ABREAST * sizeof(uint64_t))
+        for row in range((count + ABREAST - 1) // ABREAST):
+            count_below(splitters, self.count, prefixes + ABREAST * row, below + ABREAST * row)
         for row in range(count):
             if below[row] < self.count and splitters[below[row]] == prefixes[row]:
                 below[row] = self.search(keys.cells[row].text, keys.lengths[row], below[row],

@@ -5,6 +5,7 @@ from fastmr._memory cimport Arena, Buffer
 from fastmr._pipeline cimport BATCH, Vector
 
 cdef enum:
+    SECRETS = 12
     LOOKAHEAD = 96  # rows between prefetching a slot and probing it
 
 
@@ -23,6 +24,7 @@ cdef class Table:
     cdef size_t count
     cdef Arena arena  # long keys, and whatever the states point to
     cdef uint64_t seed
+    cdef uint64_t secrets[SECRETS]  # drawn from the seed, for long keys
 
     # The rows of the batch.
     cdef uint64_t lows[BATCH]
@@ -39,6 +41,7 @@ cdef class Table:
     cdef void check_long_keys(self, const Vector* keys, uint8_t* is_miss) noexcept nogil
     cdef int walk(self, const Vector* keys, size_t row) except -1 nogil
     cdef int add(self, Key* slot, size_t row, const Vector* keys) except -1 nogil
+    cdef void keep_absent(self, const Vector* keys, size_t count, Vector* kept) noexcept nogil
     cdef int resize(self, size_t capacity) except -1 nogil
     cdef size_t take_groups(self, size_t* position, Vector* keys) noexcept nogil
     cdef void clear(self) noexcept nogil

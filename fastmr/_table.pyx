@@ -8,10 +8,16 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmr._bits cimport copy_padded, hash_bytes, load, load32, mask_if, prefetch, unlikely, wide
+from fastmr._bits cimport copy_padded, fold, load, load32, mask_if, prefetch, unlikely, wide
 from fastmr._memory cimport Arena, Buffer, allocate
 from fastmr._pipeline cimport BATCH, Vector, set_text
 from fastmr._scan cimport list_flagged
+
+
+cdef extern from "_lanes.h" nogil:
+    bint are_equal "fm_are_equal" (const uint8_t*, const uint8_t*, size_t)
+    uint64_t sum_products "fm_sum_products" (const uint8_t*, size_t, const uint64_t*)
+
 
 cdef enum:
     SHORT = 15
@@ -50,18 +56,17 @@ cdef class Table:
         self.stride = sizeof(Key) + state_size
         self.slots, self.capacity = Buffer(capacity * self.stride), capacity
         self.spare, self.arena, self.seed = Buffer(), Arena(), seed
+        for i in range(SECRETS):
+            self.secrets[i] = seed = fold(seed + 1, 0xD1342543DE82EF95ULL)
 
     cdef void hash(self, const Vector* keys, size_t count) noexcept nogil:
         """Fill `lows`, `highs` and `hashes`, and point `states` into each row's first slot."""
         cdef uint8_t is_long[BATCH]
-        cdef size_t i, row
-        pack_keys(keys, count, self.lows, self.highs, is_long)
+        flag_long_keys(keys, count, is_long)
         self.long_count = list_flagged(is_long, count, self.long_rows)
-        for i in range(self.long_count):
-            row = self.long_rows[i]
-            self.lows[row] = 0
-            self.highs[row] = (hash_bytes(keys.cells[row].text, keys.lengths[row], self.seed)
-                               | <uint64_t>LONG_MARK << 56)
+        if self.long_count < count:
+            pack_keys(keys, count, self.lows, self.highs)
+        hash_long_keys(self, keys)
         place_keys(self, count)
 
     cdef Py_ssize_t find(self, const Vector* keys, size_t count, bint adds) except -1 nogil:
@@ -103,9 +108,7 @@ cdef class Table:
         for i in range(count):
             prefetch(<void*>(<Key*>self.states[rows[i]] - 1).low)
             prefetch(<void*>((<Key*>self.states[rows[i]] - 1).low + keys.lengths[rows[i]]))
-        for i in range(count):
-            if unlikely(not has_text(<Key*>self.states[rows[i]] - 1, keys, rows[i])):
-                is_miss[rows[i]] = True
+        flag_other_texts(self, keys, rows, count, is_miss)
 
     cdef inline int walk(self, const Vector* keys, size_t row) except -1 nogil:
         cdef Key* slot = <Key*>self.states[row] - 1
@@ -130,6 +133,14 @@ cdef class Table:
         slot[0] = Key(self.lows[row], self.highs[row])
         self.count += 1
         return 0
+
+    cdef void keep_absent(self, const Vector* keys, size_t count, Vector* kept) noexcept nogil:
+        """Move the absent rows to the front of `hashes` and `states`, and list their keys."""
+        cdef size_t i, row
+        for i in range(count):
+            row = self.absent[i]
+            self.hashes[i], self.states[i] = self.hashes[row], self.states[row]
+            set_text(kept, i, keys.cells[row].text, keys.lengths[row])
 
     cdef int resize(self, size_t capacity) except -1 nogil:
         cdef size_t position, stride = self.stride
@@ -179,8 +190,23 @@ cdef class Table:
         self.arena.reset()
 
 
-cdef wide pack_keys(const Vector* keys, size_t count, uint64_t* lows, uint64_t* highs,
-                    uint8_t* is_long) noexcept nogil:
+cdef wide flag_long_keys(const Vector* keys, size_t count, uint8_t* is_long) noexcept nogil:
+    cdef size_t row
+    for row in range(count):
+        is_long[row] = keys.lengths[row] > SHORT
+
+
+cdef wide hash_long_keys(Table table, const Vector* keys) noexcept nogil:
+    cdef size_t i, row
+    for i in range(table.long_count):
+        row = table.long_rows[i]
+        table.lows[row] = 0
+        table.highs[row] = <uint64_t>LONG_MARK << 56 | fold(
+            sum_products(keys.cells[row].text, keys.lengths[row], table.secrets), table.secrets[2])
+
+
+cdef wide pack_keys(const Vector* keys, size_t count, uint64_t* lows,
+                    uint64_t* highs) noexcept nogil:
     cdef size_t row
     cdef uint64_t length, has_high, excess, last
     for row in range(count):
@@ -192,8 +218,6 @@ cdef wide pack_keys(const Vector* keys, size_t count, uint64_t* lows, uint64_t* 
         last = last << excess >> excess & mask_if(excess != 0)
         lows[row] = lows[row] & has_high | last & ~has_high
         highs[row] = last & has_high | (length + 1) << 56
-    for row in range(count):
-        is_long[row] = keys.lengths[row] > SHORT
 
 
 cdef wide place_keys(Table table, size_t count) noexcept nogil:
@@ -260,20 +284,12 @@ cdef inline bint has_text(const Key* slot, const Vector* keys, size_t row) noexc
     return load32(stored) == length and are_equal(stored + LENGTH, keys.cells[row].text, length)
 
 
-cdef inline bint are_equal(const uint8_t* a, const uint8_t* b, size_t length) noexcept nogil:
-    """For 16 bytes or more. Their hashes are equal already, so there is no early way out."""
-    cdef size_t i, at, done = 16, last = length - 16
-    cdef uint64_t differs = difference(a, b) | difference(a + last, b + last)
-    while done < last:
-        for i in range(4):
-            at = min(done + 16 * i, last)
-            differs |= difference(a + at, b + at)
-        done += 64
-    return not differs
-
-
-cdef inline uint64_t difference(const uint8_t* a, const uint8_t* b) noexcept nogil:
-    return (load(a) ^ load(b)) | (load(a + 8) ^ load(b + 8))
+cdef wide flag_other_texts(Table table, const Vector* keys, const uint32_t* rows, size_t count,
+                           uint8_t* is_miss) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        if unlikely(not has_text(<Key*>table.states[rows[i]] - 1, keys, rows[i])):
+            is_miss[rows[i]] = True
 
 
 cdef inline void move(const uint8_t* slot, uint8_t* slots, size_t capacity, size_t stride,

@@ -53,9 +53,8 @@ def push_unsorted(
     reader: RowReader, partitions: Iterable[Partition], budget: Budget, store: Store
 ) -> None:
     for partition in partitions:
-        for _ in partition.blocks(budget.range, reader.rows, store):
-            reader.load()
-            reader.push_all()
+        for extents in partition.extents(budget.block, store):
+            reader.push_extents(extents)
 
 
 def load_in_order(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -188,7 +188,7 @@ class Shuffled:
         sizes, rows = self._bounds[-1].tolist(), [segment.rows for segment in self.segments]
         return [
             Partition(self, slice(a, b), 0, len(self.rows), sum(sizes[a:b]), sum(rows[a:b]))
-            for a, b in _runs(sizes, size, set())
+            for a, b in _runs(sizes, size, ())
         ]
 
     def extents(self, partition: Partition) -> NDArray[np.int64]:
@@ -221,16 +221,19 @@ class Partition(NamedTuple):
     def stored_size(self) -> int:
         return self.size
 
-    def blocks(self, size: int, buffer: Buffer, store: Store) -> Iterator[Buffer]:
-        """Its rows, read into `buffer` about `size` bytes at a time."""
+    def extents(self, size: int, store: Store) -> Iterator[NDArray[np.int64]]:
+        """Where its rows are, about `size` bytes at a time. Each lasts until the next."""
         local = self.source.local(self)
         extents = local.source.extents(local)
         whole = [(0, len(extents))]
-        for first, end in (
-            whole if self.size <= size else _runs(extents[:, 2].tolist(), size, set())
-        ):
+        for first, end in whole if self.size <= size else _runs(extents[:, 2].tolist(), size, ()):
             store.check()
-            gather(extents[first:end], buffer)
+            yield extents[first:end]
+
+    def blocks(self, size: int, buffer: Buffer, store: Store) -> Iterator[Buffer]:
+        """Its rows, read into `buffer` about `size` bytes at a time."""
+        for extents in self.extents(size, store):
+            gather(extents, buffer)
             yield buffer
 
     def over(self, pieces: Iterable[tuple[int, int, int, NDArray[np.uint8] | None]]) -> Partition:
@@ -264,7 +267,7 @@ def _address(data: NDArray[np.uint8] | None) -> int:
     return 0 if data is None else int(data.__array_interface__["data"][0])
 
 
-def _runs(sizes: Sequence[int], limit: int, cuts: set[int]) -> Iterator[tuple[int, int]]:
+def _runs(sizes: Sequence[int], limit: int, cuts: Container[int]) -> Iterator[tuple[int, int]]:
     """Ranges of neighbours whose sizes sum to at most `limit`, unless one alone is more."""
     start = total = 0
     for i, size in enumerate(sizes):

@@ -1,0 +1,45 @@
+/* Hashing and comparing texts 32 bytes at a time, in vectors of whatever width the caller is
+ * compiled for. Both take one stride and then pairs, as copy_padded does, and mask the excess. */
+#ifndef FASTMR_LANES_H
+#define FASTMR_LANES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uint64_t fm_lanes __attribute__((vector_size(32), aligned(1), may_alias));
+
+static const int64_t fm_masks[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+
+#define FM_AT(TEXT, OFFSET) (*(const fm_lanes *)((const uint8_t *)(TEXT) + (OFFSET)))
+#define FM_HALVES_PRODUCT(WORDS) (((WORDS) & 0xFFFFFFFF) * ((WORDS) >> 32))
+
+/* 64 bytes, of which the first `ones` are set. Given a minimum to take, gcc would branch. */
+static inline const uint8_t *fm_mask(size_t ones) {
+    int64_t zeros = 64 - (int64_t)ones;
+    return (const uint8_t *)fm_masks + (zeros & ~(zeros >> 63));
+}
+
+static inline int fm_are_equal(const uint8_t *a, const uint8_t *b, size_t length) {
+    fm_lanes differs = (FM_AT(a, 0) ^ FM_AT(b, 0)) & FM_AT(fm_mask(length), 0);
+    for (size_t done = 32; done < length; done += 64)
+        for (size_t at = 0; at < 64; at += 32)
+            differs |= (FM_AT(a, done + at) ^ FM_AT(b, done + at)) & FM_AT(fm_mask(length - done), at);
+    return !(differs[0] | differs[1] | differs[2] | differs[3]);
+}
+
+/* UMAC's NH, with twelve secret words. Multiplying the sum keeps each pair's place in it. */
+static inline uint64_t fm_sum_products(const uint8_t *text, size_t length, const uint64_t *secrets) {
+    fm_lanes words = (FM_AT(text, 0) & FM_AT(fm_mask(length), 0)) ^ FM_AT(secrets, 0);
+    fm_lanes sums = FM_HALVES_PRODUCT(words);
+    for (size_t done = 32; done < length; done += 64) {
+        sums = (sums ^ sums >> 29) * (secrets[0] | 1);
+        for (size_t at = 0; at < 64; at += 32) {
+            words = FM_AT(text, done + at) & FM_AT(fm_mask(length - done), at);
+            words ^= FM_AT(secrets, 32 + at);
+            sums += FM_HALVES_PRODUCT(words);
+        }
+    }
+    return sums[0] + sums[1] + sums[2] + sums[3] + length * secrets[1];
+}
+
+#endif

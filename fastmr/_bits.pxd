@@ -18,6 +18,11 @@ cdef extern from "_wide.h" nogil:
     bint unlikely(bint)
 
 
+cdef extern from "_lanes.h" nogil:
+    bint are_equal "fm_are_equal" (const uint8_t*, const uint8_t*, size_t)
+    uint64_t sum_products "fm_sum_products" (const uint8_t*, size_t, const uint64_t*)
+
+
 cdef struct Span:
     const uint8_t* start
     const uint8_t* end

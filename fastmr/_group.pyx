@@ -15,13 +15,15 @@ from fastmr._pipeline cimport (
     BATCH, Batch, Cell, Column, Reader, Step, Vector, clear_missing, set_missing, set_span,
     set_text, set_value, value_at,
 )
-from fastmr._shuffle cimport Shuffler, bucket_of
-from fastmr._table cimport Table
+from fastmr._seen cimport Seen
+from fastmr._shuffle cimport Shuffler
+from fastmr._table cimport Table, home
 from fastmr._topk cimport Best, payload_of
 
 cdef enum:
     FIRST_CAPACITY = 4 * BATCH
     CACHED_BYTES = 1 << 20  # a table up to this size is kept sparse, and always worth having
+    SIFTING_TRIAL = 1 << 19
     TRIAL = 1 << 16  # rows over which a full table's use is judged
 
 
@@ -44,9 +46,11 @@ cdef class Group(Step):
     cdef uint64_t rows_seen, rows_held  # in all, and in the table
     cdef uint64_t trial_rows, trial_hits
     cdef uint64_t bypass_until
+    cdef Seen seen
+    cdef uint64_t sifted, sifted_out  # rows looked for there, plus one once it has any; and found
 
     def __init__(self, Column key, Column states, aggregators, fed, Shuffler overflow,
-                 size_t budget, uint64_t seed):
+                 size_t budget, uint64_t seed, Seen seen=None):
         cdef Aggregator aggregator
         self.merges = states is not None
         Step.__init__(self, [key, states] if self.merges else [key])
@@ -58,12 +62,13 @@ cdef class Group(Step):
             aggregator.arena = self.table.arena
         self.aggregators, self.fed = Refs(aggregators), Refs(fed)
         self.with_blobs = Refs([a for a in aggregators if (<Aggregator>a).has_blob])
-        self.overflow, self.budget = overflow, budget
+        self.overflow, self.budget, self.seen = overflow, budget, seen
         self.loose, self.incoming = Buffer(), Buffer()
         self.drained, self.packed = Column(key.type), Column(key.type)
 
     def flush(self):
         """Send every group to the shuffle."""
+        self.seen = None
         with nogil:
             self.drain()
         self.overflow.flush()
@@ -173,8 +178,10 @@ cdef class Group(Step):
         cdef Vector* values = &self.packed.vector
         cdef Cell buckets[BATCH]
         cdef size_t row, bucket_count = self.overflow.buckets, state_size = self.state_size
+        if self.seen is not None and self.sift(keys, &count):
+            keys = &self.drained.vector
         for row in range(count):
-            buckets[row].integer = bucket_of(self.table.hashes[row], bucket_count)
+            buckets[row].integer = home(self.table.hashes[row], bucket_count)
             set_text(values, row, self.table.states[row], state_size)
         self.has_overflowed = True
         if not self.with_blobs.count:
@@ -185,6 +192,25 @@ cdef class Group(Step):
             set_value(&self.drained.vector, 0, value_at(keys, row))
             self.overflow.add(&self.drained.vector, values, buckets + row, 1)
         return 0
+
+    cdef int sift(self, const Vector* keys, size_t* count) except -1 nogil:
+        """Leave in `drained` the keys that the shuffle may lack, or return false."""
+        cdef size_t new
+        if self.sifted > SIFTING_TRIAL and self.sifted_out < self.sifted >> 11:
+            return False
+        if self.overflow.kept is not None:
+            self.seen.add(self.overflow.kept, self.table.seed)
+            self.sifted += 1
+            with gil:
+                self.overflow.kept = None
+        if not self.sifted:
+            return False
+        new = self.seen.list_new(keys, self.table.hashes, count[0], self.table.absent)
+        self.table.keep_absent(keys, new, &self.drained.vector)
+        self.sifted += count[0]
+        self.sifted_out += count[0] - new
+        count[0] = new
+        return True
 
     cdef int pack_state(self, const uint8_t* state) except -1 nogil:
         """Copy a state without its pointers, and then the blobs that they point to."""

@@ -53,6 +53,9 @@ cdef class Refs:
     cdef size_t count
 
 
+cdef void populate(Buffer buffer) noexcept nogil
+
+
 cdef inline uint8_t* reserve(Buffer buffer, size_t extra) except NULL nogil:
     """Make room for `extra` more bytes, and return where they go."""
     if buffer.size + extra > buffer.capacity:

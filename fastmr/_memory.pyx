@@ -14,6 +14,7 @@ import numpy
 cdef extern from "_platform.h" nogil:
     const size_t FM_HUGE_PAGE
     void* fm_allocate(size_t)
+    void fm_populate(void*, size_t)
     void fm_free(void*, size_t)
     Py_ssize_t fm_read_at(int, uint8_t*, size_t, int64_t)
     Py_ssize_t fm_read_path(const char*, uint8_t*, size_t)
@@ -32,6 +33,11 @@ cdef int fail_to_allocate(size_t size) except -1 with gil:
 
 cdef int fail_to_read(int code) except -1 with gil:
     raise OSError(code, os.strerror(code))
+
+
+cdef void populate(Buffer buffer) noexcept nogil:
+    """Say that all of a new buffer is about to be used."""
+    fm_populate(buffer.data, buffer.capacity + PADDING)
 
 
 cdef size_t rounded(size_t capacity) noexcept nogil:
@@ -175,6 +181,7 @@ cdef class Arena:
             # Growing by a quarter bounds the waste.
             total = max(needed, min(max(<size_t>4096, self.used // 4), FM_HUGE_PAGE))
             block = <Block*>allocate_zeroed(total)
+            fm_populate(block, total)
             block.size = total
         block.previous, self.block = self.block, block
         self.free, self.room = <uint8_t*>(block + 1), block.size - sizeof(Block) - PADDING

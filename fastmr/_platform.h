@@ -28,36 +28,43 @@
 #define FM_MAPPED ((size_t)64 << 10)
 #endif
 
+/* Huge pages are ten times cheaper than small ones, until the kernel has to compact memory for
+ * them, or a hypervisor has taken the free ones back: then they are five times dearer. So each
+ * kind is timed, and the cheaper is used. These are nanoseconds a kilobyte, for small and huge. */
+static _Atomic int64_t fm_page_costs[2] = {500, 0};
+
+static inline void fm_choose_pages(void *block, size_t size, int is_huge) {
+#ifdef MADV_HUGEPAGE
+    madvise(block, size, is_huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+#endif
+}
+
 /* Returns zeroed memory, or NULL. */
 static inline void *fm_allocate(size_t size) {
     if (size < FM_MAPPED) return calloc(size, 1);
     void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     if (block == MAP_FAILED) return NULL;
-#ifdef MADV_HUGEPAGE
-    if (size >= FM_HUGE_PAGE) madvise(block, size, MADV_HUGEPAGE);
-#endif
+    if (size >= FM_HUGE_PAGE) fm_choose_pages(block, size, fm_page_costs[1] <= fm_page_costs[0]);
     return block;
 }
 
-/* Backs a fresh block that is about to be filled from end to end.
- *
- * Huge pages are ten times cheaper than small ones, until the kernel has to compact memory for
- * them, or a hypervisor has taken the free ones back: then they are five times dearer. So time
- * each kind, use the cheaper, and while that is slow, try the other now and then. */
+/* Backs a fresh block, and times that. While one kind is slow, the other is tried now and then. */
 static inline void fm_populate(void *block, size_t size) {
 #if defined(__linux__) && !defined(FASTMR_SANITIZE)
-    enum { POPULATE_WRITE = 23, SLOW = 250 }; /* Linux 5.14; nanoseconds a kilobyte */
-    static _Atomic int64_t cost[2] = {2 * SLOW, 0}, turn;
-    struct timespec start, end;
-    if (size < FM_HUGE_PAGE) return;
-    int is_huge = cost[1] <= cost[0];
-    is_huge ^= cost[is_huge] > SLOW && ++turn % 32 == 0;
-    if (!is_huge) madvise(block, size, MADV_NOHUGEPAGE);
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-    madvise(block, size, POPULATE_WRITE);
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
-    int64_t elapsed = (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec;
-    cost[is_huge] = (cost[is_huge] + elapsed / (int64_t)(size >> 10)) / 2;
+    enum { POPULATE_WRITE = 23, SLOW = 250 }; /* Linux 5.14 */
+    static _Atomic int64_t turn;
+    _Atomic int64_t *costs = fm_page_costs;
+    for (char *page = block; size >= FM_HUGE_PAGE; page += FM_HUGE_PAGE, size -= FM_HUGE_PAGE) {
+        struct timespec start, end;
+        int is_huge = costs[1] <= costs[0];
+        is_huge ^= costs[is_huge] > SLOW && ++turn % 64 == 0;
+        fm_choose_pages(page, FM_HUGE_PAGE, is_huge);
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+        madvise(page, FM_HUGE_PAGE, POPULATE_WRITE);
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
+        int64_t elapsed = (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec;
+        costs[is_huge] = (costs[is_huge] + elapsed / (int64_t)(FM_HUGE_PAGE >> 10)) / 2;
+    }
 #endif
 }
 

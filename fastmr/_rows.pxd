@@ -16,11 +16,11 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from fastmr._bits cimport (
-    bytes_below, compare_bytes, leading_zeros, load, load32, low_bytes, store, swap_bytes,
+    Span, bytes_below, compare_bytes, leading_zeros, load, load32, low_bytes, store, swap_bytes,
     trailing_zeros,
 )
 from fastmr._memory cimport Arena, Buffer, allocate
-from fastmr._pipeline cimport NUMBER, Kind, Step, Value, is_sized
+from fastmr._pipeline cimport BATCH, NUMBER, Kind, Step, Value, Vector, is_sized, set_text
 
 cdef enum:
     HEADER = 8
@@ -46,6 +46,26 @@ cdef inline size_t row_size(const uint8_t* row) noexcept nogil:
 cdef inline uint8_t* put_header(uint8_t* row, size_t key, size_t value) noexcept nogil:
     store(row, key | value << 32)
     return row + HEADER
+
+
+cdef inline const uint8_t* show_row(const uint8_t* row, Vector* keys, Vector* values,
+                                    size_t place) noexcept nogil:
+    """Point two vectors at a row's key and value, and return where the row ends."""
+    cdef size_t key = key_length(row), value = value_length(row)
+    set_text(keys, place, row + HEADER, key)
+    set_text(values, place, row + HEADER + key, value)
+    return row + HEADER + key + value
+
+
+cdef inline size_t show_rows(Span* rows, Vector* keys, Vector* values) noexcept nogil:
+    """Take a batch from the front of some rows, and count it."""
+    cdef const uint8_t* row = rows.start
+    cdef size_t count = 0
+    while count < BATCH and row < rows.end:
+        row = show_row(row, keys, values, count)
+        count += 1
+    rows.start = row
+    return count
 
 
 cdef inline int compare_rows(const uint8_t* a, const uint8_t* b) noexcept nogil:

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from fastmr._memory cimport Buffer
 from fastmr._pipeline cimport Cell, Vector
@@ -20,6 +20,7 @@ cdef class Shuffler:
     cdef Buffer rows, staged  # the rows since the last segment, and a Staged for each
     cdef Buffer order, segment
     cdef object keep
+    cdef Buffer kept  # the last segment that `keep` held on to
 
     cdef int add(self, const Vector* keys, const Vector* values, const Cell* buckets,
                  size_t count) except -1 nogil
@@ -31,8 +32,3 @@ cdef class Shuffler:
 
 cdef size_t gather_some(const Extent* extents, size_t count, size_t enough,
                         Buffer out) except 0 nogil
-
-
-cdef inline size_t bucket_of(uint64_t hash, size_t buckets) noexcept nogil:
-    """Hashes in rising order, as a table gives them, fall in buckets in rising order."""
-    return (hash >> 32) * buckets >> 32

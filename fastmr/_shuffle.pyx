@@ -10,16 +10,13 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmr._bits cimport copy_padded, fold, prefetch, wide
-from fastmr._memory cimport PADDING, Buffer, View, reserve, scratch
+from fastmr._memory cimport PADDING, Buffer, View, populate, reserve, scratch
 from fastmr._pipeline cimport Batch, Cell, Column, Step, Vector
 from fastmr._rows cimport HEADER, put_header, row_size
+from fastmr._table cimport home
 
 cdef enum:
     PREFETCHED = 1024
-
-
-cdef extern from "_platform.h" nogil:
-    void fm_populate(void*, size_t)
 
 
 @cython.final
@@ -81,7 +78,7 @@ cdef class Shuffler:
         # A small segment that is kept must not hold on to the buffer of a large one.
         if not self.rows.size <= self.segment.capacity <= self.rows.size * 5 // 4:
             self.segment.renew(self.rows.size)
-            fm_populate(self.segment.data, self.segment.capacity + PADDING)
+            populate(self.segment)
         self.segment.size = self.rows.size
         copy_in_order(self.rows.data, order, counts, self.buckets, self.segment.data, bounds)
         return 0
@@ -89,7 +86,7 @@ cdef class Shuffler:
     cdef int hand_over(self, size_t tables) except -1 with gil:
         cdef size_t split = (self.buckets + 1) * sizeof(uint32_t)
         if self.keep(self.segment, self.order.data[:split], self.order.data[split:tables]):
-            self.segment = Buffer()
+            self.kept, self.segment = self.segment, Buffer()
         return 0
 
 
@@ -161,7 +158,7 @@ cdef class Deal(Step):
         cdef uint64_t hash
         for row in range(batch.count):
             hash = fold(batch.first_ordinal + row, 0x9E3779B97F4A7C15ULL) * 0xD1342543DE82EF95ULL
-            self.outs[0].cells[row].integer = bucket_of(hash, self.buckets)
+            self.outs[0].cells[row].integer = home(hash, self.buckets)
         return 0
 
 

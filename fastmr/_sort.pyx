@@ -12,8 +12,8 @@ from fastmr._bits cimport (
     Span, compare_bytes, key_prefix, leading_zeros, mask_if, prefetch, shared_length, wide,
 )
 from fastmr._memory cimport Buffer, View, reserve, scratch
-from fastmr._pipeline cimport BATCH, Batch, Column, Reader, Step, Vector, set_text
-from fastmr._rows cimport HEADER, key_length, put_header, row_size, value_length
+from fastmr._pipeline cimport BATCH, Batch, Column, Reader, Step, Vector
+from fastmr._rows cimport HEADER, key_length, put_header, row_size, show_row, show_rows
 from fastmr._shuffle cimport Extent, gather_some
 
 cdef enum:
@@ -173,22 +173,13 @@ cdef class RowReader(Reader):
         cdef View view = View(extents)
         cdef const Extent* next = <Extent*>view.data
         cdef const Extent* end = <Extent*>(view.data + view.size)
+        cdef Span rows
         with nogil:
             while next < end:
                 next += gather_some(next, end - next, GATHERED, self.rows)
-                self.push_as_they_lie(Span(self.rows.data, self.rows.data + self.rows.size))
-
-    cdef int push_as_they_lie(self, Span rows) except -1 nogil:
-        cdef Vector* keys = self.outs[0]
-        cdef Vector* values = self.outs[1]
-        cdef size_t count
-        while rows.start < rows.end:
-            count = 0
-            while count < BATCH and rows.start < rows.end:
-                rows.start = show_row(rows.start, keys, values, count)
-                count += 1
-            self.push(count)
-        return 0
+                rows = Span(self.rows.data, self.rows.data + self.rows.size)
+                while rows.start < rows.end:
+                    self.push(show_rows(&rows, self.outs[0], self.outs[1]))
 
     def push_all(self):
         with nogil:
@@ -213,15 +204,6 @@ cdef class RowReader(Reader):
             show_row(items[i].row, keys, values, i)
         self.position += count
         return self.push(count)
-
-
-cdef inline const uint8_t* show_row(const uint8_t* row, Vector* keys, Vector* values,
-                                    size_t place) noexcept nogil:
-    """Point two vectors at a row's key and value, and return where the row ends."""
-    cdef size_t key = key_length(row), value = value_length(row)
-    set_text(keys, place, row + HEADER, key)
-    set_text(values, place, row + HEADER + key, value)
-    return row + HEADER + key + value
 
 
 @cython.final

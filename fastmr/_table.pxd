@@ -45,3 +45,8 @@ cdef class Table:
     cdef int resize(self, size_t capacity) except -1 nogil
     cdef size_t take_groups(self, size_t* position, Vector* keys) noexcept nogil
     cdef void clear(self) noexcept nogil
+
+
+cdef inline size_t home(uint64_t hash, size_t places) noexcept nogil:
+    """Rising hashes get rising places, so a table empties into buckets in their order."""
+    return (hash >> 32) * (places & 0xFFFFFFFFULL) >> 32

@@ -8,16 +8,12 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmr._bits cimport copy_padded, fold, load, load32, mask_if, prefetch, unlikely, wide
-from fastmr._memory cimport Arena, Buffer, allocate
+from fastmr._bits cimport (
+    are_equal, copy_padded, fold, load, load32, mask_if, prefetch, sum_products, unlikely, wide,
+)
+from fastmr._memory cimport Arena, Buffer, allocate, populate
 from fastmr._pipeline cimport BATCH, Vector, set_text
 from fastmr._scan cimport list_flagged
-
-
-cdef extern from "_lanes.h" nogil:
-    bint are_equal "fm_are_equal" (const uint8_t*, const uint8_t*, size_t)
-    uint64_t sum_products "fm_sum_products" (const uint8_t*, size_t, const uint64_t*)
-
 
 cdef enum:
     SHORT = 15
@@ -44,10 +40,6 @@ cdef inline uint64_t halves_product(uint64_t word, uint64_t secret) noexcept nog
 
 cdef inline uint64_t hash_of(const Key* key, uint64_t seed) noexcept nogil:
     return mix(0 if is_long(key) else key.low, key.high, seed)
-
-
-cdef inline size_t home(uint64_t hash, size_t capacity) noexcept nogil:
-    return (hash >> 32) * (capacity & 0xFFFFFFFFULL) >> 32
 
 
 @cython.final
@@ -146,6 +138,7 @@ cdef class Table:
         cdef size_t position, stride = self.stride
         cdef const uint8_t* slot
         self.spare.renew(capacity * stride)
+        populate(self.spare)
         for position in range(self.capacity):
             slot = self.slots.data + position * stride
             if (<Key*>slot).high:

@@ -12,7 +12,7 @@ from fastmr._memory import Buffer
 from fastmr._pipeline import Filter
 from fastmr.engine.inputs import Input, ParquetInput, Piece, StoredInput, TextInput, fields_of
 from fastmr.engine.outcomes import Outcome, Raised, Reject, Run, first_of
-from fastmr.engine.sinks import make_sinks
+from fastmr.engine.sinks import Shared, make_sinks
 from fastmr.engine.store import Channel, Store
 from fastmr.io.splits import Split
 from fastmr.spec.problems import Problem, explain
@@ -22,7 +22,7 @@ class _Stop(Exception):
     """Unwinds the kernels from a record that ends the task."""
 
 
-def map_task(run: Run, pieces: Iterable[Piece], store: Store) -> Outcome:
+def map_task(shared: Shared | None, run: Run, pieces: Iterable[Piece], store: Store) -> Outcome:
     plan, outcome = run.plan, Outcome()
     input, rejects = _make_input(run), Rejects(outcome, run, store)
     for condition in plan.filters:
@@ -32,7 +32,7 @@ def map_task(run: Run, pieces: Iterable[Piece], store: Store) -> Outcome:
         from fastmr.engine.user_code import MapperDriver
 
         mapper = MapperDriver(plan, input.program)
-    sinks = make_sinks(run, mapper.program if mapper else input.program, store)
+    sinks = make_sinks(run, mapper.program if mapper else input.program, store, shared)
     outcome.channels = [sink.channel for sink in sinks] + [rejects.channel]
     input.program.connect(rejects.add)
     for piece in pieces:

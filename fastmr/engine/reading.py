@@ -12,6 +12,7 @@ from fastmr.engine.inputs import needs_of
 from fastmr.engine.map_task import map_task
 from fastmr.engine.outcomes import Outcome, Run, first_of
 from fastmr.engine.settings import LEAST_SPLIT, MOST_SPLIT, Settings
+from fastmr.engine.sinks import Shared
 from fastmr.engine.table import Table
 from fastmr.engine.threads import Lane, Threads
 from fastmr.errors import InputError, JobError, printable
@@ -53,7 +54,8 @@ class TableReading:
 
     def map(self, runner: Threads, on_done: OnDone) -> list[Outcome]:
         lanes = [Lane(partial(iter, self._partitions))]
-        return runner.map(map_task, self.run, lanes, self.size, on_done)
+        task = partial(map_task, Shared(self.size, self.run.settings))
+        return runner.map(task, self.run, lanes, self.size, on_done)
 
 
 class FileReading:
@@ -111,7 +113,8 @@ class FileReading:
         return self._first
 
     def map(self, runner: Threads, on_done: OnDone) -> list[Outcome]:
-        outcomes = runner.map(map_task, self.run, self._lanes(runner), self.size, on_done)
+        task = partial(map_task, Shared(self.size, self._settings))
+        outcomes = runner.map(task, self.run, self._lanes(runner), self.size, on_done)
         failure = first_of(outcome.failure for outcome in outcomes)
         if failure and failure.is_misaligned:
             for channels in zip(*(outcome.channels for outcome in outcomes)):

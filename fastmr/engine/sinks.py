@@ -11,11 +11,12 @@ from fastmr._columns import Constant
 from fastmr._group import Group
 from fastmr._pipeline import Column
 from fastmr._rows import Encode
+from fastmr._seen import Seen
 from fastmr._shuffle import Deal, Shuffle
 from fastmr._topk import Best, Limit
 from fastmr.engine.outcomes import Run
 from fastmr.engine.program import Program, make_step
-from fastmr.engine.settings import Settings
+from fastmr.engine.settings import MIB, Settings
 from fastmr.engine.sorting import to_ranges
 from fastmr.engine.store import Channel, Store
 from fastmr.spec.folds import Fold
@@ -31,7 +32,22 @@ class Sink(NamedTuple):
     keeps_order: bool = False  # then each piece of the input is flushed on its own
 
 
-def make_sinks(run: Run, program: Program, store: Store) -> list[Sink]:
+class Shared:
+    """What the tasks of one attempt at a map phase share, if they run in one process."""
+
+    def __init__(self, input_size: int | None, settings: Settings) -> None:
+        room = settings.budget.kept * settings.workers // 8
+        self._size = min(room, 64 * MIB if input_size is None else input_size // 16)
+        self._seen: dict[Node, Seen] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(None), ()
+
+    def seen(self, key: Node, ways: int) -> Seen:
+        return self._seen.setdefault(key, Seen(self._size // ways))
+
+
+def make_sinks(run: Run, program: Program, store: Store, shared: Shared | None) -> list[Sink]:
     """End a map task's program. A grouping has one more sink for each count of distinct values."""
     plan, flow, settings = run.plan, run.plan.flow, run.settings
     # Every bad record must be gone before any row is counted, limited or pointed at.
@@ -40,10 +56,8 @@ def make_sinks(run: Run, program: Program, store: Store) -> list[Sink]:
         distinct = [fold for fold in flow.folds if fold.op == "distinct"]
         fed = [fold for fold in flow.folds if fold.op != "distinct"]
         ways = 1 + len(distinct)
-        sinks = [group_sink(program, flow.key, flow.folds, fed, ways, settings, store)]
-        for fold in distinct:
-            sinks.append(group_sink(program, flow.with_value(fold), (), (), ways, settings, store))
-        return sinks
+        ends = [(flow.key, flow.folds, fed), *((flow.with_value(f), (), []) for f in distinct)]
+        return [group_sink(program, *end, ways, settings, store, shared=shared) for end in ends]
     sorts = isinstance(flow, Reduction) or flow.sorts
     if not plan.runs_python:
         rank = flow.layout.key if sorts else Codec.of([ORDINAL]).encode([ORDINAL], is_key=True)
@@ -93,6 +107,7 @@ def group_sink(
     settings: Settings,
     store: Store,
     column: Callable[[Node], Column] | None = None,
+    shared: Shared | None = None,
 ) -> Sink:
     """Fold by `key`, with one in `ways` of the budget. `column` gives the fed folds' inputs."""
     channel, budget = Channel(store, settings.budget.buckets), settings.budget
@@ -107,6 +122,7 @@ def group_sink(
         channel.shuffler(budget.segment // ways),
         budget.table // ways,
         settings.seed_at(0),
+        shared.seen(key, ways) if shared and not folds else None,
     )
     program.add(group)
     return Sink(channel, group.flush)

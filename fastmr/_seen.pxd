@@ -1,0 +1,19 @@
+cimport cython
+from libc.stdint cimport uint32_t, uint64_t
+
+from fastmr._memory cimport Buffer
+from fastmr._pipeline cimport Vector
+from fastmr._table cimport Table
+
+
+@cython.final
+cdef class Seen:
+    cdef Buffer lines
+    cdef size_t line_count
+    cdef list segments  # that the lines point into
+
+    cdef int add(self, Buffer segment, uint64_t seed) except -1 nogil
+    cdef size_t hold(self, Buffer segment) except 0 with gil
+    cdef void add_rows(self, Table hashed, const Vector* keys) noexcept nogil
+    cdef size_t list_new(self, const Vector* keys, const uint64_t* hashes, size_t count,
+                         uint32_t* rows) noexcept nogil

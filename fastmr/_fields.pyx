@@ -9,7 +9,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
-from fastmr._bits cimport Span, is_blank, trailing_zeros, trimmed, wide
+from fastmr._bits cimport Span, is_blank, load, trailing_zeros, trimmed, wide
 from fastmr._memory cimport Buffer, scratch
 from fastmr._pipeline cimport BATCH, Vector, clear_missing, set_missing, set_span, set_text
 from fastmr._quotes cimport Quoting, mask_quoted
@@ -145,7 +145,7 @@ cdef class FieldReader(TextReader):
         if self.has_quotes:
             window = Quoting(self.text, self.length, self.blocks, self.separator.data,
                              self.separator.size, self.trims, self.returns, quotes, marks, ends,
-                             False, False)
+                             self.mask(4), False, False)
             mask_quoted(&window, self.flaws)
             self.has_escapes, self.is_open = window.has_escapes, window.is_open and self.final
             if self.is_open:
@@ -282,11 +282,8 @@ cdef class FieldReader(TextReader):
         cdef const uint8_t* text = self.text
         cdef const int32_t* marks = self.marks + output.index
         cdef size_t row
-        cdef Py_ssize_t start
         cdef Span span
-        for row in range(count):
-            start = marks[<Py_ssize_t>self.firsts[row] - 1] + 1
-            set_text(out, row, text + start, marks[self.firsts[row]] - start)
+        point_between(text, marks, self.firsts, count, out)
         if self.has_returns:
             for row in range(count):
                 if out.lengths[row] and out.cells[row].text[out.lengths[row] - 1] == c'\r':
@@ -333,6 +330,25 @@ cdef class FieldReader(TextReader):
         if self.is_open and self.line_end(row) == self.text + self.length:
             start = self.marks[self.firsts[row] + <int32_t>self.widths[row] - 2] + 1
         return self.lines + self.lines_before(start), record.start[:record.end - record.start]
+
+
+cdef void point_between(const uint8_t* text, const int32_t* marks, const int32_t* firsts,
+                        size_t count, Vector* out) noexcept nogil:
+    """Point each row at the text that ends at its mark. One load gets that and the one before."""
+    cdef uint64_t pairs[BATCH]
+    cdef size_t row
+    for row in range(count):
+        pairs[row] = load(marks + firsts[row] - 1)
+    spread_pairs(text, pairs, count, out)
+
+
+cdef wide spread_pairs(const uint8_t* text, const uint64_t* pairs, size_t count,
+                       Vector* out) noexcept nogil:
+    cdef size_t row
+    cdef uint32_t start
+    for row in range(count):
+        start = <uint32_t>pairs[row] + 1
+        set_text(out, row, text + start, <uint32_t>(pairs[row] >> 32) - start)
 
 
 cdef wide find_odd_starts(const uint64_t* marks, const uint64_t* ends, const uint64_t* blanks,

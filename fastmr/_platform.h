@@ -54,11 +54,12 @@ static inline void fm_populate(void *block, size_t size) {
     enum { POPULATE_WRITE = 23, SLOW = 250 }; /* Linux 5.14 */
     static _Atomic int64_t turn;
     _Atomic int64_t *costs = fm_page_costs;
+    int chosen = -1; /* choosing stops every other thread's faults, so it is not done twice */
     for (char *page = block; size >= FM_HUGE_PAGE; page += FM_HUGE_PAGE, size -= FM_HUGE_PAGE) {
         struct timespec start, end;
         int is_huge = costs[1] <= costs[0];
         is_huge ^= costs[is_huge] > SLOW && ++turn % 64 == 0;
-        fm_choose_pages(page, FM_HUGE_PAGE, is_huge);
+        if (is_huge != chosen) fm_choose_pages(page, size, chosen = is_huge);
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
         madvise(page, FM_HUGE_PAGE, POPULATE_WRITE);
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);

@@ -14,6 +14,7 @@ cdef struct Quoting:
     uint64_t* quotes
     uint64_t* marks  # separators and row ends; those inside quotes are taken out
     uint64_t* ends  # row ends, likewise
+    uint64_t* inside  # room for a mask of each opening quote, and what it quotes
     bint has_escapes  # found: a doubled quote
     bint is_open  # found: the text ends inside quotes
 

@@ -1,43 +1,76 @@
 """Which bytes of a CSV window lie inside quotes.
 
 Where every quote opens or closes a field, a running XOR of the quote mask is the answer. A
-block with any other quote, such as the one in `24" screen`, is walked quote by quote first.
+block with any other quote, such as the one in `24" screen`, is then walked quote by quote.
 """
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
-from fastmr._bits cimport is_blank, trailing_zeros, unlikely
+from fastmr._bits cimport is_blank, trailing_zeros, wide
 from fastmr._memory cimport Buffer
-from fastmr._scan cimport is_marked
+from fastmr._scan cimport after, before, is_marked
 
 
 cdef int mask_quoted(Quoting* window, Buffer flaws) except -1 nogil:
     """Unmark what is quoted, and list in `flaws` each closing quote that text follows."""
-    cdef uint64_t* quote_masks = window.quotes
-    cdef uint64_t* marks = window.marks
-    cdef uint64_t* ends = window.ends
-    cdef const uint64_t* returns = window.returns
-    cdef uint64_t carry = 0, last_mark = 1, last_quote = 0, escapes = 0
-    cdef uint64_t quotes, inside, may_open, may_close
-    cdef uint64_t stops, next_stops = marks[0] | quote_masks[0] | returns[0]
+    cdef uint64_t* inside = window.inside
+    cdef uint64_t strays = 0
+    cdef size_t i
+    find_inside(window.quotes, window.blocks, inside)
+    find_strays(window[0], &strays)
+    if strays:
+        for i in range(window.blocks):
+            inside[i] = running_xor(window.quotes[i]) ^ carried(inside, i)
+            if strays_in(window, i):
+                drop_strays(window, i, carried(inside, i) != 0, flaws)
+                inside[i] = running_xor(window.quotes[i]) ^ carried(inside, i)
+    unmark_inside(window[0], &window.has_escapes)
+    window.is_open = carried(inside, window.blocks) != 0
+    return 0
+
+
+cdef wide find_inside(const uint64_t* quotes, size_t blocks, uint64_t* inside) noexcept nogil:
+    cdef uint64_t carry = 0, own
+    cdef size_t i
+    for i in range(blocks):
+        inside[i] = running_xor(quotes[i])
+    for i in range(blocks):
+        own = inside[i]
+        inside[i] = own ^ carry
+        carry ^= -(own >> 63)
+
+
+cdef wide find_strays(Quoting window, uint64_t* found) noexcept nogil:
+    cdef uint64_t strays = strays_in(&window, 0)
+    cdef size_t i
+    for i in range(1, window.blocks):
+        strays |= strays_in(&window, i)
+    found[0] = strays
+
+
+cdef inline uint64_t strays_in(const Quoting* window, size_t i) noexcept nogil:
+    """The quotes of a block that do not plainly open or close a field."""
+    cdef uint64_t may_open = after(window.marks, i) | after(window.quotes, i) | (i == 0)
+    cdef uint64_t may_close = (before(window.marks, i) | before(window.quotes, i)
+                               | before(window.returns, i))
+    return window.quotes[i] & ~(window.inside[i] & may_open | ~window.inside[i] & may_close)
+
+
+cdef wide unmark_inside(Quoting window, bint* has_escapes) noexcept nogil:
+    cdef uint64_t escapes = 0
     cdef size_t i
     for i in range(window.blocks):
-        quotes = quote_masks[i]
-        stops, next_stops = next_stops, marks[i + 1] | quote_masks[i + 1] | returns[i + 1]
-        inside = running_xor(quotes) ^ carry  # with the opening quote, without the closing one
-        may_open = (marks[i] | quotes) << 1 | last_mark | last_quote
-        may_close = stops >> 1 | next_stops << 63
-        if unlikely(quotes & ((inside & ~may_open) | (~inside & ~may_close))):
-            drop_strays(window, i, carry != 0, flaws)
-            quotes = quote_masks[i]
-            inside = running_xor(quotes) ^ carry
-        escapes |= quotes & inside & (quotes << 1 | last_quote)
-        last_mark, last_quote, carry = marks[i] >> 63, quotes >> 63, -(inside >> 63)
-        marks[i] &= ~inside
-        ends[i] &= ~inside
-    window.has_escapes, window.is_open = escapes != 0, carry != 0
-    return 0
+        escapes |= window.quotes[i] & window.inside[i] & after(window.quotes, i)
+    for i in range(window.blocks):
+        window.marks[i] &= ~window.inside[i]
+        window.ends[i] &= ~window.inside[i]
+    has_escapes[0] = escapes != 0
+
+
+cdef inline uint64_t carried(const uint64_t* inside, size_t block) noexcept nogil:
+    """All ones if a block starts inside quotes."""
+    return -(inside[<Py_ssize_t>block - 1] >> 63)
 
 
 cdef inline uint64_t running_xor(uint64_t bits) noexcept nogil:

@@ -6,8 +6,8 @@ from libc.stdint cimport INT64_MIN, uint8_t
 from fastmr._bits cimport copy_padded, load, wide
 from fastmr._memory cimport Arena, Buffer, scratch
 from fastmr._pipeline cimport (
-    BATCH, NUMBER, Batch, Column, Kind, Step, Value, Vector, clear_missing, is_sized, set_missing,
-    set_text, set_value, total_length, value_at,
+    BATCH, NUMBER, Batch, Column, Kind, Step, Value, Vector, clear_missing, inherit_missing,
+    is_sized, set_missing, set_text, set_value, span_at, total_length, value_at,
 )
 
 
@@ -38,7 +38,9 @@ cdef class Encode(Codec):
                 bound += 2 * total_length(self.args[column], batch.count)
         out = scratch(self.encoded, bound)
         for row in range(batch.count):
-            end = self.put(row, out)
+            end = out
+            for column in range(self.arg_count):
+                end = self.put_one(column, row, end)
             set_text(result, row, out, end - out)
             out = end
         return 0
@@ -57,7 +59,7 @@ cdef class Encode(Codec):
             out = self.put_one(column, row, out)
         return out
 
-    cdef uint8_t* put_one(self, size_t column, size_t row, uint8_t* out) noexcept nogil:
+    cdef inline uint8_t* put_one(self, size_t column, size_t row, uint8_t* out) noexcept nogil:
         cdef Kind kind = self.args[column].kind
         cdef Value value = value_at(self.args[column], row)
         cdef uint8_t* end
@@ -98,28 +100,42 @@ cdef class Decode(Codec):
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* encoded = self.args[0]
         cdef const uint8_t* cursors[BATCH]
-        cdef Vector* out
-        cdef Value value
         cdef size_t column, row
-        cdef bint is_bare, descending
         self.texts.reset()
-        value.length = 0
         for row in range(batch.count):
             cursors[row] = encoded.cells[row].text
         for column in range(self.out_count):
-            out, descending = self.outs[column], self.descending.data[column]
-            is_bare = self.ends_bare and column == self.out_count - 1
-            clear_missing(out)
-            for row in range(batch.count):
-                if encoded.missing[row]:
-                    set_missing(out, row)
-                elif is_bare and not is_sized(out.kind):
-                    value.cell.integer, value.missing = load(cursors[row]), not encoded.lengths[row]
-                    set_value(out, row, value)
-                elif is_bare:
-                    set_text(out, row, cursors[row],
-                             encoded.cells[row].text + encoded.lengths[row] - cursors[row])
-                else:
-                    take_value(&cursors[row], out.kind, descending, self.texts, &value)
-                    set_value(out, row, value)
+            clear_missing(self.outs[column])
+            if self.ends_bare and column == self.out_count - 1:
+                take_bare(encoded, cursors, batch.count, self.outs[column])
+            else:
+                self.take_column(cursors, batch.count, self.descending.data[column],
+                                 self.outs[column])
+            inherit_missing(self.outs[column], encoded, batch.count)
         return 0
+
+    cdef int take_column(self, const uint8_t** cursors, size_t count, bint descending,
+                         Vector* out) except -1 nogil:
+        cdef const uint8_t* is_missing = self.args[0].missing
+        cdef Kind kind = out.kind
+        cdef Value value
+        cdef size_t row
+        value.length = 0
+        for row in range(count):
+            if not is_missing[row]:
+                take_value(&cursors[row], kind, descending, self.texts, &value)
+                set_value(out, row, value)
+        return 0
+
+
+cdef void take_bare(const Vector* encoded, const uint8_t** cursors, size_t count,
+                    Vector* out) noexcept nogil:
+    cdef size_t row
+    if is_sized(out.kind):
+        for row in range(count):
+            set_text(out, row, cursors[row], span_at(encoded, row).end - cursors[row])
+        return
+    for row in range(count):
+        out.cells[row].integer = load(cursors[row])
+        if not encoded.lengths[row]:
+            set_missing(out, row)

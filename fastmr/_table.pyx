@@ -156,6 +156,7 @@ cdef class Table:
         while next < self.capacity and count <= BATCH // 2:
             step = min(BATCH - count, self.capacity - next)
             for row in range(step):
+                prefetch(slots + (next + row) * stride + 4096)
                 is_used[row] = (<Key*>(slots + (next + row) * stride)).high != 0
             for row in range(list_flagged(is_used, step, self.absent)):
                 self.states[count] = slots + (next + self.absent[row]) * stride + sizeof(Key)

@@ -173,6 +173,7 @@ class FileReading:
             size or even,
             min(size or held, held),
             self._guesses,
+            1 if size or self._is_python else 2 * workers,
         )
 
 

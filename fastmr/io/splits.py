@@ -21,6 +21,7 @@ from fastmr.spec.types import BYTES, Type
 RECORD_LIMIT = 256 << 20
 WINDOW = 32 << 10  # bytes that are parsed at a time
 BLOCK = 7 << 18  # held in memory at a time: with a little more, it fills one huge page
+LEAST_TAPERED = 1 << 20
 PROBE = 16 << 10  # bytes that are read to find a boundary
 
 
@@ -95,6 +96,7 @@ class Splitter(NamedTuple):
     range_size: int  # of a split that is read piecemeal
     block_size: int  # of one that is held in memory
     guesses: bool  # whether a line break may be taken to lie outside quotes, subject to proof
+    taper: int = 1  # the last ranges shrink to this part of what is left, so workers end together
 
     def splits(self, input: Input) -> Generator[Split, None, None]:
         """Every source gives at least one, so that its dialect is seen."""
@@ -111,7 +113,7 @@ class Splitter(NamedTuple):
             dialect = self.dialect(head, reader)
             start = dialect.start
             if plain and (self.guesses or not self.format.quote):
-                pieces = self._by_probing(source, reader, start)
+                pieces = self._by_probing(source, reader, start, self.taper if input.is_last else 1)
             else:
                 rest = self._rest_of(source, head) if plain else blocks
                 pieces = self._by_reading(Buffer().assign(head.text[start:]), rest, reader, start)
@@ -144,7 +146,7 @@ class Splitter(NamedTuple):
         return dialect
 
     def _by_probing(
-        self, source: Source, reader: TextReader, start: int
+        self, source: Source, reader: TextReader, start: int, taper: int
     ) -> Iterator[tuple[int, Buffer | None, bool]]:
         """Find each end in a small piece of the file. Quotes there soon show which side is out."""
         size, probe = source.size or 0, min(PROBE, self.range_size)
@@ -157,6 +159,7 @@ class Splitter(NamedTuple):
             if found:
                 yield (start := offset + found), None, False
                 probe = min(PROBE, self.range_size)
+                step = min(step, max((size - start) // taper, LEAST_TAPERED))
                 offset = start + step - probe
             else:
                 offset, probe = offset + probe, min(2 * probe, 1 << 20)

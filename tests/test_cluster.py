@@ -16,12 +16,13 @@ import fastmr as mr
 pytestmark = [pytest.mark.whole_process, pytest.mark.xdist_group("cluster")]
 
 
-def start_cluster(**options):
+def start_cluster(n_workers=3, processes=True, **options):
     return LocalCluster(
-        n_workers=3,
+        n_workers=n_workers,
         threads_per_worker=1,
         host="127.0.0.1",
-        processes=True,
+        protocol="tcp://",
+        processes=processes,
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         **options,
@@ -123,6 +124,17 @@ def test_a_worker_with_another_version(client, monkeypatch):
         mr.word_count(iter(["a"]), client=client)
 
 
+def test_an_adaptive_cluster_starts_from_nothing_and_a_closed_client_is_an_error():
+    with start_cluster(n_workers=0, processes=False) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="50ms")
+        with Client(cluster, set_as_default=False) as client:
+            result = mr.word_count(iter(["a a"]), client=client)
+            assert list(result) == [("a", 2)]
+        for use in (partial(list, result), partial(mr.word_count, iter(["a"]), client=client)):
+            with pytest.raises(mr.WorkerError, match="closed"):
+                use()
+
+
 def test_the_command_line_takes_a_scheduler(client, file):
     command = ["-m", "fastmr", "word-count", file("a a"), "--scheduler", client.scheduler.address]
     assert subprocess.check_output([sys.executable, *command]) == b"a\t2\n"
@@ -130,9 +142,9 @@ def test_the_command_line_takes_a_scheduler(client, file):
 
 def die_once(marker, phase):
     """Makes the worker that first finishes this phase's work die before it can report."""
-    from fastmr.engine import cluster
+    from fastmr.engine import cluster_worker
 
-    real = cluster.__dict__.setdefault("real_fingerprint", cluster._fingerprint)
+    real = vars(cluster_worker).setdefault("real_fingerprint", cluster_worker.fingerprint_of)
 
     def fingerprint(outcome):
         if outcome.counts[phase] and not os.path.exists(marker):
@@ -140,7 +152,7 @@ def die_once(marker, phase):
             os._exit(1)
         return real(outcome)
 
-    cluster._fingerprint = fingerprint
+    cluster_worker.fingerprint_of = fingerprint
 
 
 @pytest.mark.parametrize("phase", ["records_read", "groups"])

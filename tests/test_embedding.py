@@ -1,6 +1,8 @@
 """Living inside someone else's process."""
 
+import gc
 import logging
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -76,6 +78,28 @@ def test_a_thousand_runs_leak_nothing(file, tmp_path):
     )
     is_same, megabytes = printed.split()
     assert is_same == "True" and int(megabytes) < 8
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_python_jobs_spill_files_close_with_its_result(workers, file):
+    job = mr.Job(map=lambda line: [(line, 1)], reduce=lambda key, ones: [(key, sum(ones))])
+    source = file("".join(f"{n:0200}\n" for n in range(10_000)))
+    folder = source.parent
+    gc.disable()
+    try:
+        result = job.run(source, workers=workers, memory="4MB", temp_dir=folder)
+        assert nameless_files(folder)
+        del result
+        assert not nameless_files(folder)
+    finally:
+        gc.enable()
+
+
+def nameless_files(folder):
+    if sys.platform != "linux":
+        pytest.skip("reads /proc")
+    links = (os.path.realpath(entry) for entry in os.scandir("/proc/self/fd"))
+    return [link for link in links if link.startswith(f"{folder}/")]
 
 
 def test_keys_made_to_collide_stay_apart():

@@ -225,3 +225,56 @@ def test_ctrl_c_stops_python_workers(source, tmp_path):
         assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
     with pytest.raises(ProcessLookupError):
         os.kill(worker, 0)
+
+
+@pytest.mark.whole_process
+def test_a_failure_kills_what_workers_started_with_no_psutil_or_pgrep(source):
+    """`run_script` returns only once every process that shares its output has ended."""
+    printed = run_script(
+        """
+        import os, subprocess, sys, warnings
+        import fastmr as mr
+
+        sys.modules["psutil"], os.environ["PATH"] = None, ""
+        warnings.simplefilter("error")
+
+        def mapper(line):
+            subprocess.Popen([sys.executable, "-c", "import time; time.sleep(150)"])
+            raise ValueError("boom")
+
+        try:
+            mr.Job(map=mapper).run(sys.argv[1], workers=2)
+        except mr.UserCodeError as error:
+            print(error)
+        """,
+        source,
+    )
+    assert "boom" in printed
+
+
+@pytest.mark.whole_process
+@pytest.mark.parametrize(
+    ("harm", "status", "said"),
+    [
+        ("os.kill(worker, 9)", 1, "WorkerError"),
+        ("os.kill(worker, 2), os.kill(os.getpid(), 2)", -signal.SIGINT, "KeyboardInterrupt"),
+        ("threading.Timer(0.03, os.kill, [os.getpid(), 9]).start()", -signal.SIGKILL, ""),
+    ],
+)
+def test_a_death_while_workers_start_ends_them_all(harm, status, said, source):
+    code = f"""
+        import os, sys, threading, time
+        import fastmr as mr
+        from loky.backend import fork_exec
+
+        def start(*arguments, real=fork_exec.fork_exec, **options):
+            worker = real(*arguments, **options)
+            {harm}
+            return worker
+
+        fork_exec.fork_exec, more_than_a_pipe_holds = start, bytes(1 << 20)
+        job = mr.Job(map=lambda line: time.sleep(90) or more_than_a_pipe_holds)
+        job.run(sys.argv[1], workers=2)
+        """
+    done = subprocess.run(script(code, source), capture_output=True, text=True, timeout=60)
+    assert done.returncode == status and said in done.stderr

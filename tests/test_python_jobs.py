@@ -2,7 +2,10 @@
 
 import io
 import os
+import runpy
 import signal
+import sys
+import threading
 from datetime import date, datetime
 from fractions import Fraction
 from functools import reduce
@@ -205,8 +208,26 @@ def test_wrong_pairs_are_explained(mapper, message):
 
 def test_a_killed_worker_is_an_error(large):
     job = mr.Job(map=lambda line: os.kill(os.getpid(), signal.SIGKILL), reduce=mr.sum())
-    with pytest.raises(mr.WorkerError):
+    with pytest.raises(mr.WorkerError, match="signal 9"):
         job.run(large, workers=2)
+
+
+def test_a_workers_exit_and_unpicklable_error_come_back(large):
+    def mapper(line):
+        raise ValueError("locked", threading.Lock())
+
+    with pytest.raises(mr.UserCodeError, match="locked"):
+        mr.Job(map=mapper).run(large, workers=2)
+    with pytest.raises(SystemExit, match="enough"):
+        mr.Job(map=lambda line: sys.exit("enough")).run(large, workers=2)
+
+
+def test_a_traceback_has_the_users_frames_alone_whatever_their_folder(file):
+    code = "def mapper(line):\n    yield 1 / 0"
+    mapper = runpy.run_path(str(file(code, "fastmr/mine.py")))["mapper"]
+    with pytest.raises(mr.UserCodeError, match=r'mine.py", line 2') as caught:
+        mr.Job(map=mapper).run(iter(["a"]))
+    assert str(caught.value).count("File ") == 1
 
 
 def test_lambdas_work_with_no_main_guard_and_inside_a_daemon(large):

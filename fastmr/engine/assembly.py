@@ -7,16 +7,33 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
+from fastmr.engine.cluster import Cluster
 from fastmr.engine.outcomes import Outcome
 from fastmr.engine.render import Renderer, Rendering
 from fastmr.engine.store import Partition, Store
+from fastmr.engine.threads import Threads
 from fastmr.engine.writing import compression_pool, encoded, staged_files
 from fastmr.io.arrow import pyarrow
 from fastmr.io.targets import Stage
 
 Extents = list[tuple[int, int]]  # the offset and size of each chunk of one part
+
+
+def stage_on_cluster(
+    rendering: Rendering, partitions: Sequence[Partition], stage: Stage, runner: Threads
+) -> dict[str, int]:
+    """Return each part's staged name and its size."""
+    assert isinstance(runner, Cluster)
+    rendered = runner.over(partial(render_task, rendering, stage), None, partitions)
+    pieces = [outcome.value for outcome in rendered]
+    calls = [
+        partial(assemble, rendering, stage, [(name, extents[part]) for name, extents in pieces])
+        for part in range(rendering.parts)
+    ]
+    return dict(runner.call_all(calls))
 
 
 def render_task(

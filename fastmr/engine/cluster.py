@@ -1,58 +1,41 @@
 """Runs the same tasks on a Dask cluster. Scheduling, transfer, spilling and retries are Dask's.
 
-A task's segments stay on its worker, as numpy arrays, and only their tables come back. For each
-later task, a small one beside those arrays cuts out the buckets that it needs.
+A task's segments stay on its worker, and only their tables come back.
 """
 
 from __future__ import annotations
 
-import os
-import pickle
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, count, islice
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fastmr.engine import assembly
+from fastmr.engine import cluster_worker
+from fastmr.engine.cluster_calls import dask_errors, result_of, submit
+from fastmr.engine.cluster_cuts import Cuts, Held, RemoteShuffled
 from fastmr.engine.outcomes import Outcome, Run, Task
-from fastmr.engine.processes import pickled, portable, with_picklable_cause
-from fastmr.engine.render import Rendering
 from fastmr.engine.settings import MIB, Budget, Settings
-from fastmr.engine.store import IN_MEMORY, Allowance, Channel, Partition, Shuffled, Store
-from fastmr.engine.threads import Lane, Threads
-from fastmr.engine.user_code import picklable
-from fastmr.errors import FastMRError, JobError, WorkerError, import_extra, printable
-from fastmr.io.splits import Split
-from fastmr.io.targets import Stage
+from fastmr.engine.store import IN_MEMORY, Channel, Partition, Shuffled
+from fastmr.engine.threads import Lane, OnDone, Threads
+from fastmr.engine.transfer import pickled, portable
+from fastmr.errors import JobError, import_extra
 from fastmr.version import __version__
 
 T = TypeVar("T")
-Bytes = NDArray[np.uint8]
 
 MOST_PAIRS = 30_000  # of a map task and a reduce task; each costs Dask over a millisecond
 MOST_PIECES = 1 << 14  # in one task
-ARRAY_BITS = 32  # a remote segment's `start` is its array's number, above an offset
-
-
-class Held(NamedTuple):
-    """A finished task's arrays, on the cluster."""
-
-    future: Any
-    number: int  # stands in its segments' `file`, and falls from one task to the next
-    fingerprint: int  # of their layout, which must be the same if Dask computes them again
 
 
 class Cluster(Threads):
+    is_remote = True
+
     def __init__(self, settings: Settings, client: Any) -> None:
         distributed = import_extra("distributed", "dask", "client=")
         if not isinstance(client, distributed.Client):
             raise JobError(f"client= takes a dask.distributed.Client, not {client!r:.60}")
-        self._client, self._died = client, distributed.KilledWorker
+        self._client = client
         self._slots, memory = _survey(client)
         # A task holds its input, its tables and its output, and Dask needs room to spill.
         share = min(memory // 8, settings.memory)
@@ -69,12 +52,7 @@ class Cluster(Threads):
         return self._slots
 
     def map(
-        self,
-        task: Task,
-        run: Run,
-        lanes: Iterable[Lane[T]],
-        size: int | None,
-        on_done: Callable[[int], None] | None,
+        self, task: Task, run: Run, lanes: Iterable[Lane[Any]], size: int | None, on_done: OnDone
     ) -> list[Outcome]:
         """A first round shows how much the input shrinks, and so how much a task can take."""
         pieces = iter(self._pieces(list(lanes)))
@@ -91,31 +69,19 @@ class Cluster(Threads):
         self._reducers = min(self._slots, MOST_PAIRS // len(outcomes) + 1)
         return outcomes
 
-    def run_python(
+    def over(
         self,
         task: Task,
-        run: Run,
-        lanes: Iterable[Lane[T]],
-        size: int | None,
-        on_done: Callable[[int], None] | None = None,
+        run: Run | None,
+        partitions: Sequence[Partition],
+        calls_python: bool = False,
     ) -> list[Outcome]:
-        return self.over(task, run, self._pieces(list(lanes)))
+        each = _even_share(sum(p.size for p in partitions), self._reducers, self._task_size)
+        return self._run_batches(task, run, list(_batches(partitions, each, run)) or [[]], None)
 
-    def over(self, task: Task, run: Run | None, partitions: Iterable[Partition]) -> list[Outcome]:
-        listed = list(partitions)
-        each = _even_share(sum(p.size for p in listed), self._reducers, self._task_size)
-        return self._run_batches(task, run, list(_batches(listed, each, run)) or [[]], None)
-
-    def write_elsewhere(
-        self, rendering: Rendering, partitions: Sequence[Partition], stage: Stage
-    ) -> dict[str, int]:
-        rendered = self.over(partial(assembly.render_task, rendering, stage), None, partitions)
-        pieces = [outcome.value for outcome in rendered]
-        calls = [
-            partial(assembly.assemble, rendering, stage, [(name, at[part]) for name, at in pieces])
-            for part in range(rendering.parts)
-        ]
-        return dict(self._call_all(calls))
+    def call_all(self, calls: Sequence[Callable[[], T]]) -> list[T]:
+        futures = [submit(self._client, "call", cluster_worker.call, pickled(c)) for c in calls]
+        return [result_of(future) for future in futures]
 
     def shuffled(self, channels: Sequence[Channel]) -> Shuffled:
         held = [self._held.pop(channel) for channel in channels if channel.segments]
@@ -136,8 +102,9 @@ class Cluster(Threads):
     def _pieces(self, lanes: list[Lane[Any]]) -> Iterator[Any]:
         """Workers find the splits of plain files. A compressed file goes whole, as its lane."""
         planned = [lane for lane in lanes if lane.stored_size and lane.is_ranged]
-        calls = [partial(_list_splits, batch) for batch in _batches(planned, 1 << 30, None)]
-        splits = chain.from_iterable(self._call_all(calls))
+        batches = _batches(planned, 1 << 30, None)
+        calls = [partial(cluster_worker.list_splits, batch) for batch in batches]
+        splits = chain.from_iterable(self.call_all(calls))
         for lane in lanes:
             if lane.stored_size:
                 yield from next(splits) if lane.is_ranged else [lane]
@@ -145,122 +112,51 @@ class Cluster(Threads):
                 yield from lane.start()
 
     def _run_batches(
-        self, task: Task, run: Run | None, batches: Iterable[list[Any]], on_done: Any
+        self, task: Task, run: Run | None, batches: Iterable[list[Any]], on_done: OnDone
     ) -> list[Outcome]:
         submitted, outcomes = [], []
         try:
             for batch in batches:
                 future = self._submit(task, run, batch)
-                sizes = [piece.stored_size for piece in batch]
-                submitted.append((future, self._client.submit(itemgetter(0), future), sum(sizes)))
-            for future, summary, size in submitted:
-                outcomes.append(self._adopt(self._result(summary), future))
+                reply = submit(self._client, "reply", itemgetter(0), future)
+                submitted.append((future, reply, sum(piece.stored_size for piece in batch)))
+            for future, reply, size in submitted:
+                outcomes.append(self._adopt(result_of(reply), future))
                 if outcomes[-1].failure:  # what follows it cannot hold an earlier one
                     break
                 if on_done:
                     on_done(size)
         finally:
-            self._client.cancel([f for pair in submitted[len(outcomes) :] for f in pair[:2]])
+            with dask_errors():
+                self._client.cancel([f for pair in submitted[len(outcomes) :] for f in pair[:2]])
         return outcomes
 
     def _submit(self, task: Task, run: Run | None, batch: list[Any]) -> Any:
-        cuts = Cuts()
-        pieces = [
-            cuts.add(piece)
-            if isinstance(piece, Partition) and getattr(piece.source, "client", 0) is self._client
-            else piece
-            if isinstance(piece, Lane)
-            else portable(piece)
-            for piece in batch
-        ]
-        work = pickled((task, pieces, self.settings.temp_dir))
-        arguments = (__version__, work, self._sent(run), *cuts.submit(self._client))
-        return self._client.submit(_execute, *arguments, key=_key("task"))
+        cuts = Cuts(self._client)
+        work = pickled((task, [_sendable(piece, cuts) for piece in batch], self.settings.temp_dir))
+        arguments = (__version__, work, self._sent(run), *cuts.submit())
+        return submit(self._client, "task", cluster_worker.execute, *arguments)
 
     def _sent(self, run: Run | None) -> Any:
         """A run may hold large lookups, so it travels once."""
         if id(run) not in self._sent_runs:
-            future = self._client.submit(bytes, pickled(run), key=_key("job"))
+            future = submit(self._client, "job", bytes, pickled(run))
             self._sent_runs[id(run)] = (run, future)
         return self._sent_runs[id(run)][1]
 
     def _adopt(self, outcome: Outcome, future: Any) -> Outcome:
-        held = Held(future, next(self._numbers), _fingerprint(outcome))
+        held = Held(future, next(self._numbers), cluster_worker.fingerprint_of(outcome))
         for channel in filter(lambda channel: channel.segments, outcome.channels):
             channel.segments = [segment._replace(file=held.number) for segment in channel.segments]
             self._held[channel] = held
         return outcome
 
-    def _call_all(self, calls: Sequence[Callable[[], T]]) -> list[T]:
-        futures = [self._client.submit(_call, pickled(call), key=_key("call")) for call in calls]
-        return [self._result(future) for future in futures]
 
-    def _result(self, future: Any) -> Any:
-        try:
-            value, error, cause = pickle.loads(future.result())
-        except self._died as died:
-            raise WorkerError(
-                f"workers kept dying on one task, perhaps for memory: {died}"
-            ) from None
-        if error:
-            raise error from cause
-        return value
-
-
-class Slices(NamedTuple):
-    """A partition, as parts of the arrays that are cut for its task."""
-
-    partition: Partition
-    parts: list[tuple[int, int, int]]  # which cut, from where, and how much
-
-    def within(self, cuts: Sequence[Bytes]) -> Partition:
-        return self.partition.over(
-            (IN_MEMORY, 0, size, cuts[cut][start : start + size]) for cut, start, size in self.parts
-        )
-
-
-class Cuts:
-    """What one task needs from each of the tasks before it."""
-
-    def __init__(self) -> None:
-        self._cuts: dict[int, tuple[Held, list[NDArray[np.int64]]]] = {}
-        self._places: dict[int, list[int]] = {}  # each cut's number, and its size so far
-
-    def add(self, partition: Partition) -> Slices:
-        assert isinstance(partition.source, RemoteShuffled)
-        extents, parts = partition.source.extents(partition), []
-        extents = extents[extents[:, 2] > 0]
-        for same in np.split(extents, np.flatnonzero(np.diff(extents[:, 0])) + 1):
-            if len(same):
-                file, size = int(same[0, 0]), int(same[:, 2].sum())
-                self._cuts.setdefault(file, (partition.source.held[file], []))[1].append(same)
-                place = self._places.setdefault(file, [len(self._places), 0])
-                parts.append((place[0], place[1], size))
-                place[1] += size
-        return Slices(partition.over([]), parts)
-
-    def submit(self, client: Any) -> list[Any]:
-        """All the cuts of one task's arrays run together, so Dask reads them back only once."""
-        return [
-            client.submit(
-                _cut,
-                held.future,
-                held.fingerprint,
-                np.concatenate(extents),
-                key=_key("cut"),
-                priority=(1 << 30) + held.number,
-            )
-            for held, extents in self._cuts.values()
-        ]
-
-
-class RemoteShuffled(Shuffled):
-    client: Any
-    held: dict[int, Held]
-
-    def local(self, partition: Partition) -> Partition:
-        cuts = Cuts()
-        return cuts.add(partition).within(self.client.gather(cuts.submit(self.client)))
+def _sendable(piece: Any, cuts: Cuts) -> object:
+    """Rows that are on the cluster stay there, and a worker starts a lane itself."""
+    if isinstance(piece, Partition) and cuts.can_reach(piece):
+        return cuts.add(piece)
+    return piece if isinstance(piece, Lane) else portable(piece)
 
 
 def _survey(client: Any) -> tuple[int, int]:
@@ -273,17 +169,16 @@ def _survey(client: Any) -> tuple[int, int]:
             version = "none"
         return version, dask_worker.state.nthreads, dask_worker.memory_manager.memory_limit
 
-    client.wait_for_workers(1)
-    workers = client.run(describe)
+    # An adaptive cluster starts a worker only for a task, and keeps one that holds a result.
+    demand = submit(client, "demand", int)
+    with dask_errors():
+        while not (workers := client.run(describe)):
+            client.wait_for_workers(1)
+        demand.release()
     for address, (version, _, _) in workers.items():
-        _check_version(__version__, version, f"the worker at {address}")
+        cluster_worker.check_version(__version__, version, f"the worker at {address}")
     memory = min((limit or 4 << 30) // threads for _, threads, limit in workers.values())
     return sum(threads for _, threads, _ in workers.values()), memory
-
-
-def _check_version(wanted: str, found: str, who: str) -> None:
-    if found != wanted:
-        raise WorkerError(f"{who} has fastmr {found}, and the client {wanted}: install the same")
 
 
 def _even_share(size: int, tasks: int, most: int) -> int:
@@ -305,72 +200,3 @@ def _batches(pieces: Iterable[Any], size: int, run: Run | None) -> Iterator[list
             batch, total = [], 0
     if batch:
         yield batch
-
-
-def _key(name: str) -> str:
-    return f"fastmr-{name}-{os.urandom(12).hex()}"
-
-
-def _fingerprint(outcome: Outcome) -> int:
-    return zlib.crc32(b"".join(s.bounds.tobytes() for c in outcome.channels for s in c.segments))
-
-
-# The rest runs on workers. Arguments arrive pickled, because Dask would search them for tasks.
-
-
-def _call(call: bytes) -> bytes:
-    return _guarded(pickle.loads(call))
-
-
-def _guarded(call: Callable[[], object]) -> bytes:
-    """Return expected errors as values, or the worker would log them with the task's arguments."""
-    try:
-        return pickled((call(), None, None))
-    except FileNotFoundError as error:
-        path = printable(str(error.filename))
-        advice = "all machines must see the same files, at the same paths or through a URL"
-        return pickled((None, WorkerError(f"a worker cannot see {path}: {advice}"), None))
-    except (FastMRError, OSError) as error:
-        return pickled((None, error, error.__cause__ and picklable(error.__cause__)))
-
-
-def _list_splits(lanes: Sequence[Lane[Split]]) -> list[list[Split]]:
-    return [list(lane.start()) for lane in lanes]
-
-
-def _execute(version: str, work: bytes, run: bytes, *cuts: Bytes) -> tuple[bytes, int, list[Bytes]]:
-    arrays: list[Bytes] = []
-    fingerprint = 0
-
-    def execute() -> Outcome:
-        nonlocal fingerprint
-        _check_version(version, __version__, "a worker")
-        task, pieces, temp_dir = pickle.loads(work)
-        items = chain.from_iterable(_opened(piece, cuts) for piece in pieces)
-        outcome: Outcome = task(pickle.loads(run), items, Store(Allowance(1 << 62), temp_dir))
-        for channel in outcome.channels:
-            for i, segment in enumerate(channel.segments):
-                assert segment.data is not None
-                channel.segments[i] = segment._replace(start=len(arrays) << ARRAY_BITS, data=None)
-                arrays.append(segment.data)
-        fingerprint = _fingerprint(outcome)
-        return with_picklable_cause(outcome)
-
-    return _guarded(execute), fingerprint, arrays
-
-
-def _opened(piece: Any, cuts: Sequence[Bytes]) -> Iterable[Any]:
-    if isinstance(piece, Lane):
-        return piece.start()
-    return [piece.within(cuts) if isinstance(piece, Slices) else piece]
-
-
-def _cut(held: tuple[bytes, int, list[Bytes]], fingerprint: int, extents: Any) -> Bytes:
-    _, found, arrays = held
-    if found != fingerprint:
-        raise WorkerError(
-            "a task that was run again after its worker died gave other rows: "
-            "has an input changed, or does a mapper or reducer depend on chance?"
-        )
-    places = ((divmod(start, 1 << ARRAY_BITS), size) for _, start, size in extents.tolist())
-    return np.concatenate([arrays[number][at : at + size] for (number, at), size in places])

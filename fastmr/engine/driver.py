@@ -6,9 +6,10 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
+from fastmr.engine.outcomes import Outcome
 from fastmr.engine.output import check_output, write_table
 from fastmr.engine.phases import Phases
 from fastmr.engine.progress import tracking
@@ -53,41 +54,19 @@ def execute(
             stack.enter_context(claimed)
         is_python = job.map is not None or job.reducer is not None
         runner = stack.enter_context(running(settings, options.get("client"), is_python))
-        reading: TableReading | FileReading
-        if isinstance(source, Table):
-            reading = TableReading.of(job, source, runner.settings)
-        else:
-            reading = FileReading(job, sources, runner.settings)
-        with (
-            clock.timing("map"),
-            tracking(options.get("progress", False), reading.total) as on_done,
-        ):
+        reading = _reading(job, source, sources, runner.settings)
+        progress = tracking(options.get("progress", False), reading.total)
+        with clock.timing("map"), progress as on_done:
             mapped = reading.map(runner, on_done)
         raise_first_failure(mapped)
-        for outcome in mapped:
-            counts.update(outcome.counts)
         with clock.timing("reduce"):
-            table = Phases(reading.run, runner, counts).finish(mapped)
-        shape = table.shape._replace(preamble=reading.preamble)
-        table = table._replace(shape=shape, rows=table.rows - counts["empty_rows"])
+            table = _reduce(reading, mapped, runner, counts)
         warn_of_skipped(mapped, rejects)
-        with clock.timing("write"):
-            if rejects:
-                kept = runner.shuffled([outcome.channels[-1] for outcome in mapped])
-                write_rejects(kept, mapped, rejects, runner.stores[0])
+        with clock.timing("write"), _writing_rejects(rejects, mapped, runner):
             if target:
-                counts["bytes_written"] = write_table(
-                    table, target, options.get("partitions"), runner
-                )
-            if rejects:
-                rejects.commit({"rejects": "rejects"})
-    counts["rows"] = table.rows
-    counts["records_used"] = (
-        counts["records_read"] - counts["records_filtered"] - counts["records_skipped"]
-    )
-    counters = {**{name: counts[name] for name in COUNTS}, **clock.seconds()}
-    _log("finished: %s", counters)
-    return table, counters
+                partitions = options.get("partitions")
+                counts["bytes_written"] = write_table(table, target, partitions, runner)
+    return table, _counters(counts, table, clock)
 
 
 def write(table: Table, output: object, options: RunOptions) -> None:
@@ -97,6 +76,49 @@ def write(table: Table, output: object, options: RunOptions) -> None:
     check_output(target, options.get("partitions"))
     with target, running(table.shape.settings, None, False) as runner:
         write_table(table, target, options.get("partitions"), runner)
+
+
+def _reading(
+    job: Description, source: object, sources: list[Source], settings: Settings
+) -> TableReading | FileReading:
+    if isinstance(source, Table):
+        return TableReading.of(job, source, settings)
+    return FileReading(job, sources, settings)
+
+
+def _reduce(
+    reading: TableReading | FileReading,
+    mapped: Sequence[Outcome],
+    runner: Threads,
+    counts: Counter[str],
+) -> Table:
+    for outcome in mapped:
+        counts.update(outcome.counts)
+    table = Phases(reading.run, runner, counts).finish(mapped)
+    shape = table.shape._replace(preamble=reading.preamble)
+    return table._replace(shape=shape, rows=table.rows - counts["empty_rows"])
+
+
+@contextmanager
+def _writing_rejects(
+    rejects: Target | None, mapped: Sequence[Outcome], runner: Threads
+) -> Iterator[None]:
+    """Stage the file before the output and commit it after, so a failure leaves neither."""
+    if rejects:
+        kept = runner.shuffled([outcome.channels[-1] for outcome in mapped])
+        write_rejects(kept, mapped, rejects, runner.stores[0])
+    yield
+    if rejects:
+        rejects.commit({"rejects": "rejects"})
+
+
+def _counters(counts: Counter[str], table: Table, clock: Clock) -> dict[str, float]:
+    counts["rows"] = table.rows
+    unused = counts["records_filtered"] + counts["records_skipped"]
+    counts["records_used"] = counts["records_read"] - unused
+    counters = {**{name: counts[name] for name in COUNTS}, **clock.seconds()}
+    _log("finished: %s", counters)
+    return counters
 
 
 def _targets(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -11,6 +11,8 @@ from fastmr.engine.settings import Settings
 from fastmr.engine.store import Channel, Store
 from fastmr.errors import UserCodeError
 from fastmr.spec.plans import Plan
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class Run(NamedTuple):
@@ -49,10 +51,8 @@ class Raised(NamedTuple):
     def by(cls, who: str, error: Exception) -> Raised:
         import traceback
 
-        frames = traceback.format_tb(error.__traceback__)
-        theirs = "".join(
-            frame for frame in frames if not re.search(r'fastmr[/\\][\w/]+\.pyx?"', frame)
-        )
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = "".join(traceback.format_list([f for f in frames if not is_ours(f.filename)]))
         summary = "".join(traceback.format_exception_only(error)).strip()
         return cls(error, f"{who} raised {summary}" + f"\n{theirs}".rstrip())
 
@@ -82,6 +82,12 @@ class Outcome:
         self.first_skipped = first_of([self.first_skipped, later.first_skipped])
         for sorts, more_sorts in zip(self.sorts, later.sorts):
             sorts |= more_sorts
+
+
+def is_ours(filename: str) -> bool:
+    """Whether a frame is fastmr's. A kernel's frames have the relative path of its source."""
+    is_kernel = filename.startswith("fastmr/") and filename.endswith((".pyx", ".pxd"))
+    return is_kernel or filename.startswith(_PACKAGE)
 
 
 def first_of(rejects: Iterable[Reject | None]) -> Reject | None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,10 @@ from fastmr.engine.writing import (
     write_task,
 )
 from fastmr.errors import JobError
-from fastmr.io.targets import OpenTarget, Target
+from fastmr.io.compression import Compressor
+from fastmr.io.targets import Form, OpenTarget, Target
+
+Write = Callable[[Any], object]
 
 
 def check_output(target: Target | None, partitions: int | None) -> None:
@@ -38,15 +41,13 @@ def write_table(table: Table, target: Target, partitions: int | None, runner: Th
     """Write and commit, and return the bytes written."""
     rendering = Rendering(table.shape, target.form, partitions or 1)
     if isinstance(target, OpenTarget):
-        sizes: list[int] = []
-        write_to(
-            table, rendering, [lambda data: sizes.append(write_all(target.file, data))], runner
-        )
-        target.file.flush()
-        return sum(sizes)
+        return _write_open(table, rendering, target, runner)
     names = [f"part-r-{number:05}" for number in range(rendering.parts)]
-    staged = runner.write_elsewhere(rendering, table.partitions, target.stage)
-    if staged is None:
+    if runner.is_remote:
+        from fastmr.engine.assembly import stage_on_cluster
+
+        staged = stage_on_cluster(rendering, table.partitions, target.stage, runner)
+    else:
         with staged_files(target.stage, names) as files:
             write_to(table, rendering, [file.write for file in files], runner)
         staged = {name: file.size for name, file in zip(names, files)}
@@ -54,11 +55,27 @@ def write_table(table: Table, target: Target, partitions: int | None, runner: Th
     return sum(staged.values())
 
 
-def write_to(
-    table: Table, rendering: Rendering, writes: Sequence[Callable[[Any], object]], runner: Threads
-) -> None:
+def _write_open(table: Table, rendering: Rendering, target: OpenTarget, runner: Threads) -> int:
+    sizes: list[int] = []
+    write_to(table, rendering, [lambda data: sizes.append(write_all(target.file, data))], runner)
+    target.file.flush()
+    return sum(sizes)
+
+
+def write_to(table: Table, rendering: Rendering, writes: Sequence[Write], runner: Threads) -> None:
     with compression_pool(rendering.form, runner.width) as pool, ExitStack() as stack:
         writes = [stack.enter_context(encoded(write, rendering, pool)) for write in writes]
         out = InOrder(writes, ahead=2 * runner.width)
         runner.on_cancel.append(out.cancel)
-        runner.here(partial(write_task, rendering, out), None, table.partitions)
+        runner.on_threads(partial(write_task, rendering, out), None, table.partitions)
+
+
+@contextmanager
+def compressing(write: Write, form: Form, pool: Any, ahead: int) -> Iterator[Write]:
+    """Wrap `write` to compress, if the form asks. The file is complete if the block ends well."""
+    if not form.compression:
+        yield write
+        return
+    compressor = Compressor(write, form.compression, pool, ahead)
+    yield compressor.write
+    compressor.finish()

@@ -12,9 +12,11 @@ from fastmr.engine.reduce_task import distinct_task, reduce_task, sample_task
 from fastmr.engine.sorting import SAMPLES_PER_RANGE, range_count
 from fastmr.engine.store import IN_MEMORY, Channel, Partition, Shuffled
 from fastmr.engine.table import Shape, Table
-from fastmr.engine.threads import Lane, Threads
+from fastmr.engine.threads import Threads
 from fastmr.spec.layout import RowLayout, Sorts, View
 from fastmr.spec.plans import Grouping, Reduction, Selection, pairs_view, reorder
+
+TEXT_END = b"\x01"  # ends a text in a row's key, and is nowhere within it; see _rows.pxd
 
 
 class Phases:
@@ -48,7 +50,7 @@ class Phases:
         """From hash buckets to ranges of the final order, reducing on the way if given a layout."""
         splitters = self.splitters(rows, layout)
         if whole_keys:
-            splitters = sorted({b"".join(key.partition(b"\x01")[:2]) for key in splitters})
+            splitters = sorted({b"".join(key.partition(TEXT_END)[:2]) for key in splitters})
         return self._gathered(self.routed(rows, layout, splitters))
 
     def splitters(self, rows: Shuffled, layout: RowLayout | None, share: float = 1) -> list[bytes]:
@@ -100,8 +102,8 @@ class Phases:
 
         ranges = self.to_ranges(rows, None, whole_keys=True)
         partitions = [p._replace(number=i) for i, p in enumerate(ranges.by_bucket(self._size))]
-        task, lanes = partial(reducer_task, key_sorts), [Lane(partial(iter, partitions))]
-        outcomes = self._runner.run_python(task, self._run, lanes, ranges.size)
+        task = partial(reducer_task, key_sorts)
+        outcomes = self._runner.over(task, self._run, partitions, calls_python=True)
         self._runner.release(ranges)
         return self._pairs(self._gathered(outcomes), _sorts(outcomes))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 import pickle
 import sys
 import warnings
@@ -11,12 +10,12 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from fastmr._memory import Buffer
-from fastmr.engine.outcomes import Outcome, Reject, first_of
+from fastmr.engine.outcomes import Outcome, Reject, first_of, is_ours
+from fastmr.engine.output import compressing
 from fastmr.engine.settings import MIB
 from fastmr.engine.store import Shuffled, Store
 from fastmr.engine.writing import compression_pool, staged_files
 from fastmr.errors import RecordError, SkippedRecordsWarning, UserCodeError, printable
-from fastmr.io.compression import Compressor
 from fastmr.io.targets import Target
 
 _COLUMNS = ("path", "line", "reason", "record")
@@ -56,8 +55,8 @@ def warn_of_skipped(outcomes: Sequence[Outcome], kept_in: Target | None) -> None
 
 def _callers_level() -> int:
     """How far up the stack the user's code is."""
-    package, level = os.path.dirname(os.path.dirname(__file__)) + os.sep, 1
-    while sys._getframe(level).f_code.co_filename.startswith(package):
+    level = 1
+    while is_ours(sys._getframe(level).f_code.co_filename):
         level += 1
     return level
 
@@ -70,20 +69,17 @@ def write_rejects(
     with (
         staged_files(target.stage, ["rejects"]) as [file],
         compression_pool(target.form, 1) as pool,
+        compressing(file.write, target.form, pool, 1) as write,
     ):
-        codec = target.form.compression
-        out = Compressor(file.write, codec, pool, 1) if codec else file
-        text = io.StringIO(_line(_COLUMNS, style) if style == "csv" else "", newline="")
-        text.seek(0, io.SEEK_END)
+        text = bytearray(_line(_COLUMNS, style).encode() if style == "csv" else b"")
         for reject in _unpickled(kept, store):
             record = reject.record.decode(errors="surrogateescape")
-            text.write(_line((*places.of(reject), reject.reason, record), style))
-            if text.tell() > MIB:
-                out.write(text.getvalue().encode(errors="surrogateescape"))
-                text = io.StringIO(newline="")
-        out.write(text.getvalue().encode(errors="surrogateescape"))
-        if isinstance(out, Compressor):
-            out.finish()
+            line = _line((*places.of(reject), reject.reason, record), style)
+            text += line.encode(errors="surrogateescape")
+            if len(text) > MIB:
+                write(text)
+                text = bytearray()
+        write(text)
 
 
 def _unpickled(kept: Shuffled, store: Store) -> Iterator[Reject]:

@@ -12,12 +12,11 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from fastmr.engine.outcomes import Outcome, Run, Task
-from fastmr.engine.render import Rendering
 from fastmr.engine.settings import LEAST_SPLIT, Settings
 from fastmr.engine.store import Allowance, Cancelled, Channel, Partition, Shuffled, Store
-from fastmr.io.targets import Stage
 
 T = TypeVar("T")
+OnDone = Callable[[int], None] | None  # is told the stored size of each finished piece
 
 
 class Lane(NamedTuple, Generic[T]):
@@ -32,7 +31,7 @@ class Lane(NamedTuple, Generic[T]):
 class Feed(Generic[T]):
     """Hands out the items of the earliest lane that no other thread is waiting on."""
 
-    def __init__(self, lanes: Iterable[Lane[T]], on_done: Callable[[int], None] | None) -> None:
+    def __init__(self, lanes: Iterable[Lane[T]], on_done: OnDone) -> None:
         self._lanes = list(lanes)
         self._started: dict[int, Iterator[T]] = {}
         self._idle = list(range(len(self._lanes)))
@@ -101,7 +100,9 @@ class Feed(Generic[T]):
 
 
 class Threads:
-    """A run's workers and their stores."""
+    """A run's workers and their stores. The other runners send `map` and `over` elsewhere."""
+
+    is_remote = False  # whether the rows of a shuffle are on other machines
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -114,71 +115,23 @@ class Threads:
         """How many tasks can run at once."""
         return self.settings.workers
 
-    def run(
-        self,
-        task: Task,
-        run: Any,
-        lanes: Iterable[Lane[T]],
-        workers: int,
-        on_done: Callable[[int], None] | None = None,
-    ) -> list[Outcome]:
-        """Call `task` on up to `workers` threads. One worker is the caller's own thread."""
-        feed = Feed(lanes, on_done)
-
-        def work(store: Store) -> Outcome:
-            last_lane = [0]
-            outcome = task(run, feed.items(last_lane), store)
-            if outcome.failure:
-                feed.stop_at(last_lane[0])
-            return outcome
-
-        try:
-            if min(workers, len(self.stores)) <= 1:
-                return [work(self.stores[0])]
-            return self._in_parallel([partial(work, s) for s in self.stores[:workers]], feed)
-        finally:
-            feed.close()
-
-    def run_python(
-        self,
-        task: Task,
-        run: Run,
-        lanes: Iterable[Lane[T]],
-        size: int | None,
-        on_done: Callable[[int], None] | None = None,
-    ) -> list[Outcome]:
-        """Run a task that calls the user's code, on `size` bytes of input."""
-        return self.run(task, run, lanes, 1, on_done)
-
     def map(
-        self,
-        task: Task,
-        run: Run,
-        lanes: Iterable[Lane[T]],
-        size: int | None,
-        on_done: Callable[[int], None] | None,
+        self, task: Task, run: Run, lanes: Iterable[Lane[Any]], size: int | None, on_done: OnDone
     ) -> list[Outcome]:
         """Run the map task on `size` bytes of input."""
-        if run.plan.mapping:
-            return self.run_python(task, run, lanes, size, on_done)
         enough = self.settings.split_size or LEAST_SPLIT
-        return self.run(
-            task, run, lanes, self.width if size is None else size // enough + 1, on_done
-        )
+        workers = self.width if size is None else size // enough + 1
+        return self._run(task, run, lanes, workers, on_done)
 
-    def over(self, task: Task, run: Run, partitions: Sequence[Partition]) -> list[Outcome]:
+    def over(
+        self, task: Task, run: Run, partitions: Sequence[Partition], calls_python: bool = False
+    ) -> list[Outcome]:
         """Run a task on partitions, wherever they are."""
-        return self.here(task, run, partitions)
+        return self.on_threads(task, run, partitions)
 
-    def here(self, task: Task, run: Any, partitions: Sequence[Partition]) -> list[Outcome]:
-        """Run a task on partitions, in this process."""
-        return self.run(task, run, [Lane(partial(iter, partitions))], len(partitions))
-
-    def write_elsewhere(
-        self, rendering: Rendering, partitions: Sequence[Partition], stage: Stage
-    ) -> dict[str, int] | None:
-        """If the rows are not here, stage the parts where they are. Return names and sizes."""
-        return None
+    def on_threads(self, task: Task, run: Run | None, items: Sequence[Any]) -> list[Outcome]:
+        """Run a task in this process, whatever the runner."""
+        return self._run(task, run, [Lane(partial(iter, items))], len(items), None)
 
     def shuffled(self, channels: Sequence[Channel]) -> Shuffled:
         return Shuffled.of(channels)
@@ -197,6 +150,26 @@ class Threads:
         if not keeps_stores:
             for store in self.stores:
                 store.close()
+
+    def _run(
+        self, task: Task, run: Run | None, lanes: Iterable[Lane[Any]], workers: int, on_done: OnDone
+    ) -> list[Outcome]:
+        """Call `task` on up to `workers` threads. One worker is the caller's own thread."""
+        feed = Feed(lanes, on_done)
+
+        def work(store: Store) -> Outcome:
+            last_lane = [0]
+            outcome = task(run, feed.items(last_lane), store)
+            if outcome.failure:
+                feed.stop_at(last_lane[0])
+            return outcome
+
+        try:
+            if min(workers, len(self.stores)) <= 1:
+                return [work(self.stores[0])]
+            return self._in_parallel([partial(work, s) for s in self.stores[:workers]], feed)
+        finally:
+            feed.close()
 
     def _in_parallel(
         self, calls: Sequence[Callable[[], Outcome]], feed: Feed[Any]

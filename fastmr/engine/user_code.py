@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import pickle
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
 from operator import itemgetter, length_hint
 from typing import Any
@@ -24,17 +23,6 @@ from fastmr.spec.plans import PAIR_ROWS, PAIR_VALUE, Grouping, Plan, Reduction
 from fastmr.spec.types import BYTES, OBJECT
 
 COMBINED_PAIRS = 1 << 16  # held for the combiner at a time
-
-
-def picklable(error: BaseException) -> BaseException:
-    """An exception that will arrive in another process, in place of one that would not."""
-    import cloudpickle
-
-    try:
-        pickle.loads(cloudpickle.dumps(error))
-    except Exception:
-        return Exception(repr(error))
-    return error
 
 
 class MapperDriver:
@@ -181,13 +169,12 @@ class _SortedPairs:
         self._key_count = len(keys)
         nodes = [*keys, *map(flow.layout.stored, flow.values.nodes)]
         self._reader = RowReader(BYTES)
-        self._columns: list[list[Any]] = []
-        program = Program(self._reader)
-        program.add(ToPython(program.columns(nodes), [node.type for node in nodes], self._take))
+        # A method of ours as the callback would be a cycle, which keeps the spill file open.
+        self._taken: list[Sequence[list[Any]]] = []
+        taken, program = self._taken, Program(self._reader)
+        types = [node.type for node in nodes]
+        program.add(ToPython(program.columns(nodes), types, lambda *lists: taken.append(lists)))
         program.connect()
-
-    def _take(self, *columns: list[Any]) -> None:
-        self._columns = list(columns)
 
     def of(self, partition: Partition) -> Iterator[tuple[Any, Any]]:
         return chain.from_iterable(self._batches(partition))
@@ -198,14 +185,14 @@ class _SortedPairs:
                 self._reader, partition, True, self._run.settings.budget, self._store
             ):
                 while self._reader.push_some():
-                    keys, values = (
-                        self._columns[: self._key_count],
-                        self._columns[self._key_count :],
-                    )
-                    records = make_records(self._flow.values, self._run.plan.format, values)
-                    if not keys:
-                        yield ((None, record) for record in records)
-                    else:
-                        yield zip(zip(*keys) if self._is_tuple else keys[0], records)
+                    while self._taken:
+                        yield self._pairs(self._taken.pop(0))
         except (OSError, MemoryError, Cancelled) as error:
             raise _EngineFailure(error) from None
+
+    def _pairs(self, columns: Sequence[list[Any]]) -> Iterable[tuple[Any, Any]]:
+        keys, values = columns[: self._key_count], columns[self._key_count :]
+        records = make_records(self._flow.values, self._run.plan.format, values)
+        if not keys:
+            return ((None, record) for record in records)
+        return zip(zip(*keys) if self._is_tuple else keys[0], records)

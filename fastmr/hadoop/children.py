@@ -16,9 +16,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from io import FileIO
 from typing import IO, Any
 
 from fastmr import _system
+from fastmr.engine.output import Write
 from fastmr.engine.store import Cancelled
 from fastmr.engine.writing import write_all
 from fastmr.errors import JobError, UserCodeError, printable
@@ -28,7 +30,6 @@ from fastmr.io.sources import Blocks
 
 log = logging.getLogger("fastmr.streaming")
 
-Write = Callable[[Any], object]
 Feeder = Callable[[Write], object]  # writes all of a child's input
 
 BLOCK = 1 << 20
@@ -133,7 +134,7 @@ class Child:
                 "its first line must name an interpreter, as #!/usr/bin/env python3 does"
             ) from None
         self._stdin: IO[bytes] = self._process.stdin  # type: ignore[assignment]
-        self._stdout: IO[bytes] = self._process.stdout  # type: ignore[assignment]
+        self._stdout: FileIO = self._process.stdout  # type: ignore[assignment]
         self._stderr: IO[bytes] = self._process.stderr  # type: ignore[assignment]
         self._threads: list[threading.Thread] = []
         self._last_lines: deque[bytes] = deque(maxlen=LAST_LINES)
@@ -150,7 +151,7 @@ class Child:
             self._threads[-1].start()
         # Python would allocate a whole block for each read, and a read seldom fills one.
         block = memoryview(bytearray(BLOCK))
-        while size := os.readv(self._stdout.fileno(), [block]):
+        while size := self._stdout.readinto(block):
             self._heard = time.monotonic()
             yield bytes(block[:size])
         self._output_ended.set()

@@ -7,18 +7,26 @@ import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from typing import Unpack
+from typing import Any, TypedDict, Unpack, cast
 
 from fastmr.engine.driver import running
 from fastmr.engine.settings import Path, RunOptions, Settings
 from fastmr.errors import JobError
 from fastmr.hadoop.children import Children
+from fastmr.hadoop.job import StreamingJob
 from fastmr.hadoop.properties import Properties
-from fastmr.hadoop.tasks import StreamingJob
 from fastmr.io.sources import find_sources
 from fastmr.io.targets import Form, make_target
 
-_OPTIONS = {"workers", "memory", "temp_dir", "overwrite", "storage_options"}
+
+class StreamingOptions(TypedDict, total=False):
+    """The run options that a Streaming job takes."""
+
+    overwrite: bool
+    workers: int | None
+    memory: int | str | None
+    temp_dir: Path | None
+    storage_options: Mapping[str, Any] | None
 
 
 def streaming(
@@ -33,15 +41,16 @@ def streaming(
     partitioner: str | None = None,
     cmdenv: Mapping[str, str] | None = None,
     properties: Mapping[str, object] | None = None,
-    **options: Unpack[RunOptions],
+    **options: Unpack[StreamingOptions],
 ) -> dict[str, dict[str, int]]:
     """Run a Hadoop Streaming job, and return its counters by group.
 
     The arguments are Hadoop's flags, with `properties` for `-D`. Of the run options it takes
     `workers`, `memory`, `temp_dir`, `overwrite` and `storage_options`.
     """
-    for name in options.keys() - _OPTIONS:
-        raise JobError(f"streaming() takes no {name}=; its run options are {sorted(_OPTIONS)}")
+    known = StreamingOptions.__annotations__.keys()
+    for name in options.keys() - known:
+        raise JobError(f"streaming() takes no {name}=; its run options are {', '.join(known)}")
     flags = {
         "mapreduce.job.reduces": 0 if reducer == "NONE" else num_reduce_tasks,
         "mapreduce.job.partitioner.class": partitioner,
@@ -49,10 +58,8 @@ def streaming(
     settled = Properties(
         {**(properties or {}), **{n: v for n, v in flags.items() if v is not None}}
     )
-    settings, storage = (
-        Settings.of({**options, "encoding": "bytes"}),
-        options.get("storage_options"),
-    )
+    settings = Settings.of(cast(RunOptions, {**options, "encoding": "bytes"}))
+    storage = options.get("storage_options")
     sources = find_sources(_listed(input), storage)
     form = Form(compression=settled.compression, is_folder=True)
     target = make_target(output, options.get("overwrite", False), sources, storage, form)

@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 from fastmr.engine.outcomes import Outcome
-from fastmr.engine.output import write_to
+from fastmr.engine.output import Write, compressing, write_to
 from fastmr.engine.phases import Phases
 from fastmr.engine.reading import FileReading
 from fastmr.engine.rejects import raise_first_failure
@@ -20,10 +20,10 @@ from fastmr.engine.render import Rendering
 from fastmr.engine.settings import Budget
 from fastmr.engine.store import Store
 from fastmr.engine.table import Shape, Table
-from fastmr.engine.threads import Lane, Threads
+from fastmr.engine.threads import Threads
 from fastmr.engine.writing import compression_pool, staged_files
 from fastmr.hadoop.aggregate import aggregated_lines
-from fastmr.hadoop.children import Children, Feeder, Write
+from fastmr.hadoop.children import Children, Feeder
 from fastmr.hadoop.keys import (
     LINE,
     constant,
@@ -34,7 +34,6 @@ from fastmr.hadoop.keys import (
 )
 from fastmr.hadoop.lines import NEWLINE, Stream, copy_lines, splits_of
 from fastmr.hadoop.properties import Cut, Properties
-from fastmr.io.compression import Compressor
 from fastmr.io.sources import Blocks, Lines, LocalFile, Source
 from fastmr.io.splits import Split
 from fastmr.io.targets import Form, Target
@@ -225,18 +224,16 @@ class StreamingJob:
 
         def task(run: None, parts: Iterable[tuple[str, Feeder]], store: Store) -> Outcome:
             for name, feed in parts:
-                with staged_files(self._target.stage, [name]) as [file]:
-                    out = form.compression and Compressor(
-                        file.write, form.compression, pool, runner.width
-                    )
-                    feed(out.write if out else file.write)
-                    if out:
-                        out.finish()
+                with (
+                    staged_files(self._target.stage, [name]) as [file],
+                    compressing(file.write, form, pool, runner.width) as write,
+                ):
+                    feed(write)
                 self._children.count("File Output Format Counters", "Bytes Written", file.size)
             return Outcome()
 
         with compression_pool(form, runner.width) as pool:
-            runner.run(task, None, [Lane(partial(zip, names, feeders))], len(names))
+            runner.on_threads(task, None, list(zip(names, feeders)))
         return names
 
     def _task(self, kind: str, number: int) -> dict[str, str]:

@@ -116,7 +116,7 @@ def test_a_small_job_imports_nothing_heavy(file):
         import fastmr as mr
 
         mr.word_count(sys.argv[1])
-        heavy = {"click", "isal", "loky", "nanoarrow", "pyarrow", "subprocess", "tqdm"}
+        heavy = {"click", "isal", "multiprocessing", "nanoarrow", "pyarrow", "subprocess", "tqdm"}
         print(*heavy & sys.modules.keys())
         """,
         file("a"),

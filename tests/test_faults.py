@@ -265,14 +265,15 @@ def test_a_death_while_workers_start_ends_them_all(harm, status, said, source):
     code = f"""
         import os, sys, threading, time
         import fastmr as mr
-        from loky.backend import fork_exec
+        from fastmr.io import system
 
-        def start(*arguments, real=fork_exec.fork_exec, **options):
-            worker = real(*arguments, **options)
+        def start(*arguments, real=system.start_group):
+            process = real(*arguments)
+            worker = process.pid
             {harm}
-            return worker
+            return process
 
-        fork_exec.fork_exec, more_than_a_pipe_holds = start, bytes(1 << 20)
+        system.start_group, more_than_a_pipe_holds = start, bytes(1 << 20)
         job = mr.Job(map=lambda line: time.sleep(90) or more_than_a_pipe_holds)
         job.run(sys.argv[1], workers=2)
         """

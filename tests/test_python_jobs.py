@@ -4,6 +4,7 @@ import io
 import os
 import runpy
 import signal
+import subprocess
 import sys
 import threading
 from datetime import date, datetime
@@ -16,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastmr as mr
-from tests.support import run_script, setups
+from tests.support import run_script, script, setups
 
 numbers = st.integers(-3, 3) | st.integers() | st.floats(allow_nan=False)
 key_kinds = st.sampled_from(
@@ -254,3 +255,61 @@ def test_lambdas_work_with_no_main_guard_and_inside_a_daemon(large):
         large,
     )
     assert printed == "{0: 80}\n" * 2
+
+
+def test_a_worker_has_the_path_arguments_and_folder_but_not_the_input(large, file):
+    helper = file("def name(): return 'helper'", "modules/helper.py")
+    code = """
+        import os, sys
+        import fastmr as mr
+
+        sys.path.append(sys.argv[2])
+        os.chdir(os.path.dirname(sys.argv[2]))
+        import helper
+
+        def mapper(line):
+            yield (helper.name(), sys.argv[3], os.getcwd(), os.read(0, 1)), 1
+
+        [row] = mr.Job(map=mapper, reduce=mr.count()).run(sys.argv[1], workers=2)
+        assert row[:4] == ("helper", "last", os.getcwd(), b""), row
+        """
+    subprocess.run(script(code, large, helper.parent, "last"), input=b"the parent's", check=True)
+
+
+def test_workers_start_with_standard_input_closed_and_after_a_fork(large):
+    code = """
+        import os, sys
+        import fastmr as mr
+
+        def pids():
+            job = mr.Job(map=lambda line: [(os.getpid(), 1)], reduce=mr.sum())
+            return job.run(sys.argv[1], workers=2).to_dict()
+
+        os.close(0)
+        assert os.getpid() not in pids()
+        if not os.fork():
+            sys.exit(os.getpid() in pids())
+        print(os.wait()[1])
+        """
+    assert run_script(code, large) == "0\n"
+
+
+def test_a_mapper_can_use_a_manager_and_shared_memory(large):
+    code = """
+        import multiprocessing, sys
+        from multiprocessing.shared_memory import SharedMemory
+        import fastmr as mr
+
+        def mapper(line):
+            if not seen:
+                seen.append(settings["word"])
+            yield (seen[0], memory.buf[0]), 1
+
+        with multiprocessing.Manager() as manager:
+            settings, memory, seen = manager.dict(word="a"), SharedMemory(create=True, size=1), []
+            memory.buf[0] = 7
+            print(*mr.Job(map=mapper, reduce=mr.max()).run(sys.argv[1], workers=2))
+            memory.unlink()
+        """
+    done = subprocess.run(script(code, large), capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("('a', 7, 1)\n", "")

@@ -1,7 +1,7 @@
 """One worker process: the parent's handle on it, and the loop that it runs.
 
-loky only starts it, with no need of a `__main__` guard. Its executor would restart a worker that
-grows, and cannot kill one without psutil or pgrep.
+It is a new interpreter that never imports the parent's `__main__`, so a script needs no guard.
+multiprocessing is not used to start it, as that would refuse in a daemon, such as Celery's.
 """
 
 from __future__ import annotations
@@ -10,18 +10,17 @@ import faulthandler
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from multiprocessing import process, resource_tracker
 from multiprocessing.connection import Connection, Pipe
-from multiprocessing.reduction import DupFd
 from typing import Any
 
 import numpy as np
-from loky.backend.popen_loky_posix import Popen
-from loky.backend.process import LokyProcess
 
 from fastmr._memory import Buffer
 from fastmr._shuffle import gather
@@ -33,15 +32,21 @@ from fastmr.io import system
 
 Extent = tuple[int, int, int]  # a spill file, an offset and a size
 
+# The path comes first, as fastmr itself may be found only there.
+_MAIN = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as w; w.serve(int(sys.argv[1]))"
+
 
 class Worker:
     def __init__(self, run: Extent, files: Sequence[int], own_file: int) -> None:
-        """The run is passed by its place, as loky hangs if a child dies with much left to read."""
+        """The run is passed by its place, so that nobody waits here for the child to read it."""
+        setup = _Setup(run, files, own_file)
+        _flush_output()
         self._connection, theirs = Pipe()
         with theirs:
-            arguments = (theirs, os.getpid(), run, own_file, list(map(_Inherited, files)))
-            # Process.start would refuse in a daemon, such as Celery's.
-            self._process = Popen(LokyProcess(target=_serve, args=arguments, daemon=False))
+            command = [sys.executable, "-c", _MAIN, str(theirs.fileno()), *_import_path()]
+            self._process = system.start_group(command, [theirs.fileno(), *setup.files])
+        with suppress(OSError):  # if it has died already, the first call says how
+            self._connection.send(setup)
 
     def call(self, task: Task, piece: object) -> Outcome:
         request = pickled((task, piece))
@@ -60,8 +65,6 @@ class Worker:
 
     def kill(self) -> None:
         if self._process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.kill(self._process.pid, signal.SIGKILL)  # it may not lead its group yet
             system.kill_group(self._process.pid)
 
     def wait(self) -> None:
@@ -70,36 +73,56 @@ class Worker:
 
     def _ending(self) -> str:
         self.kill()
-        status = self._process.wait() or 0
+        status = self._process.wait()
         if status < 0:
             hint = ", perhaps for lack of memory" * (status == -signal.SIGKILL)
             return f"was killed by signal {-status}{hint}"
         return f"exited with status {status}"
 
 
-class _Inherited:
-    """Pickles, while a process starts, as a descriptor that it keeps under the same number."""
+class _Setup:
+    """What a worker takes over from its parent, besides the folder and the environment."""
 
-    def __init__(self, file: int) -> None:
-        self._file = file
+    def __init__(self, run: Extent, files: Sequence[int], own_file: int) -> None:
+        self.run, self.own_file, self.parent = run, own_file, os.getpid()
+        self._argv = sys.argv
+        self._authkey = bytes(process.current_process().authkey)  # for a Manager's proxies
+        # A tracker of the worker's own would unlink the user's shared memory when it exits.
+        shares_memory = "multiprocessing.shared_memory" in sys.modules
+        self._tracker = resource_tracker.getfd() if shares_memory else None
+        self.files = [*files] if self._tracker is None else [*files, self._tracker]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return int, (DupFd(self._file).detach(),)
+    def adopt(self) -> None:
+        sys.argv, process.current_process().authkey = self._argv, self._authkey
+        resource_tracker._resource_tracker._fd = self._tracker  # type: ignore[attr-defined]
+        for file in self.files:
+            os.set_inheritable(file, False)
 
 
-def _serve(
-    connection: Connection, parent: int, run: Extent, own_file: int, files: Sequence[int]
-) -> None:
-    # In a group of its own, it leaves Ctrl-C to the parent, and is killed with all that it started.
-    os.setpgid(0, 0)
-    for file in (connection.fileno(), *files):
-        os.set_inheritable(file, False)
-    threading.Thread(target=_die_with, args=[parent], daemon=True).start()
-    faulthandler.enable()
-    load_run = cache(partial(_load, run))  # within a call, so that a failure has a reply
-    with suppress(EOFError, ConnectionError):
+def _import_path() -> list[str]:
+    """The empty entry is the current folder, which may have changed since an import from it."""
+    path = [entry for entry in sys.path if isinstance(entry, str)]
+    earlier = getattr(process, "ORIGINAL_DIR", None)
+    return [*path, earlier] if earlier and "" in path else path
+
+
+def _flush_output() -> None:
+    """What the parent has printed comes before what a worker prints."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, ValueError):  # absent or closed
+            stream.flush()
+
+
+def serve(channel: int) -> None:
+    os.set_inheritable(channel, False)
+    with suppress(EOFError, ConnectionError), Connection(channel) as connection:
+        setup: _Setup = connection.recv()
+        setup.adopt()
+        threading.Thread(target=_die_with, args=[setup.parent], daemon=True).start()
+        faulthandler.enable()
+        load_run = cache(partial(_load, setup.run))  # within a call, so that a failure has a reply
         while request := connection.recv_bytes():
-            connection.send_bytes(reply_of(partial(_work, request, load_run, own_file)))
+            connection.send_bytes(reply_of(partial(_work, request, load_run, setup.own_file)))
 
 
 def _die_with(parent: int) -> None:

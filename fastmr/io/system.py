@@ -6,15 +6,16 @@ import fcntl
 import math
 import os
 import resource
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 
 def usable_cpus() -> int:
-    """The CPUs that this process may run on, within any cgroup's quota.
-
-    loky.cpu_count does the same, but is too slow to import for every run.
-    """
+    """The CPUs that this process may run on, within any cgroup's quota."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quotas = [*_cgroup_values("", "cpu.max")]
     for quota, period in zip(
@@ -79,6 +80,17 @@ def sync(path: str) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def start_group(command: Sequence[str], files: Sequence[int]) -> Popen[bytes]:
+    """Start a process with no input, which keeps these descriptors under the same numbers.
+
+    In a group of its own, it leaves Ctrl-C to this one, and can be killed with all that it starts.
+    """
+    import subprocess
+
+    stdin = None if 0 in files else subprocess.DEVNULL  # a file has its number if ours was closed
+    return subprocess.Popen(command, stdin=stdin, pass_fds=files, process_group=0)
 
 
 def kill_group(leader: int) -> None:

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from fastmr._columns import Array
-from fastmr.engine import driver, export
+from fastmr.engine import driver
 from fastmr.engine.settings import Path, RunOptions, check_options
 from fastmr.engine.table import Table
 from fastmr.errors import ResultError, import_extra
@@ -57,6 +57,8 @@ class Result:
 
     def to_numpy(self) -> dict[str, NDArray[Any]]:
         """An array for each column. Lists, bytes and other Python values are in object arrays."""
+        from fastmr.engine import export
+
         native = {name: node for name, node in self._columns.items() if _fits_numpy(node)}
         empty = [Array(node.type) for node in native.values()]
         blocks = list(self._table.arrays(list(native.values()))) if native else []
@@ -90,6 +92,7 @@ class Result:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Stream the rows to pyarrow, Polars or DuckDB, a block at a time."""
         from fastmr._export import arrow_stream
+        from fastmr.engine import export
 
         nodes = export.arrow_nodes(self._columns)
         schema, blocks = export.arrow_schema(nodes), self._table.arrays(list(nodes.values()))

@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
 
 from fastmr.engine.cluster import Cluster
 from fastmr.engine.outcomes import Outcome
@@ -16,7 +15,7 @@ from fastmr.engine.render import Renderer, Rendering
 from fastmr.engine.store import Partition, Store
 from fastmr.engine.threads import Threads
 from fastmr.engine.writing import compression_pool, encoded, staged_files
-from fastmr.io.arrow import pyarrow
+from fastmr.io.parquet import batch_from_bytes, batch_to_bytes
 from fastmr.io.targets import Stage
 
 Extents = list[tuple[int, int]]  # the offset and size of each chunk of one part
@@ -41,13 +40,14 @@ def render_task(
 ) -> Outcome:
     """Its value is the piece's name, and where each part's chunks are in it."""
     renderer, outcome, name = Renderer(rendering, []), Outcome(), _unique("piece")
+    is_parquet = rendering.form.style == "parquet"
     extents: list[Extents] = [[] for _ in range(rendering.parts)]
     with staged_files(stage, [name]) as [file]:
         for partition in partitions:
             for chunks, _ in renderer.chunks(partition, store):
                 for part, chunk in zip(extents, chunks):
                     start = file.size
-                    file.write(_frozen(chunk) if rendering.form.style == "parquet" else chunk)
+                    file.write(batch_to_bytes(chunk) if is_parquet else chunk)
                     if file.size > start:
                         part.append((start, file.size - start))
     outcome.value = (name, extents)
@@ -58,7 +58,7 @@ def assemble(
     rendering: Rendering, stage: Stage, pieces: Sequence[tuple[str, Extents]]
 ) -> tuple[str, int]:
     """Join one part, and return its staged name and its size."""
-    name = _unique("part")
+    name, is_parquet = _unique("part"), rendering.form.style == "parquet"
     with (
         staged_files(stage, [name]) as [file],
         compression_pool(rendering.form, 1) as pool,
@@ -67,17 +67,8 @@ def assemble(
         for piece, extents in pieces:
             for start, size in extents:
                 chunk = stage.read(piece, start, size)
-                write(_thawed(chunk, rendering) if rendering.form.style == "parquet" else chunk)
+                write(batch_from_bytes(chunk, rendering.schema()) if is_parquet else chunk)
     return name, file.size
-
-
-def _frozen(batch: Any) -> Any:
-    return pyarrow("Parquet output").record_batch(batch).serialize()
-
-
-def _thawed(chunk: bytes, rendering: Rendering) -> Any:
-    pa = pyarrow("Parquet output", "ipc")
-    return pa.ipc.read_record_batch(chunk, pa.schema(rendering.schema()))
 
 
 def _unique(name: str) -> str:

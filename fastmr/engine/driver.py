@@ -7,20 +7,20 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 
 from fastmr.engine.outcomes import Outcome
 from fastmr.engine.output import check_output, write_table
 from fastmr.engine.phases import Phases
 from fastmr.engine.progress import tracking
 from fastmr.engine.reading import FileReading, TableReading
-from fastmr.engine.rejects import raise_first_failure, warn_of_skipped, write_rejects
+from fastmr.engine.rejects import raise_first_failure, stage_rejects, warn_of_skipped
 from fastmr.engine.settings import RunOptions, Settings
 from fastmr.engine.table import Table
 from fastmr.engine.threads import Threads
 from fastmr.errors import JobError, OutOfMemoryError
 from fastmr.io.sources import Source, find_sources
-from fastmr.io.targets import Form, Target, make_target
+from fastmr.io.targets import Form, OpenTarget, Target, make_target, open_target
 from fastmr.spec.description import Description
 
 COUNTS = (
@@ -50,8 +50,8 @@ def execute(
     )
     target, rejects = _targets(output, sources, settings, options)
     with ExitStack() as stack:
-        for claimed in filter(None, (target, rejects)):
-            stack.enter_context(claimed)
+        stack.enter_context(_claimed(target))
+        stack.enter_context(_claimed(rejects))
         is_python = job.map is not None or job.reducer is not None
         runner = stack.enter_context(running(settings, options.get("client"), is_python))
         reading = _reading(job, source, sources, runner.settings)
@@ -70,11 +70,9 @@ def execute(
 
 
 def write(table: Table, output: object, options: RunOptions) -> None:
-    target = make_target(
-        output, options.get("overwrite", False), [], options.get("storage_options")
-    )
+    target = _output(output, [], options)
     check_output(target, options.get("partitions"))
-    with target, running(table.shape.settings, None, False) as runner:
+    with _claimed(target), running(table.shape.settings, None, False) as runner:
         write_table(table, target, options.get("partitions"), runner)
 
 
@@ -104,12 +102,13 @@ def _writing_rejects(
     rejects: Target | None, mapped: Sequence[Outcome], runner: Threads
 ) -> Iterator[None]:
     """Stage the file before the output and commit it after, so a failure leaves neither."""
-    if rejects:
-        kept = runner.shuffled([outcome.channels[-1] for outcome in mapped])
-        write_rejects(kept, mapped, rejects, runner.stores[0])
+    if not rejects:
+        yield
+        return
+    kept = runner.shuffled([outcome.channels[-1] for outcome in mapped])
+    staged = stage_rejects(kept, mapped, rejects, runner.stores[0])
     yield
-    if rejects:
-        rejects.commit({"rejects": "rejects"})
+    rejects.commit([staged])
 
 
 def _counters(counts: Counter[str], table: Table, clock: Clock) -> dict[str, float]:
@@ -123,18 +122,32 @@ def _counters(counts: Counter[str], table: Table, clock: Clock) -> dict[str, flo
 
 def _targets(
     output: object, sources: list[Source], settings: Settings, options: RunOptions
-) -> tuple[Target | None, Target | None]:
+) -> tuple[Target | OpenTarget | None, Target | None]:
     """The output and the file of rejects, both checked before any work."""
-    common = (options.get("overwrite", False), sources, options.get("storage_options"))
-    target = None if output is None else make_target(output, *common)
+    target = None if output is None else _output(output, sources, options)
     check_output(target, options.get("partitions"))
     if settings.on_error != "keep":
         return target, None
     path = os.fspath(options["on_error"])
-    rejects = make_target(path, *common, Form.of(path)._replace(is_folder=False))
-    if rejects.form.style == "parquet" or (target and target.holds(rejects)):
+    rejects = _target(path, sources, options, Form.of(path)._replace(is_folder=False))
+    if rejects.form.style == "parquet" or (isinstance(target, Target) and target.holds(rejects)):
         raise JobError("on_error= takes the path of a text file, outside the output")
     return target, rejects
+
+
+def _output(output: object, sources: list[Source], options: RunOptions) -> Target | OpenTarget:
+    return open_target(output) if hasattr(output, "write") else _target(output, sources, options)
+
+
+def _target(
+    path: object, sources: list[Source], options: RunOptions, form: Form | None = None
+) -> Target:
+    overwrite, storage = options.get("overwrite", False), options.get("storage_options")
+    return make_target(path, overwrite, sources, storage, form)
+
+
+def _claimed(target: Target | OpenTarget | None) -> AbstractContextManager[object]:
+    return target if isinstance(target, Target) else nullcontext()
 
 
 @contextmanager

@@ -9,8 +9,7 @@ import numpy as np
 
 from fastmr._columns import Array
 from fastmr.spec.nodes import Node, as_text
-from fastmr.spec.types import Kind, Type
-from fastmr.spec.types import is_python as is_python
+from fastmr.spec.types import Kind, Type, is_python
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

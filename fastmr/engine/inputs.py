@@ -128,7 +128,7 @@ class TextInput(Input):
             steps = [SplitLogLine(line, [LOG_FIELDS.index(name) for name in names], types)]
         elif self.plan.format.name == "jsonl":
             from fastmr._json import QuoteScalars
-            from fastmr.io.arrow import JsonFields
+            from fastmr.io.jsonl import JsonFields
 
             quoted = QuoteScalars(line, BYTES)
             steps = [quoted, Call(quoted.outputs, types, JsonFields(names, BYTES))]
@@ -182,7 +182,7 @@ class ParquetInput(Input):
         self.program = Program(self._reader, self._bound(self._reader.outputs))
 
     def read(self, piece: Piece, store: Store) -> None:
-        from fastmr.io.arrow import parquet_batches
+        from fastmr.io.parquet import parquet_batches
 
         assert isinstance(piece, Split)
         self._begin(piece.source.name, piece.ordinal)

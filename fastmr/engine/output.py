@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
-from typing import Any
 
 from fastmr.engine.render import Rendering
 from fastmr.engine.table import Table
 from fastmr.engine.threads import Threads
 from fastmr.engine.writing import (
     InOrder,
+    Write,
     compression_pool,
     encoded,
     staged_files,
@@ -19,25 +19,24 @@ from fastmr.engine.writing import (
     write_task,
 )
 from fastmr.errors import JobError
-from fastmr.io.compression import Compressor
-from fastmr.io.targets import Form, OpenTarget, Target
-
-Write = Callable[[Any], object]
+from fastmr.io.targets import OpenTarget, Target
 
 
-def check_output(target: Target | None, partitions: int | None) -> None:
+def check_output(target: Target | OpenTarget | None, partitions: int | None) -> None:
     """Raise now what would stop the output at the end."""
     if (partitions or 1) > 1 and not (target and target.form.is_folder):
         raise JobError(
             "partitions= needs an output that is a folder: a path with no file extension"
         )
     if target and target.form.style == "parquet":
-        from fastmr.io.arrow import pyarrow
+        from fastmr.io.parquet import import_writer
 
-        pyarrow("Parquet output", "parquet")
+        import_writer()
 
 
-def write_table(table: Table, target: Target, partitions: int | None, runner: Threads) -> int:
+def write_table(
+    table: Table, target: Target | OpenTarget, partitions: int | None, runner: Threads
+) -> int:
     """Write and commit, and return the bytes written."""
     rendering = Rendering(table.shape, target.form, partitions or 1)
     if isinstance(target, OpenTarget):
@@ -51,7 +50,7 @@ def write_table(table: Table, target: Target, partitions: int | None, runner: Th
         with staged_files(target.stage, names) as files:
             write_to(table, rendering, [file.write for file in files], runner)
         staged = {name: file.size for name, file in zip(names, files)}
-    target.commit(dict(zip(names, staged)))
+    target.commit(list(staged), names)
     return sum(staged.values())
 
 
@@ -68,14 +67,3 @@ def write_to(table: Table, rendering: Rendering, writes: Sequence[Write], runner
         out = InOrder(writes, ahead=2 * runner.width)
         runner.on_cancel.append(out.cancel)
         runner.on_threads(partial(write_task, rendering, out), None, table.partitions)
-
-
-@contextmanager
-def compressing(write: Write, form: Form, pool: Any, ahead: int) -> Iterator[Write]:
-    """Wrap `write` to compress, if the form asks. The file is complete if the block ends well."""
-    if not form.compression:
-        yield write
-        return
-    compressor = Compressor(write, form.compression, pool, ahead)
-    yield compressor.write
-    compressor.finish()

@@ -14,7 +14,6 @@ from fastmr._pipeline import Column, Filter, Ordinal, Reader, Step
 from fastmr._python import ToPython
 from fastmr._render import ToText
 from fastmr._replace import Replace
-from fastmr.engine.object_text import object_text
 from fastmr.errors import ResultError
 from fastmr.spec.expressions import Entries
 from fastmr.spec.nodes import CONVERSIONS, EMPTY, Node
@@ -77,6 +76,8 @@ class Program:
         return step.outputs or args  # a check passes its input on
 
     def _python_text(self, node: Node, objects: Column) -> Sequence[Column]:
+        from fastmr.engine.object_text import object_text
+
         texts: list[Array] = []
 
         def convert(values: list[Any]) -> None:
@@ -153,7 +154,7 @@ def _text_step(node: Node, args: list[Column]) -> Step:
             return _hadoop.KeyRange(text, type, *params)
         case "numeric_order":
             return _hadoop.NumericOrder(text, type)
-    from fastmr.io.arrow import Regex
+    from fastmr.engine.regex import Regex
 
     return _columns.Call([text], [type], Regex(params[0], type, is_bytes))
 

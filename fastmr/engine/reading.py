@@ -14,13 +14,12 @@ from fastmr.engine.outcomes import Outcome, Run, first_of
 from fastmr.engine.settings import LEAST_SPLIT, MOST_SPLIT, Settings
 from fastmr.engine.sinks import Shared
 from fastmr.engine.table import Table
-from fastmr.engine.threads import Lane, Threads
+from fastmr.engine.threads import Lane, OnDone, Threads
 from fastmr.errors import InputError, JobError, printable
-from fastmr.io.bundles import bundle_splits, bundled
 from fastmr.io.dialect import Dialect
 from fastmr.io.headers import Needs
 from fastmr.io.sources import LocalFile, Source
-from fastmr.io.splits import BLOCK, Input, Split, Splitter, place
+from fastmr.io.splits import BLOCK, PlacedSource, Split, Splitter, place
 from fastmr.io.text import compression, is_plain
 from fastmr.spec.binding import FieldsUnknown, Schema, free_name, loose_name
 from fastmr.spec.description import Description
@@ -29,8 +28,6 @@ from fastmr.spec.nodes import Node, Part, walk
 from fastmr.spec.plans import Plan, make_plan
 
 COMPRESSION_RATIO = 4  # a guess, for choosing how many workers to start
-
-OnDone = Callable[[int], None] | None
 
 
 class TableReading:
@@ -90,7 +87,7 @@ class FileReading:
         return plan
 
     def _parquet_columns(self, is_bytes: bool) -> dict[str, Node]:
-        from fastmr.io.arrow import open_parquet, parquet_types
+        from fastmr.io.parquet import open_parquet, parquet_types
 
         if not self._inputs:
             raise InputError("there is no Parquet file to take the columns from")
@@ -100,11 +97,11 @@ class FileReading:
 
     def _peek(self) -> Dialect | None:
         """The dialect of the first file that has rows. All the others must agree with it."""
-        for input in self._inputs:
-            splits = self._splitter(1).splits(input)
+        for placed in self._inputs:
+            splits = self._splitter(1).splits(placed)
             first = next(splits)
-            if input.source.is_pinned:
-                self._peeked[input.source] = chain([first], splits)
+            if placed.source.is_pinned:
+                self._peeked[placed.source] = chain([first], splits)
             else:
                 splits.close()
             if first.dialect.width or self._format.name != "csv":
@@ -126,15 +123,17 @@ class FileReading:
     def part(self, chosen: Container[Source]) -> FileReading:
         """A reading of some of the sources, whose records keep their ordinals."""
         part = copy.copy(self)
-        part._inputs = [input for input in self._inputs if input.source in chosen]
+        part._inputs = [placed for placed in self._inputs if placed.source in chosen]
         return part
 
     def _lanes(self, runner: Threads) -> Iterator[Lane[Split]]:
         splitter, plan = self._splitter(runner.width), self.run.plan
         is_parquet = self._format.name == "parquet"
         takes_names = any(node.op == "filename" for node in walk(plan.source_nodes()))
-        groups: Iterable[list[Input]] = ([input] for input in self._inputs)
-        if not (is_parquet or takes_names or plan.is_verbatim):
+        groups: Iterable[list[PlacedSource]] = ([placed] for placed in self._inputs)
+        if len(self._inputs) > 1 and not (is_parquet or takes_names or plan.is_verbatim):
+            from fastmr.io.bundles import bundled
+
             groups = bundled(self._inputs, splitter.encoding)
         for inputs in groups:
             source, splits = inputs[0].source, self._splits_of(inputs, splitter)
@@ -143,13 +142,17 @@ class FileReading:
             is_ranged = len(inputs) == 1 and (is_parquet or is_plain(source, splitter.encoding))
             yield Lane(splits, source.is_pinned, is_ranged, sum(i.source.size or 0 for i in inputs))
 
-    def _splits_of(self, inputs: list[Input], splitter: Splitter) -> Callable[[], Iterator[Split]]:
+    def _splits_of(
+        self, inputs: list[PlacedSource], splitter: Splitter
+    ) -> Callable[[], Iterator[Split]]:
         if len(inputs) > 1:
+            from fastmr.io.bundles import bundle_splits
+
             return partial(bundle_splits, splitter, inputs)
         if inputs[0].source in self._peeked:
             return partial(iter, self._peeked[inputs[0].source])
         if self._format.name == "parquet":
-            from fastmr.io.arrow import parquet_splits
+            from fastmr.io.parquet import parquet_splits
 
             return partial(parquet_splits, inputs[0])
         return partial(splitter.splits, inputs[0])
@@ -163,7 +166,7 @@ class FileReading:
             min((self.size or 0) // (shares * workers), MOST_SPLIT), least, (self.size or 0) >> 17
         )
         held = min(BLOCK // (4 if self._is_python else 1), settings.budget.block)
-        if not all(isinstance(input.source, LocalFile) for input in self._inputs):
+        if not all(isinstance(placed.source, LocalFile) for placed in self._inputs):
             even = min(even, settings.budget.table // 4 + held)  # a remote range is held whole
         size = settings.split_size
         return Splitter(

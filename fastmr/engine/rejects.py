@@ -11,10 +11,9 @@ from collections.abc import Iterator, Sequence
 
 from fastmr._memory import Buffer
 from fastmr.engine.outcomes import Outcome, Reject, first_of, is_ours
-from fastmr.engine.output import compressing
 from fastmr.engine.settings import MIB
 from fastmr.engine.store import Shuffled, Store
-from fastmr.engine.writing import compression_pool, staged_files
+from fastmr.engine.writing import compressing, compression_pool, staged_files
 from fastmr.errors import RecordError, SkippedRecordsWarning, UserCodeError, printable
 from fastmr.io.targets import Target
 
@@ -61,13 +60,11 @@ def _callers_level() -> int:
     return level
 
 
-def write_rejects(
-    kept: Shuffled, outcomes: Sequence[Outcome], target: Target, store: Store
-) -> None:
-    """Write the file in the style that its name asks for. Records keep their bytes."""
-    places, style = Places(outcomes), target.form.style
+def stage_rejects(kept: Shuffled, outcomes: Sequence[Outcome], target: Target, store: Store) -> str:
+    """Write them in the target's style, with their own bytes, and return the staged name."""
+    places, style, name = Places(outcomes), target.form.style, "rejects"
     with (
-        staged_files(target.stage, ["rejects"]) as [file],
+        staged_files(target.stage, [name]) as [file],
         compression_pool(target.form, 1) as pool,
         compressing(file.write, target.form, pool, 1) as write,
     ):
@@ -80,6 +77,7 @@ def write_rejects(
                 write(text)
                 text = bytearray()
         write(text)
+    return name
 
 
 def _unpickled(kept: Shuffled, store: Store) -> Iterator[Reject]:

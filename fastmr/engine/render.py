@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 from fastmr import _render
 from fastmr._columns import Array, ArrayReader
 from fastmr._memory import Buffer
-from fastmr.engine.export import arrow_batch, arrow_nodes, arrow_schema, is_python
 from fastmr.engine.program import Program
 from fastmr.engine.store import Partition, Store
 from fastmr.engine.table import Shape
 from fastmr.io.targets import Form
 from fastmr.spec.binding import checked
 from fastmr.spec.nodes import Node, as_text
-from fastmr.spec.types import INTEGER, Kind, Type
+from fastmr.spec.types import INTEGER, Kind, Type, is_python
 
 
 class Rendering(NamedTuple):
@@ -41,6 +40,8 @@ class Rendering(NamedTuple):
         return bytes(line)
 
     def schema(self) -> Any:
+        from fastmr.engine.export import arrow_nodes, arrow_schema
+
         return arrow_schema(arrow_nodes(self.shape.view.columns))
 
 
@@ -52,6 +53,8 @@ class Renderer:
         self._rendering, self._shape, self._spares = rendering, rendering.shape, spares
         self._texts = [Buffer() for _ in range(rendering.parts)]
         if rendering.form.style == "parquet":
+            from fastmr.engine.export import arrow_nodes
+
             nodes = list(arrow_nodes(self._shape.view.columns).values())
             self._program, self._collect = self._shape.collector(nodes)
         else:
@@ -61,15 +64,17 @@ class Renderer:
 
     def chunks(self, partition: Partition, store: Store) -> Iterator[tuple[list[Any], bool]]:
         """Each block's chunks, and whether it is the last."""
+        take = self._take_batch if self._rendering.form.style == "parquet" else self._take_texts
         reader = self._program.reader
         reader.begin(0)
         for block in self._shape.load(self._program, partition, store):
             block.push_all()
-            if self._rendering.form.style == "parquet":
-                chunks = [arrow_batch(self._rendering.schema(), self._collect.take())]
-            else:
-                chunks = self._take_texts()
-            yield chunks, reader.records == partition.limit
+            yield take(), reader.records == partition.limit
+
+    def _take_batch(self) -> list[Any]:
+        from fastmr.engine.export import arrow_batch
+
+        return [arrow_batch(self._rendering.schema(), self._collect.take())]
 
     def _take_texts(self) -> list[Buffer]:
         try:

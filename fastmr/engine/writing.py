@@ -15,13 +15,13 @@ from fastmr.engine.outcomes import Outcome
 from fastmr.engine.render import Renderer, Rendering
 from fastmr.engine.settings import MIB
 from fastmr.engine.store import Cancelled, Partition, Store
-from fastmr.io.compression import Compressor
-from fastmr.io.targets import Form, RemoteStage, Stage
+from fastmr.io.targets import Form, Stage
 from fastmr.io.text import NATIVE
 
-ROW_GROUP = 1 << 16  # rows; fixed, so that a Parquet file does not depend on the run's options
 MOST_OPEN_FILES = 64
 WRITEBACK = 8 * MIB
+
+Write = Callable[[Any], object]
 
 
 class StagedFile:
@@ -29,9 +29,8 @@ class StagedFile:
 
     def __init__(self, stage: Stage, name: str, stays_open: bool = True) -> None:
         self._stage, self._name = stage, name
-        self._is_remote = isinstance(stage, RemoteStage)
         self._file = stage.open(name, "wb")
-        self._stays_open = stays_open or self._is_remote
+        self._stays_open = stays_open or stage.is_remote
         if not self._stays_open:
             self._file.close()
         self.size = self._sent = 0
@@ -40,7 +39,7 @@ class StagedFile:
         opened = nullcontext(self._file) if self._stays_open else self._stage.open(self._name, "ab")
         with self._stage.errors(), opened as file:
             self.size += write_all(file, data)
-            if self.size - self._sent >= WRITEBACK and not self._is_remote:
+            if self.size - self._sent >= WRITEBACK and not self._stage.is_remote:
                 _system.start_writeback(file.fileno(), self._sent, self.size - self._sent)
                 self._sent = self.size
 
@@ -63,61 +62,38 @@ def write_all(file: IO[bytes], data: Any) -> int:
     return done
 
 
-class _Sink:
-    """As much of a file as pyarrow needs."""
-
-    closed = False
-
-    def __init__(self, write: Callable[[Any], object]) -> None:
-        self.write = write
-
-
 @contextmanager
-def encoded(
-    write: Callable[[Any], object], rendering: Rendering, pool: Any
-) -> Iterator[Callable[[Any], object]]:
+def encoded(write: Write, rendering: Rendering, pool: Any) -> Iterator[Write]:
     """Wrap `write` to take rendered chunks. The file is complete if the block ends well."""
     form, settings = rendering.form, rendering.shape.settings
     if form.style == "parquet":
-        with _parquet(write, rendering) as write_batch:
+        from fastmr.io.parquet import parquet_writer
+
+        with parquet_writer(write, rendering.schema()) as write_batch:
             yield write_batch
         return
-    compressor = None
-    if form.compression:
-        compressor = Compressor(write, form.compression, pool, settings.workers // rendering.parts)
-        write = compressor.write
-    if rendering.is_verbatim and settings.encoding not in NATIVE:
-        write = partial(_transcode, write, codecs.getincrementalencoder(settings.encoding)())
-    write(rendering.header())
-    yield write
-    if compressor:
-        compressor.finish()
+    with compressing(write, form, pool, settings.workers // rendering.parts) as write:
+        if rendering.is_verbatim and settings.encoding not in NATIVE:
+            write = partial(_transcode, write, codecs.getincrementalencoder(settings.encoding)())
+        write(rendering.header())
+        yield write
 
 
-def _transcode(write: Callable[[Any], object], encoder: Any, text: Any) -> None:
+def _transcode(write: Write, encoder: Any, text: Any) -> None:
     write(encoder.encode(str(text, "utf-8")))
 
 
 @contextmanager
-def _parquet(
-    write: Callable[[Any], object], rendering: Rendering
-) -> Iterator[Callable[[Any], None]]:
-    from fastmr.io.arrow import pyarrow
+def compressing(write: Write, form: Form, pool: Any, ahead: int) -> Iterator[Write]:
+    """Wrap `write` to compress, if the form asks. The file is complete if the block ends well."""
+    if not form.compression:
+        yield write
+        return
+    from fastmr.io.compression import Compressor
 
-    pa = pyarrow("Parquet output", "parquet")
-    held = pa.schema(rendering.schema()).empty_table()
-
-    def write_batch(batch: Any) -> None:
-        nonlocal held
-        held = pa.concat_tables([held, pa.table(pa.record_batch(batch))])
-        while len(held) >= ROW_GROUP:
-            writer.write_table(held[:ROW_GROUP].combine_chunks())
-            held = held[ROW_GROUP:]
-
-    with pa.parquet.ParquetWriter(_Sink(write), held.schema, compression="zstd") as writer:
-        yield write_batch
-        if len(held):
-            writer.write_table(held.combine_chunks())
+    compressor = Compressor(write, form.compression, pool, ahead)
+    yield compressor.write
+    compressor.finish()
 
 
 def compression_pool(form: Form, workers: int) -> Any:
@@ -134,7 +110,7 @@ class InOrder:
     The others leave theirs and go on rendering, up to `ahead` partitions past the one that is due.
     """
 
-    def __init__(self, writes: Sequence[Callable[[Any], object]], ahead: int) -> None:
+    def __init__(self, writes: Sequence[Write], ahead: int) -> None:
         self._writes, self._ahead = writes, ahead
         self._waiting: dict[int, tuple[list[Any], bool]] = {}
         self._due, self._is_writing, self._is_cancelled = 0, False, False

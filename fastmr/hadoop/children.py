@@ -20,13 +20,11 @@ from io import FileIO
 from typing import IO, Any
 
 from fastmr import _system
-from fastmr.engine.output import Write
 from fastmr.engine.store import Cancelled
-from fastmr.engine.writing import write_all
+from fastmr.engine.writing import Write, write_all
 from fastmr.errors import JobError, UserCodeError, printable
 from fastmr.io import system
-from fastmr.io.remote import as_name
-from fastmr.io.sources import Blocks
+from fastmr.io.sources import Blocks, as_name
 
 log = logging.getLogger("fastmr.streaming")
 

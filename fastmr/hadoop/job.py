@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 from fastmr.engine.outcomes import Outcome
-from fastmr.engine.output import Write, compressing, write_to
+from fastmr.engine.output import write_to
 from fastmr.engine.phases import Phases
 from fastmr.engine.reading import FileReading
 from fastmr.engine.rejects import raise_first_failure
@@ -21,7 +21,7 @@ from fastmr.engine.settings import Budget
 from fastmr.engine.store import Store
 from fastmr.engine.table import Shape, Table
 from fastmr.engine.threads import Threads
-from fastmr.engine.writing import compression_pool, staged_files
+from fastmr.engine.writing import Write, compressing, compression_pool, staged_files
 from fastmr.hadoop.aggregate import aggregated_lines
 from fastmr.hadoop.children import Children, Feeder
 from fastmr.hadoop.keys import (

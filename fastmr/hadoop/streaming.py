@@ -62,6 +62,8 @@ def streaming(
     storage = options.get("storage_options")
     sources = find_sources(_listed(input), storage)
     form = Form(compression=settled.compression, is_folder=True)
+    if hasattr(output, "write"):
+        raise JobError("a Streaming job writes a folder, so its output cannot be an open file")
     target = make_target(output, options.get("overwrite", False), sources, storage, form)
     with target, tempfile.TemporaryDirectory(prefix="fastmr-", dir=settings.temp_dir) as folder:
         children = Children(
@@ -74,7 +76,7 @@ def streaming(
         job = StreamingJob(settled, children, target, mapper, combiner, reducer)
         with running(settings, None, False) as runner, closing(runner):
             runner.on_cancel.append(children.cancel)
-            target.commit({name: name for name in job.run(sources, runner)})
+            target.commit(job.run(sources, runner))
     return {group: dict(counters) for group, counters in children.counters.items()}
 
 

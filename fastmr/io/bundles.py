@@ -9,7 +9,16 @@ from typing import NamedTuple
 from fastmr._memory import Buffer
 from fastmr.io.dialect import Dialect
 from fastmr.io.sources import LocalFile
-from fastmr.io.splits import BLOCK, WINDOW, Input, Member, Split, Splitter, changed, text_reader
+from fastmr.io.splits import (
+    BLOCK,
+    WINDOW,
+    Member,
+    PlacedSource,
+    Split,
+    Splitter,
+    changed,
+    text_reader,
+)
 from fastmr.io.text import Head, is_plain
 
 # Fixed, so that which files share a look at their header does not depend on the run's options.
@@ -17,25 +26,25 @@ SMALL_FILE = 256 << 10
 FILE_COST = 4 << 10  # bytes that could be read in the time that it takes to open one
 
 
-def bundled(inputs: Sequence[Input], encoding: str) -> Iterator[list[Input]]:
+def bundled(inputs: Sequence[PlacedSource], encoding: str) -> Iterator[list[PlacedSource]]:
     """The inputs in order: runs of small files together, and every other alone."""
-    bundle: list[Input] = []
+    bundle: list[PlacedSource] = []
     size = 0
-    for input in inputs:
-        source = input.source
+    for placed in inputs:
+        source = placed.source
         is_small = (source.size or 0) <= SMALL_FILE and isinstance(source, LocalFile)
         cost = FILE_COST + (source.size or 0) if is_small and is_plain(source, encoding) else BLOCK
         if bundle and size + cost > BLOCK:
             yield bundle
             bundle, size = [], 0
-        bundle.append(input)
+        bundle.append(placed)
         size += cost
     if bundle:
         yield bundle
 
 
 class _File(NamedTuple):
-    input: Input
+    placed: PlacedSource
     size: int
     end: int  # in its bundle's text
     dialect: Dialect
@@ -45,12 +54,12 @@ class _File(NamedTuple):
 
     def member(self) -> Member:
         start = self.end - self.size + self.dialect.start
-        return Member(self.input.source.name, start, self.end, self.dialect.lines)
+        return Member(self.placed.source.name, start, self.end, self.dialect.lines)
 
 
-def bundle_splits(splitter: Splitter, inputs: Sequence[Input]) -> Iterator[Split]:
+def bundle_splits(splitter: Splitter, inputs: Sequence[PlacedSource]) -> Iterator[Split]:
     """One split for each run of files with the same columns."""
-    files = [input.source for input in inputs if isinstance(input.source, LocalFile)]
+    files = [placed.source for placed in inputs if isinstance(placed.source, LocalFile)]
     sizes = [file.size or 0 for file in files]
     text = Buffer(BLOCK if 2 * sum(sizes) > BLOCK else sum(sizes))
     for file in files[text.extend_with_files([file.path for file in files], sizes) :]:
@@ -64,8 +73,8 @@ def bundle_splits(splitter: Splitter, inputs: Sequence[Input]) -> Iterator[Split
 def _split_of(files: Sequence[_File], text: Buffer) -> Split:
     first, size = files[0], sum(file.size for file in files)
     return Split(
-        first.input.source,
-        first.input.ordinals[0],
+        first.placed.source,
+        first.placed.ordinals[0],
         first.dialect._replace(header_rows=sum(file.dialect.header_rows for file in files)),
         start=0,
         end=size,

@@ -1,4 +1,4 @@
-"""Compressed files, known by their extension."""
+"""Reads and writes compressed data. A codec is named by its file extension."""
 
 from __future__ import annotations
 
@@ -14,13 +14,7 @@ from fastmr.errors import InputError, printable
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-READABLE = ("gz", "zst", "bz2", "xz", "deflate")
 MEMBER_SIZE = 1 << 20
-
-
-def compression_of(name: str) -> str | None:
-    _, dot, extension = name.lower().rpartition(".")
-    return extension if dot and extension in READABLE else None
 
 
 def decompress(blocks: Iterable[bytes], codec: str, size: int, name: str) -> Iterator[bytes]:

@@ -4,32 +4,19 @@ from __future__ import annotations
 
 import copy
 import errno
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO, Any
 
 from fastmr.errors import FastMRError, MissingExtraError, import_extra
+from fastmr.io.sources import Blocks, Source, is_hidden, read_blocks
 
 Entry = tuple[str, Mapping[str, Any]]  # a path, and what fsspec knows of it
 
 _SECRET_IN_URL = (
     r"(?<=://)(?:[^/:]*:(?!\d+/).*|[^/]*)@|(?<=\?)[^/]*=.*"  # user:key@, signed queries
 )
-
-
-def as_name(path: str | os.PathLike[str]) -> str:
-    """A `file:` URL is a local path, and gets all that path's safeguards."""
-    return re.sub("^file:(//|(?=/))", "", os.fsdecode(path))
-
-
-def is_url(name: str) -> bool:
-    return re.match(r"[A-Za-z][\w+.:-]*://", name) is not None
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith(("_", ".")) and name not in (".", "..")
 
 
 class Remote:
@@ -134,6 +121,35 @@ class Remote:
             if len(block) > end - start:
                 raise OSError("the server sent more than the range that was asked for")
         return block
+
+
+class RemoteFile(Source):
+    is_pinned = False
+
+    def __init__(self, remote: Remote, size: int | None) -> None:
+        super().__init__(remote.name)
+        self.remote, self.size = remote, size
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with self.remote.errors(), self.remote.open("rb") if self.size else self._copy() as file:
+            yield file
+
+    @contextmanager
+    def _copy(self) -> Iterator[IO[bytes]]:
+        import tempfile
+
+        with tempfile.TemporaryFile() as file:
+            file.writelines(self.blocks(1 << 20))
+            yield file
+
+    def blocks(self, size: int) -> Blocks:
+        remote = self.remote
+        with remote.errors(), remote.open("rb") if self.size else remote.stream() as file:
+            yield from read_blocks(file.read, size)
+
+    def read_range(self, start: int, end: int) -> bytes:
+        return self.remote.read_range(start, end)
 
 
 class _Lister:

@@ -7,14 +7,13 @@ import os
 import re
 import stat
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from io import TextIOBase
 from itertools import chain, islice
 from typing import IO, Any
 
 from fastmr.errors import InputError, JobError, printable
-from fastmr.io.remote import Remote, as_name, is_hidden, is_url
 
 Blocks = Generator[bytes, None, None]
 
@@ -59,41 +58,12 @@ class LocalFile(Source):
 
     def blocks(self, size: int) -> Blocks:
         with open(self.path, "rb") as file:
-            yield from _blocks(file.read, size)
+            yield from read_blocks(file.read, size)
 
     def read_range(self, start: int, end: int) -> bytes:
         with self.open() as file:
             file.seek(start)
             return file.read(end - start)
-
-
-class RemoteFile(Source):
-    is_pinned = False
-
-    def __init__(self, remote: Remote, size: int | None) -> None:
-        super().__init__(remote.name)
-        self.remote, self.size = remote, size
-
-    @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        with self.remote.errors(), self.remote.open("rb") if self.size else self._copy() as file:
-            yield file
-
-    @contextmanager
-    def _copy(self) -> Iterator[IO[bytes]]:
-        import tempfile
-
-        with tempfile.TemporaryFile() as file:
-            file.writelines(self.blocks(1 << 20))
-            yield file
-
-    def blocks(self, size: int) -> Blocks:
-        remote = self.remote
-        with remote.errors(), remote.open("rb") if self.size else remote.stream() as file:
-            yield from _blocks(file.read, size)
-
-    def read_range(self, start: int, end: int) -> bytes:
-        return self.remote.read_range(start, end)
 
 
 class OpenFile(Source):
@@ -106,7 +76,7 @@ class OpenFile(Source):
         return nullcontext(self.file)
 
     def blocks(self, size: int) -> Blocks:
-        yield from _blocks(self.file.read, size)
+        yield from read_blocks(self.file.read, size)
 
 
 class Lines(Source):
@@ -127,8 +97,21 @@ class Lines(Source):
         yield bytes(block)
 
 
-def _blocks(read: Callable[[int], bytes], size: int) -> Iterator[bytes]:
+def read_blocks(read: Callable[[int], bytes], size: int) -> Iterator[bytes]:
     return iter(partial(read, size), b"")
+
+
+def as_name(path: str | os.PathLike[str]) -> str:
+    """A `file:` URL is a local path, and gets all that path's safeguards."""
+    return re.sub("^file:(//|(?=/))", "", os.fsdecode(path))
+
+
+def is_url(name: str) -> bool:
+    return re.match(r"[A-Za-z][\w+.:-]*://", name) is not None
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(("_", ".")) and name not in (".", "..")
 
 
 def find_sources(source: object, storage_options: Mapping[str, Any] | None) -> list[Source]:
@@ -177,6 +160,8 @@ def _are_paths(items: Iterable[Any], first: list[Any]) -> bool:
 
 def _expand(name: str, storage_options: Mapping[str, Any] | None) -> list[Source]:
     if is_url(name):
+        from fastmr.io.remote import Remote, RemoteFile
+
         patterns = [Remote(pattern, storage_options) for pattern in _alternatives(name)]
         return [RemoteFile(*file) for pattern in patterns for file in pattern.files()]
     name = name if os.path.lexists(name) else os.path.expanduser(name)

@@ -53,7 +53,7 @@ class Split(NamedTuple):
         return self.text is not None or not self.source.is_pinned
 
 
-class Input(NamedTuple):
+class PlacedSource(NamedTuple):
     """A source and its place among the others."""
 
     source: Source
@@ -61,15 +61,16 @@ class Input(NamedTuple):
     is_last: bool
 
 
-def place(sources: list[Source]) -> list[Input]:
+def place(sources: list[Source]) -> list[PlacedSource]:
     """Share out 2**31 split numbers: half equally, and half by size, which may be compressed."""
     total = sum(source.size or 0 for source in sources) or 1
-    inputs, start = [], 0
+    placed, start = [], 0
     for source in sources:
         end = start + 2**30 // len(sources) + 2**30 * (source.size or 0) // total
-        inputs.append(Input(source, range(start << 32, end << 32, 1 << 32), source is sources[-1]))
+        ordinals = range(start << 32, end << 32, 1 << 32)
+        placed.append(PlacedSource(source, ordinals, source is sources[-1]))
         start = end
-    return inputs
+    return placed
 
 
 def text_reader(
@@ -98,9 +99,9 @@ class Splitter(NamedTuple):
     guesses: bool  # whether a line break may be taken to lie outside quotes, subject to proof
     taper: int = 1  # the last ranges shrink to this part of what is left, so workers end together
 
-    def splits(self, input: Input) -> Generator[Split, None, None]:
+    def splits(self, placed: PlacedSource) -> Generator[Split, None, None]:
         """Every source gives at least one, so that its dialect is seen."""
-        source, ordinals = input.source, iter(input.ordinals)
+        source, ordinals = placed.source, iter(placed.ordinals)
         plain = is_plain(source, self.encoding)
         sizes: list[int] = []  # of the stored blocks that were read since the last split
         blocks = (
@@ -113,7 +114,8 @@ class Splitter(NamedTuple):
             dialect = self.dialect(head, reader)
             start = dialect.start
             if plain and (self.guesses or not self.format.quote):
-                pieces = self._by_probing(source, reader, start, self.taper if input.is_last else 1)
+                taper = self.taper if placed.is_last else 1
+                pieces = self._by_probing(source, reader, start, taper)
             else:
                 rest = self._rest_of(source, head) if plain else blocks
                 pieces = self._by_reading(Buffer().assign(head.text[start:]), rest, reader, start)
@@ -127,7 +129,7 @@ class Splitter(NamedTuple):
                     None if plain else text,
                     is_first=number == 0,
                     ends_by_guess=self.guesses and not is_last,
-                    ends_input=is_last and input.is_last,
+                    ends_input=is_last and placed.is_last,
                     preamble=head.text[:start] if number == 0 else b"",
                     stored_size=end - start * (number > 0) if plain else sum(sizes),
                 )

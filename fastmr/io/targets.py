@@ -8,16 +8,15 @@ from __future__ import annotations
 
 import os
 import re
-import zlib
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import IO, Any, NamedTuple, Self
 
 from fastmr import _system
 from fastmr.errors import JobError, OutputError, OutputExistsError, printable
 from fastmr.io import system
-from fastmr.io.remote import Remote, as_name, is_url
-from fastmr.io.sources import LocalFile, RemoteFile, Source
+from fastmr.io.sources import LocalFile, Source, as_name, is_url
 
 SUCCESS = "_SUCCESS"
 
@@ -44,6 +43,8 @@ class Form(NamedTuple):
 class Stage:
     """A folder of unfinished files. It can be sent to another machine that sees the same files."""
 
+    is_remote = False
+
     def __init__(self, path: str, target: str) -> None:
         self.path, self._target = path, target
 
@@ -68,45 +69,29 @@ class Stage:
         system.sync(os.path.join(self.path, name))
 
 
-class RemoteStage(Stage):
-    def __init__(self, folder: Remote) -> None:
-        super().__init__(folder.path, folder.name)
-        self.folder = folder
+class OpenTarget:
+    """An open file. It is written as the rows come, so it has nothing to stage or commit."""
 
-    def open(self, name: str, mode: str) -> IO[bytes]:
-        return self.folder.at(f"{self.path}/{name}").open(mode)
-
-    def read(self, name: str, start: int, size: int) -> bytes:
-        return self.folder.at(f"{self.path}/{name}").read_range(start, start + size)
-
-    @contextmanager
-    def errors(self) -> Iterator[None]:
-        with self.folder.errors():
-            yield
-
-    def sync(self, name: str) -> None:
-        """An object is durable once it is closed."""
-
-
-class Target:
-    """An open file that is written as it goes. Subclasses stage their files and commit them."""
-
-    name = "the output"
     form = Form()
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+
+
+class Target(AbstractContextManager["Target"]):
+    """A file or folder to be written. Entering it makes its stage, and leaving removes that."""
+
+    name: str
+    form: Form
     stage: Stage
-    _path = ""
+    _path: str
+
+    @abstractmethod
+    def commit(self, staged: Sequence[str], names: Sequence[str] | None = None) -> None:
+        """Publish the one staged file, or a folder's parts, which take any `names` given."""
 
     def holds(self, other: Target) -> bool:
-        return bool(self._path) and (other._path + "/").startswith(self._path + "/")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        pass
-
-    def commit(self, parts: Mapping[str, str]) -> None:
-        """Publish staged files, given by their final names: a folder's parts, or the one file."""
+        return (other._path + "/").startswith(self._path + "/")
 
     def _exists(self) -> OutputExistsError:
         return OutputExistsError(f"{self.name} exists: pass overwrite=True to replace it")
@@ -129,21 +114,14 @@ class Target:
             )
 
 
-class OpenTarget(Target):
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file = file
-
-
 class LocalTarget(Target):
     def __init__(self, name: str, form: Form, overwrite: bool, sources: Sequence[Source]) -> None:
         self.name, self.form = printable(name), form
         self._path, self._overwrite = os.path.realpath(os.path.expanduser(name)), overwrite
         parent, base = os.path.split(self._path)
-        self.stage = Stage(
-            os.path.join(parent, f".{base[:60]}.{zlib.crc32(os.fsencode(base)):08x}.fastmr"), name
-        )
+        self.stage = Stage(os.path.join(parent, _stage_name(base)), name)
         if os.path.exists(self._path):
-            self._refuse_inputs(self._path, [os.path.realpath(p) for p in _paths(sources)])
+            self._refuse_inputs(self._path, [os.path.realpath(p) for p in paths_of(sources)])
         self._check()
 
     def _check(self) -> None:
@@ -192,12 +170,11 @@ class LocalTarget(Target):
             _remove(self.stage.path)
         os.close(self._lock)
 
-    def commit(self, parts: Mapping[str, str]) -> None:
-        new = (
-            self._gather(parts)
-            if self.form.is_folder
-            else os.path.join(self.stage.path, _only(parts))
-        )
+    def commit(self, staged: Sequence[str], names: Sequence[str] | None = None) -> None:
+        if self.form.is_folder:
+            new = self._gather(staged, names or staged)
+        else:
+            new = os.path.join(self.stage.path, staged[0])
         self._check()
         if not os.path.exists(self._path):
             os.rename(new, self._path)
@@ -209,12 +186,12 @@ class LocalTarget(Target):
                 self._replace_in_two_steps(new)
         system.sync(os.path.dirname(self._path))
 
-    def _gather(self, parts: Mapping[str, str]) -> str:
+    def _gather(self, staged: Sequence[str], names: Sequence[str]) -> str:
         folder = os.path.join(self.stage.path, "new")
         os.mkdir(folder)
         self.stage.open(SUCCESS, "wb").close()
-        for name, staged in {**parts, SUCCESS: SUCCESS}.items():
-            os.rename(os.path.join(self.stage.path, staged), os.path.join(folder, name))
+        for old, name in [*zip(staged, names), (SUCCESS, SUCCESS)]:
+            os.rename(os.path.join(self.stage.path, old), os.path.join(folder, name))
         system.sync(folder)
         return folder
 
@@ -228,59 +205,11 @@ class LocalTarget(Target):
             raise
 
 
-class RemoteTarget(Target):
-    """An object store has no rename of folders, so `_SUCCESS`, written last, says what is whole."""
-
-    def __init__(
-        self, remote: Remote, form: Form, overwrite: bool, sources: Sequence[Source]
-    ) -> None:
-        self.name, self.form = printable(remote.name), form
-        if remote.has_wildcard:  # fsspec would move and remove whatever it matches
-            raise OutputError(f"{self.name}: an output's URL cannot hold *, ? or [")
-        self._remote, self._path, self._overwrite = remote, remote.path.rstrip("/"), overwrite
-        parent, _, base = self._path.rpartition("/")
-        hidden = f"_{base}.{os.urandom(8).hex()}.fastmr"
-        self.stage = RemoteStage(remote.at(f"{parent or base}/{hidden}"))
-        inputs = [s.remote.path for s in sources if isinstance(s, RemoteFile)]
-        self._refuse_inputs(self._path, inputs + _paths(sources))
-        self._old_files()
-
-    def _old_files(self) -> list[str]:
-        found = [p for p in self._remote.contents() if not p.startswith(self.stage.path)]
-        if found and not self._overwrite:
-            raise self._exists()
-        if found:
-            names = [path[len(self._path) + 1 :] for path in found if path != self._path]
-            self._refuse_foreign(bool(names), [name for name in names if name])
-        return found
-
-    def __enter__(self) -> Self:
-        with self._remote.errors():
-            self._remote.fs.makedirs(self.stage.path, exist_ok=True)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        with suppress(OSError), self._remote.errors():
-            self._remote.fs.invalidate_cache()
-            self._remote.fs.rm(self.stage.path, recursive=True)
-
-    def commit(self, parts: Mapping[str, str]) -> None:
-        fs, stage, old = self._remote.fs, self.stage.path, self._old_files()
-        with self._remote.errors():
-            if not self.form.is_folder:
-                fs.mv(f"{stage}/{_only(parts)}", self._path)
-                return
-            fs.makedirs(self._path, exist_ok=True)
-            # _SUCCESS sorts before the parts, so it is the first to go and the last to come.
-            moves = [(path, f"{stage}/old{number}") for number, path in enumerate(sorted(old))]
-            fs.pipe_file(f"{stage}/{SUCCESS}", b"")
-            staged = {**parts, SUCCESS: SUCCESS}
-            moves += [(f"{stage}/{staged[name]}", f"{self._path}/{name}") for name in staged]
-            with ExitStack() as undo:
-                for source, target in moves:
-                    fs.mv(source, target)
-                    undo.callback(fs.mv, target, source)
-                undo.pop_all()
+def open_target(file: Any) -> OpenTarget:
+    if hasattr(file, "encoding") and not hasattr(file, "buffer"):
+        raise JobError("an open file for output= must be binary")
+    file.flush()
+    return OpenTarget(getattr(file, "buffer", file))
 
 
 def make_target(
@@ -290,29 +219,27 @@ def make_target(
     storage_options: Mapping[str, Any] | None,
     form: Form | None = None,
 ) -> Target:
-    """Check that an output may be written. Entering the target claims it."""
-    if hasattr(output, "write"):
-        if hasattr(output, "encoding") and not hasattr(output, "buffer"):
-            raise JobError("an open file for output= must be binary")
-        output.flush()  # type: ignore[attr-defined]
-        return OpenTarget(getattr(output, "buffer", output))  # type: ignore[arg-type]
+    """Check that a path or a URL may be written. Entering the target claims it."""
     if not isinstance(output, str | os.PathLike) or not os.fspath(output):
         raise JobError(f"output= takes a path, a URL or an open file, not {output!r}")
     name = as_name(output)
     if is_url(name):
+        from fastmr.io.remote import Remote
+        from fastmr.io.remote_targets import RemoteTarget
+
         remote = Remote(name, storage_options)
         return RemoteTarget(remote, form or Form.of(remote.name), overwrite, sources)
     return LocalTarget(name, form or Form.of(name), overwrite, sources)
 
 
-def _only(parts: Mapping[str, str]) -> str:
-    [staged] = parts.values()
-    return staged
-
-
-def _paths(sources: Sequence[Source]) -> list[str]:
+def paths_of(sources: Sequence[Source]) -> list[str]:
     """An open file's name may be a path too."""
     return [source.path if isinstance(source, LocalFile) else source.name for source in sources]
+
+
+def _stage_name(base: str) -> str:
+    """The same in every run. A remainder by a prime tells apart long names that start alike."""
+    return f".{base[:60]}.{int.from_bytes(os.fsencode(base)) % 3_141_592_661:08x}.fastmr"
 
 
 def _remove(path: str) -> None:

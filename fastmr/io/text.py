@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from fastmr.errors import JobError, RecordError
-from fastmr.io.compression import compression_of, decompress
 from fastmr.io.sources import Blocks, OpenFile, Source
 
 NATIVE = ("utf-8", "bytes")  # the encodings that kernels read as they are
+CODECS = ("gz", "zst", "bz2", "xz", "deflate")
 
 _COMPRESSED = (b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ\0", b"BZh91AY&SY")
 _ASCII_IN_UTF16 = rb"(?:[\t\n\r -~]\0){4}|(?:\0[\t\n\r -~]){4}"
@@ -31,7 +31,8 @@ def compression(source: Source) -> str | None:
     """An open file that decompresses by itself may still carry the compressed file's name."""
     if source.is_decoded or (isinstance(source, OpenFile) and not hasattr(source.file, "raw")):
         return None
-    return compression_of(source.name)
+    _, dot, extension = source.name.lower().rpartition(".")
+    return extension if dot and extension in CODECS else None
 
 
 def is_plain(source: Source, encoding: str) -> bool:
@@ -46,10 +47,12 @@ def text_blocks(source: Source, encoding: str, size: int, sizes: list[int]) -> B
         sizes.append(len(block))
         return block
 
-    codec = compression(source)
     with closing(source.blocks(size)) as stored:
         blocks: Iterable[bytes] = map(measured, stored)
-        blocks = decompress(blocks, codec, size, source.name) if codec else blocks
+        if codec := compression(source):
+            from fastmr.io.compression import decompress
+
+            blocks = decompress(blocks, codec, size, source.name)
         if encoding in NATIVE or source.is_decoded:
             yield from blocks
         else:

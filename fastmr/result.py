@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 class Result:
     """Rows in their final order. They stay in native buffers, or on disk, until they are read."""
 
-    def __init__(self, table: Table, counters: Mapping[str, float]) -> None:
+    def __init__(self, table: Table, counters: driver.Counters) -> None:
         self._table, self._columns = table, table.shape.view.columns
-        self.counters: dict[str, Any] = dict(counters)
+        self.counters = counters
 
     @property
     def columns(self) -> list[str]:

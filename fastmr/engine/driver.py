@@ -6,8 +6,9 @@ import os
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import TypedDict, cast
 
 from fastmr.engine.outcomes import Outcome
 from fastmr.engine.output import check_output, write_table
@@ -23,26 +24,37 @@ from fastmr.io.sources import Source, find_sources
 from fastmr.io.targets import Form, OpenTarget, Target, make_target, open_target
 from fastmr.spec.description import Description
 
-COUNTS = (
-    "records_read",
-    "records_used",
-    "records_filtered",
-    "records_skipped",
-    "header_rows",
-    "missing_values",
-    "groups",
-    "rows",
-    "bytes_read",
-    "bytes_shuffled",
-    "bytes_written",
-    "spills",
-    "bytes_spilled",
-)
+
+class Counters(TypedDict):
+    """What a run did. The records read are those used, filtered or skipped."""
+
+    records_read: int
+    records_used: int
+    records_filtered: int
+    records_skipped: int
+    header_rows: int
+    missing_values: int
+    groups: int
+    rows: int
+    bytes_read: int
+    bytes_shuffled: int
+    bytes_written: int
+    spills: int
+    bytes_spilled: int
+    seconds_map: float
+    seconds_reduce: float
+    seconds_write: float
+    seconds: float
+
+
+def counters_of(values: Mapping[str, float]) -> Counters:
+    """Those of the values that users see, with 0 for any that is absent."""
+    return cast(Counters, {name: values.get(name, 0) for name in Counters.__annotations__})
 
 
 def execute(
     job: Description, source: object, output: object, options: RunOptions
-) -> tuple[Table, dict[str, float]]:
+) -> tuple[Table, Counters]:
     """Run a job on a source or a table, and return its rows and its counters."""
     settings, counts, clock = Settings.of(options), Counter[str](), Clock()
     sources = (
@@ -81,7 +93,7 @@ def _reading(
 ) -> TableReading | FileReading:
     if isinstance(source, Table):
         return TableReading.of(job, source, settings)
-    return FileReading(job, sources, settings)
+    return FileReading.of(job, sources, settings)
 
 
 def _reduce(
@@ -111,11 +123,11 @@ def _writing_rejects(
     rejects.commit([staged])
 
 
-def _counters(counts: Counter[str], table: Table, clock: Clock) -> dict[str, float]:
+def _counters(counts: Counter[str], table: Table, clock: Clock) -> Counters:
     counts["rows"] = table.rows
     unused = counts["records_filtered"] + counts["records_skipped"]
     counts["records_used"] = counts["records_read"] - unused
-    counters = {**{name: counts[name] for name in COUNTS}, **clock.seconds()}
+    counters = counters_of({**counts, **clock.seconds()})
     _log("finished: %s", counters)
     return counters
 

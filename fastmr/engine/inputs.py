@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from fastmr.spec.types import BYTES
 CHUNK = 256 * KIB  # read at a time: small enough to still be in the cache when it is parsed
 RESULT = "<result>"
 
-Piece = Split | Partition
+Piece = TypeVar("Piece", Split, Partition)
 
 
 def fields_of(plan: Plan) -> list[int | str]:
@@ -65,7 +66,7 @@ def _is_field(node: Node) -> bool:
     return node.op == "source" and node.params[0] in (Part.FIELD, Part.WRITTEN_FIELD)
 
 
-class Input:
+class Input(Generic[Piece]):
     """Owns a program whose first steps give the plan's "source" and "filename" nodes."""
 
     program: Program
@@ -77,21 +78,23 @@ class Input:
         self.checks_utf8 = any(node.op == "utf8" for node in nodes)
         self._filenames = {n: Constant(n.type, b"") for n in nodes if n.op == "filename"}
 
-    def reports(self, piece: Piece) -> list[Report]:
-        """On the piece that was read last, in which each record counts as a line."""
-        if isinstance(piece, Partition):
-            return [
-                Report(piece.number << 32, 0, RESULT, None if piece.number else 0, self.records)
-            ]
-        first_line = 0 if piece.is_first else None
-        return [Report(piece.ordinal, 0, piece.source.name, first_line, self.records)]
-
-    @property
-    def records(self) -> int:
-        return self.program.reader.records
-
     def read(self, piece: Piece, store: Store) -> None:
         raise NotImplementedError
+
+    def ordinal(self, piece: Piece) -> int:
+        """Of the piece's first record."""
+        raise NotImplementedError
+
+    def ends_by_guess(self, piece: Piece) -> bool:
+        return False
+
+    def reports(self, piece: Piece) -> list[Report]:
+        """On the piece that was read last. Where there are no lines, each record counts as one."""
+        raise NotImplementedError
+
+    def counts(self, piece: Piece) -> dict[str, int]:
+        """What the piece that was read last adds to the counters."""
+        return {"records_read": self.program.reader.records}
 
     def _bound(self, columns: Sequence[Column]) -> dict[Node, Column]:
         filenames = {node: step.outputs[0] for node, step in self._filenames.items()}
@@ -103,7 +106,7 @@ class Input:
             constant.set(name.encode(errors="backslashreplace"))
 
 
-class TextInput(Input):
+class TextInput(Input[Split]):
     def __init__(self, plan: Plan, settings: Settings) -> None:
         super().__init__(plan, settings)
         self._chunk = min(CHUNK, settings.split_size or CHUNK)
@@ -135,21 +138,29 @@ class TextInput(Input):
         found = dict(zip(fields, steps[-1].outputs)) if steps else {}
         return steps, [found.get(node, line) for node in self.sources]
 
-    def reports(self, piece: Piece) -> list[Report]:
-        assert isinstance(piece, Split)
+    def ordinal(self, piece: Split) -> int:
+        return piece.ordinal
+
+    def ends_by_guess(self, piece: Split) -> bool:
+        return piece.ends_by_guess
+
+    def reports(self, piece: Split) -> list[Report]:
         if piece.members:
             begun = zip(piece.members, self._parts[:, 2].tolist())
             return [Report(piece.ordinal, at, m.name, m.lines, 0) for m, at in begun if at >= 0]
         first_line = piece.dialect.lines if piece.is_first else None
         return [Report(piece.ordinal, 0, piece.source.name, first_line, self._reader.lines)]
 
-    @property
-    def records(self) -> int:
+    def counts(self, piece: Split) -> dict[str, int]:
         empty_rows = self._reader.empty_rows if isinstance(self._reader, FieldReader) else 0
-        return self._reader.records - empty_rows
+        return {
+            "records_read": self._reader.records - empty_rows,
+            "empty_rows": empty_rows,
+            "header_rows": piece.dialect.header_rows * piece.is_first,
+            "bytes_read": piece.size + len(piece.preamble),
+        }
 
-    def read(self, piece: Piece, store: Store) -> None:
-        assert isinstance(piece, Split)
+    def read(self, piece: Split, store: Store) -> None:
         self._begin(piece.source.name, piece.ordinal)
         self._parts = np.array([(m.start, m.end, -1) for m in piece.members], np.int64)
         if isinstance(self._reader, FieldReader):
@@ -175,23 +186,32 @@ class TextInput(Input):
                 step.configure(reader.batch, dialect.separator)
 
 
-class ParquetInput(Input):
+class ParquetInput(Input[Split]):
     def __init__(self, plan: Plan, settings: Settings) -> None:
         super().__init__(plan, settings)
         self._reader = ArrayReader([node.type for node in self.sources])
         self.program = Program(self._reader, self._bound(self._reader.outputs))
 
-    def read(self, piece: Piece, store: Store) -> None:
+    def read(self, piece: Split, store: Store) -> None:
         from fastmr.io.parquet import parquet_batches
 
-        assert isinstance(piece, Split)
         self._begin(piece.source.name, piece.ordinal)
         for arrays, count in parquet_batches(piece, {n.params[1]: n.type for n in self.sources}):
             store.check()
             self._reader.read(arrays, count)
 
+    def ordinal(self, piece: Split) -> int:
+        return piece.ordinal
 
-class StoredInput(Input):
+    def reports(self, piece: Split) -> list[Report]:
+        first_line = 0 if piece.is_first else None
+        return [Report(piece.ordinal, 0, piece.source.name, first_line, self._reader.records)]
+
+    def counts(self, piece: Split) -> dict[str, int]:
+        return super().counts(piece) | {"bytes_read": (piece.source.size or 0) * piece.is_first}
+
+
+class StoredInput(Input[Partition]):
     """The rows of another job's result."""
 
     def __init__(self, plan: Plan, settings: Settings, sorts: bool) -> None:
@@ -199,8 +219,14 @@ class StoredInput(Input):
         self._reader, self._sorts = RowReader(BYTES), sorts
         self.program = Program(self._reader, self._bound([]))
 
-    def read(self, piece: Piece, store: Store) -> None:
-        assert isinstance(piece, Partition)
-        self._begin(RESULT, piece.number << 32)
+    def read(self, piece: Partition, store: Store) -> None:
+        self._begin(RESULT, self.ordinal(piece))
         for _ in load_in_order(self._reader, piece, self._sorts, self.settings.budget, store):
             self._reader.push_all()
+
+    def ordinal(self, piece: Partition) -> int:
+        return piece.number << 32
+
+    def reports(self, piece: Partition) -> list[Report]:
+        first_line = None if piece.number else 0
+        return [Report(self.ordinal(piece), 0, RESULT, first_line, self._reader.records)]

@@ -69,7 +69,7 @@ class Outcome:
         self.reports: list[Report] = []
         self.failure: Reject | None = None  # that ended the task
         self.first_skipped: Reject | None = None
-        self.sorts: tuple[set[Any], set[Any]] = (set(), set())  # of Python's keys and values
+        self.classes: tuple[set[Any], set[Any]] = (set(), set())  # of Python's keys and values
         self.value: Any = None
 
     def absorb(self, later: Outcome) -> None:
@@ -80,8 +80,8 @@ class Outcome:
         self.reports += later.reports
         self.failure = first_of([self.failure, later.failure])
         self.first_skipped = first_of([self.first_skipped, later.first_skipped])
-        for sorts, more_sorts in zip(self.sorts, later.sorts):
-            sorts |= more_sorts
+        for classes, more_classes in zip(self.classes, later.classes):
+            classes |= more_classes
 
 
 def is_ours(filename: str) -> bool:

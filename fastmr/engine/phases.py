@@ -13,7 +13,7 @@ from fastmr.engine.sorting import SAMPLES_PER_RANGE, range_count
 from fastmr.engine.store import IN_MEMORY, Channel, Partition, Shuffled
 from fastmr.engine.table import Shape, Table
 from fastmr.engine.threads import Threads
-from fastmr.spec.layout import RowLayout, Sorts, View
+from fastmr.spec.layout import RowLayout, ValueClasses, View
 from fastmr.spec.plans import Grouping, Reduction, Selection, pairs_view, reorder
 
 TEXT_END = b"\x01"  # ends a text in a row's key, and is nowhere within it; see _rows.pxd
@@ -25,16 +25,16 @@ class Phases:
         self._size, self._buckets = run.settings.budget.range, run.settings.budget.buckets
 
     def finish(self, mapped: Sequence[Outcome]) -> Table:
-        plan, flow, sorts = self._run.plan, self._run.plan.flow, _sorts(mapped)
+        plan, flow, classes = self._run.plan, self._run.plan.flow, _classes(mapped)
         if isinstance(flow, Grouping):
-            selection = flow.finish(plan.orders, sorts if plan.mapping else None)
+            selection = flow.finish(plan.orders, classes if plan.mapping else None)
             assert selection.view is not None
             ranges = self.to_ranges(self._partial_states(flow, mapped), selection.layout)
             return self._table(selection.view, ranges.by_bucket(self._size), sorts=True)
         rows = self.shuffled([outcome.channels[0] for outcome in mapped])
         if isinstance(flow, Reduction):
-            return self._reduce_in_python(rows, sorts[0])
-        return self._selected(flow, rows, sorts)
+            return self._reduce_in_python(rows, classes[0])
+        return self._selected(flow, rows, classes)
 
     def shuffled(self, channels: Sequence[Channel]) -> Shuffled:
         shuffled = self._runner.shuffled(channels)
@@ -90,26 +90,28 @@ class Phases:
             channels += [outcome.channels[0] for outcome in counted]
         return self.shuffled(channels)
 
-    def _selected(self, flow: Selection, rows: Shuffled, sorts: tuple[Sorts, Sorts]) -> Table:
+    def _selected(
+        self, flow: Selection, rows: Shuffled, classes: tuple[ValueClasses, ValueClasses]
+    ) -> Table:
         if flow.view is None:
-            return self._pairs(rows, sorts)
+            return self._pairs(rows, classes)
         if flow.sorts:
             return self._table(flow.view, self.to_ranges(rows, None).by_bucket(self._size), True)
         return self._table(flow.view, rows.by_segment(self._size), sorts=False)
 
-    def _reduce_in_python(self, rows: Shuffled, key_sorts: Sorts) -> Table:
+    def _reduce_in_python(self, rows: Shuffled, key_classes: ValueClasses) -> Table:
         from fastmr.engine.user_code import reducer_task
 
         ranges = self.to_ranges(rows, None, whole_keys=True)
         partitions = [p._replace(number=i) for i, p in enumerate(ranges.by_bucket(self._size))]
-        task = partial(reducer_task, key_sorts)
+        task = partial(reducer_task, key_classes)
         outcomes = self._runner.over(task, self._run, partitions, calls_python=True)
         self._runner.release(ranges)
-        return self._pairs(self._gathered(outcomes), _sorts(outcomes))
+        return self._pairs(self._gathered(outcomes), _classes(outcomes))
 
-    def _pairs(self, rows: Shuffled, sorts: tuple[Sorts, Sorts]) -> Table:
+    def _pairs(self, rows: Shuffled, classes: tuple[ValueClasses, ValueClasses]) -> Table:
         """Only now are the columns of Python's pairs known, so ordering them is one more job."""
-        plan, settings, view = self._run.plan, self._run.settings, pairs_view(sorts)
+        plan, settings, view = self._run.plan, self._run.settings, pairs_view(classes)
         if not plan.orders:
             return self._table(view, rows.by_segment(self._size), sorts=False)
         unordered = Table.of(Shape(view, False, settings), rows.by_segment(self._size), None, ())
@@ -123,6 +125,6 @@ class Phases:
         return Table.of(shape, partitions, self._run.plan.limit, self._runner.stores)
 
 
-def _sorts(outcomes: Sequence[Outcome]) -> tuple[Sorts, Sorts]:
-    keys, values = (set().union(*(o.sorts[side] for o in outcomes)) for side in (0, 1))
+def _classes(outcomes: Sequence[Outcome]) -> tuple[ValueClasses, ValueClasses]:
+    keys, values = (set().union(*(o.classes[side] for o in outcomes)) for side in (0, 1))
     return keys, values

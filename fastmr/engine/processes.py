@@ -16,7 +16,7 @@ from fastmr.engine.outcomes import Outcome, Run, Task
 from fastmr.engine.settings import MIB, Settings
 from fastmr.engine.store import Partition, Store
 from fastmr.engine.threads import Lane, OnDone, Threads
-from fastmr.engine.transfer import pickled, portable
+from fastmr.engine.transfer import is_portable, pickled, portable
 from fastmr.io.splits import Split
 
 if TYPE_CHECKING:
@@ -72,8 +72,8 @@ class Processes(Threads):
     def _delegate(self, task: Task, run: Run, pieces: Iterable[Any], store: Store) -> Outcome:
         total = task(run, (), store)
         for piece in pieces:
-            self._seen += piece.end - piece.start if isinstance(piece, Split) else piece.size
-            if self._seen < SMALL_INPUT or (isinstance(piece, Split) and not piece.is_portable):
+            self._seen += piece.size
+            if self._seen < SMALL_INPUT or not is_portable(piece):
                 with self._lock:  # the user's code need not be safe for threads
                     total.absorb(task(run, [piece], store))
             else:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -28,6 +27,7 @@ from fastmr.spec.nodes import Node, Part, walk
 from fastmr.spec.plans import Plan, make_plan
 
 COMPRESSION_RATIO = 4  # a guess, for choosing how many workers to start
+NO_NEEDS = Needs()
 
 
 class TableReading:
@@ -39,7 +39,7 @@ class TableReading:
         if table.shape.view.where is not None:
             plan = plan._replace(filters=(table.shape.view.where, *plan.filters))
         self.run, self._partitions = Run(plan, settings, table.shape.sorts), table.partitions
-        self.size = self.total = sum(partition.size for partition in table.partitions)
+        self.total = sum(partition.size for partition in table.partitions)
 
     @classmethod
     def of(cls, job: Description, table: Table, settings: Settings) -> TableReading:
@@ -51,96 +51,82 @@ class TableReading:
 
     def map(self, runner: Threads, on_done: OnDone) -> list[Outcome]:
         lanes = [Lane(partial(iter, self._partitions))]
-        task = partial(map_task, Shared(self.size, self.run.settings))
-        return runner.map(task, self.run, lanes, self.size, on_done)
+        task = partial(map_task, Shared(self.total, self.run.settings))
+        return runner.map(task, self.run, lanes, self.total, on_done)
 
 
 class FileReading:
     """Files, open files or lines as the source."""
 
-    def __init__(self, job: Description | Plan, sources: list[Source], settings: Settings) -> None:
-        self._format, self._settings, self._inputs = job.format, settings, place(sources)
-        sizes = [s.size * (COMPRESSION_RATIO if compression(s) else 1) for s in sources if s.size]
-        self.size = None if any(source.is_pinned for source in sources) else sum(sizes)
-        self.total = None if self.size is None else sum(source.size or 0 for source in sources)
-        self._needs = Needs()
-        self._is_python = isinstance(job, Description) and job.map is not None
-        # A guess that proves wrong starts the phase again, which a pipe could not survive.
-        self._guesses = bool(job.format.quote) and self.size is not None
-        self._peeked: dict[Source, Iterator[Split]] = {}
-        self._first: Dialect | None = None
-        self.preamble = b""
-        self.run = Run(job if isinstance(job, Plan) else self._bind(job), settings)
+    def __init__(
+        self,
+        run: Run,
+        inputs: Sequence[PlacedSource],
+        size: int | None,
+        needs: Needs = NO_NEEDS,
+        peek: Peek | None = None,
+    ) -> None:
+        """`size` is about how much text the inputs hold, if that can be known."""
+        self.run, self._inputs, self._size, self._needs, self._peek = run, inputs, size, needs, peek
+        self.total = None if size is None else sum(placed.source.size or 0 for placed in inputs)
+        self.preamble = peek.preamble if peek else b""
 
-    def _bind(self, job: Description) -> Plan:
-        schema = Schema(job.format, self._settings.encoding == "bytes")
+    @classmethod
+    def of(cls, job: Description, sources: list[Source], settings: Settings) -> FileReading:
+        """Bind the job, with a look at the first file if its columns or its header count."""
+        inputs, size = place(sources), _text_size(sources)
+        schema = Schema(job.format, settings.encoding == "bytes")
         if job.format.name == "parquet":
-            return make_plan(job, schema._replace(columns=self._parquet_columns(schema.is_bytes)))
+            schema = schema._replace(columns=_parquet_columns(sources, schema.is_bytes))
+            return cls(Run(make_plan(job, schema), settings), inputs, size)
         try:
-            plan = make_plan(job, schema)
-        except FieldsUnknown:  # the job takes the whole record, so the first file's header counts
-            self._needs = needs_of(make_plan(job, schema._replace(header={}, is_final=False)))
-            return make_plan(job, schema._replace(header=_columns_of(self._peek())))
-        self._needs = needs_of(plan)
-        if plan.is_verbatim:
-            self._peek()
-        return plan
+            plan, is_draft = make_plan(job, schema), False
+        except FieldsUnknown:  # the job takes the whole record
+            plan, is_draft = make_plan(job, schema._replace(header={}, is_final=False)), True
+        needs = needs_of(plan)
+        reading = cls(Run(plan, settings), inputs, size, needs)
+        if not (is_draft or plan.is_verbatim):
+            return reading
+        peek = Peek(inputs, reading._splitter(1, may_guess=True))
+        if is_draft:
+            plan = make_plan(job, schema._replace(header=_columns_of(peek.dialect)))
+        return cls(Run(plan, settings), inputs, size, needs, peek)
 
-    def _parquet_columns(self, is_bytes: bool) -> dict[str, Node]:
-        from fastmr.io.parquet import open_parquet, parquet_types
-
-        if not self._inputs:
-            raise InputError("there is no Parquet file to take the columns from")
-        with open_parquet(self._inputs[0].source) as file:
-            types = parquet_types(file, is_bytes)
-        return {name: Node("source", t, (), (Part.FIELD, name)) for name, t in types.items()}
-
-    def _peek(self) -> Dialect | None:
-        """The dialect of the first file that has rows. All the others must agree with it."""
-        for placed in self._inputs:
-            splits = self._splitter(1).splits(placed)
-            first = next(splits)
-            if placed.source.is_pinned:
-                self._peeked[placed.source] = chain([first], splits)
-            else:
-                splits.close()
-            if first.dialect.width or self._format.name != "csv":
-                self._first, self.preamble = first.dialect, first.preamble
-                break
-        return self._first
-
-    def map(self, runner: Threads, on_done: OnDone) -> list[Outcome]:
-        task = partial(map_task, Shared(self.size, self._settings))
-        outcomes = runner.map(task, self.run, self._lanes(runner), self.size, on_done)
+    def map(self, runner: Threads, on_done: OnDone, may_guess: bool = True) -> list[Outcome]:
+        """If a split's end was guessed and lies inside quotes, all is read again, exactly."""
+        task = partial(map_task, Shared(self._size, self.run.settings))
+        lanes = self._lanes(self._splitter(runner.width, may_guess))
+        outcomes = runner.map(task, self.run, lanes, self._size, on_done)
         failure = first_of(outcome.failure for outcome in outcomes)
         if failure and failure.is_misaligned:
             for channels in zip(*(outcome.channels for outcome in outcomes)):
                 runner.release(runner.shuffled(channels))
-            self._guesses = False
-            return self.map(runner, on_done)
+            return self.map(runner, on_done, may_guess=False)
         return outcomes
 
-    def part(self, chosen: Container[Source]) -> FileReading:
-        """A reading of some of the sources, whose records keep their ordinals."""
-        part = copy.copy(self)
-        part._inputs = [placed for placed in self._inputs if placed.source in chosen]
-        return part
-
-    def _lanes(self, runner: Threads) -> Iterator[Lane[Split]]:
-        splitter, plan = self._splitter(runner.width), self.run.plan
-        is_parquet = self._format.name == "parquet"
-        takes_names = any(node.op == "filename" for node in walk(plan.source_nodes()))
-        groups: Iterable[list[PlacedSource]] = ([placed] for placed in self._inputs)
-        if len(self._inputs) > 1 and not (is_parquet or takes_names or plan.is_verbatim):
-            from fastmr.io.bundles import bundled
-
-            groups = bundled(self._inputs, splitter.encoding)
-        for inputs in groups:
+    def _lanes(self, splitter: Splitter) -> Iterator[Lane[Split]]:
+        plan, is_parquet = self.run.plan, splitter.format.name == "parquet"
+        for inputs in self._groups():
             source, splits = inputs[0].source, self._splits_of(inputs, splitter)
-            if self._first is not None:
-                splits = partial(_agreeing, splits, self._first, plan.is_verbatim)
+            if self._peek and self._peek.dialect is not None:
+                splits = partial(_agreeing, splits, self._peek.dialect, plan.is_verbatim)
             is_ranged = len(inputs) == 1 and (is_parquet or is_plain(source, splitter.encoding))
             yield Lane(splits, source.is_pinned, is_ranged, sum(i.source.size or 0 for i in inputs))
+
+    def _groups(self) -> Iterable[list[PlacedSource]]:
+        """The inputs of each lane. Small files share one, if the job need not tell them apart."""
+        plan = self.run.plan
+        takes_names = any(node.op == "filename" for node in walk(plan.source_nodes()))
+        if (
+            len(self._inputs) < 2
+            or plan.format.name == "parquet"
+            or takes_names
+            or plan.is_verbatim
+        ):
+            return ([placed] for placed in self._inputs)
+        from fastmr.io.bundles import bundled
+
+        return bundled(self._inputs, self.run.settings.encoding)
 
     def _splits_of(
         self, inputs: list[PlacedSource], splitter: Splitter
@@ -149,35 +135,71 @@ class FileReading:
             from fastmr.io.bundles import bundle_splits
 
             return partial(bundle_splits, splitter, inputs)
-        if inputs[0].source in self._peeked:
-            return partial(iter, self._peeked[inputs[0].source])
-        if self._format.name == "parquet":
+        if self._peek and inputs[0].source in self._peek.begun:
+            return partial(iter, self._peek.begun[inputs[0].source])
+        if splitter.format.name == "parquet":
             from fastmr.io.parquet import parquet_splits
 
             return partial(parquet_splits, inputs[0])
         return partial(splitter.splits, inputs[0])
 
-    def _splitter(self, workers: int) -> Splitter:
+    def _splitter(self, workers: int, may_guess: bool) -> Splitter:
         """Splits are small enough to share out evenly, and large enough to hide Python's part."""
-        settings, least = self._settings, LEAST_SPLIT // (4 if self._is_python else 1)
-        shares = 3 if self._is_python else 16  # a process starts each split with empty tables
+        plan, settings, total = self.run.plan, self.run.settings, self._size or 0
+        is_python = plan.mapping is not None
+        least = LEAST_SPLIT // (4 if is_python else 1)
+        shares = 3 if is_python else 16  # a process starts each split with empty tables
         # The last term keeps the splits of terabytes few enough to list.
-        even = max(
-            min((self.size or 0) // (shares * workers), MOST_SPLIT), least, (self.size or 0) >> 17
-        )
-        held = min(BLOCK // (4 if self._is_python else 1), settings.budget.block)
+        even = max(min(total // (shares * workers), MOST_SPLIT), least, total >> 17)
+        held = min(BLOCK // (4 if is_python else 1), settings.budget.block)
         if not all(isinstance(placed.source, LocalFile) for placed in self._inputs):
             even = min(even, settings.budget.table // 4 + held)  # a remote range is held whole
         size = settings.split_size
         return Splitter(
-            self._format,
+            plan.format,
             self._needs,
             settings.encoding,
             size or even,
             min(size or held, held),
-            self._guesses,
-            1 if size or self._is_python else 2 * workers,
+            # A guess that proves wrong starts the phase again, which a pipe could not survive.
+            guesses=may_guess and bool(plan.format.quote) and self._size is not None,
+            taper=1 if size or is_python else 2 * workers,
         )
+
+
+class Peek:
+    """The start of the first file that has rows. All the others must agree with its dialect."""
+
+    def __init__(self, inputs: Sequence[PlacedSource], splitter: Splitter) -> None:
+        self.dialect: Dialect | None = None
+        self.preamble = b""
+        self.begun: dict[Source, Iterator[Split]] = {}  # the splits of what cannot be read twice
+        for placed in inputs:
+            splits = splitter.splits(placed)
+            first = next(splits)
+            if placed.source.is_pinned:
+                self.begun[placed.source] = chain([first], splits)
+            else:
+                splits.close()
+            if first.dialect.width or splitter.format.name != "csv":
+                self.dialect, self.preamble = first.dialect, first.preamble
+                break
+
+
+def _text_size(sources: Sequence[Source]) -> int | None:
+    if any(source.is_pinned for source in sources):
+        return None
+    return sum(s.size * (COMPRESSION_RATIO if compression(s) else 1) for s in sources if s.size)
+
+
+def _parquet_columns(sources: Sequence[Source], is_bytes: bool) -> dict[str, Node]:
+    from fastmr.io.parquet import open_parquet, parquet_types
+
+    if not sources:
+        raise InputError("there is no Parquet file to take the columns from")
+    with open_parquet(sources[0]) as file:
+        types = parquet_types(file, is_bytes)
+    return {name: Node("source", t, (), (Part.FIELD, name)) for name, t in types.items()}
 
 
 def _columns_of(dialect: Dialect | None) -> Mapping[str, int | str]:

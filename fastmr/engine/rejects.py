@@ -1,23 +1,78 @@
-"""Gives bad records their file and line, once all the pieces before them have been counted."""
+"""Bad records: map tasks collect them, and they get their file and line once all have ended."""
 
 from __future__ import annotations
 
 import io
 import pickle
+import re
 import sys
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from fastmr._memory import Buffer
-from fastmr.engine.outcomes import Outcome, Reject, first_of, is_ours
-from fastmr.engine.settings import MIB
-from fastmr.engine.store import Shuffled, Store
+from fastmr.engine.outcomes import Outcome, Raised, Reject, first_of, is_ours
+from fastmr.engine.settings import MIB, Settings
+from fastmr.engine.store import Channel, Shuffled, Store
 from fastmr.engine.writing import compressing, compression_pool, staged_files
 from fastmr.errors import RecordError, SkippedRecordsWarning, UserCodeError, printable
 from fastmr.io.targets import Target
+from fastmr.spec.problems import Problem, explain
 
 _COLUMNS = ("path", "line", "reason", "record")
+
+
+class Stop(Exception):
+    """Unwinds the kernels from a record that ends the task."""
+
+
+class Rejects:
+    """Stops at a bad record, or counts it and perhaps keeps it, in the store like any rows."""
+
+    def __init__(
+        self, outcome: Outcome, fields: list[int | str], settings: Settings, store: Store
+    ) -> None:
+        self._outcome, self._fields, self._settings = outcome, fields, settings
+        self.channel = Channel(store, 1)
+        self._kept = Buffer()
+        self._ends_by_guess = False
+
+    def begin(self, ordinal: int, ends_by_guess: bool) -> None:
+        self.channel.ordinal, self._ends_by_guess = ordinal, ends_by_guess
+
+    def add(self, line: int, record: bytes, problem: Any, value: bytes) -> None:
+        outcome, mode = self._outcome, self._settings.on_error
+        is_misaligned = problem is Problem.UNCLOSED_QUOTE and self._ends_by_guess
+        is_fatal = mode == "raise" or is_misaligned or not _is_skippable(problem, record)
+        is_first = not outcome.first_skipped or self.channel.ordinal < outcome.first_skipped.ordinal
+        if is_fatal or is_first or mode == "keep":
+            cause = problem.error if isinstance(problem, Raised) else None
+            reason = problem.text if cause else explain(problem, value, record, self._fields)
+            reject = Reject(self.channel.ordinal, line, reason, b"", cause, is_misaligned)
+            if is_fatal:
+                outcome.failure = reject
+                raise Stop
+            outcome.first_skipped = first_of([outcome.first_skipped, reject])
+            if mode == "keep":
+                self._kept.extend(pickle.dumps(reject._replace(record=record)))
+        outcome.counts["records_skipped"] += 1
+        if len(self._kept) > self._settings.budget.segment:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._kept:
+            self.channel.keep(
+                self._kept, bytes(4) + len(self._kept).to_bytes(4, "little"), bytes(4)
+            )
+            self._kept = Buffer()
+
+
+def _is_skippable(problem: Any, record: bytes) -> bool:
+    """A broken quote that runs over a line break has swallowed an unknown number of records."""
+    if problem is Problem.UNCLOSED_QUOTE or problem is Problem.TEXT_AFTER_QUOTE:
+        return not re.search(rb"[\r\n]", record.rstrip(b"\r\n"))
+    return problem is not Problem.TOO_LONG and not isinstance(problem, Raised)
 
 
 class Places:

@@ -26,6 +26,11 @@ def pickled(value: object) -> bytes:
         ) from error
 
 
+def is_portable(piece: Split | Partition) -> bool:
+    """Whether another process could read it."""
+    return isinstance(piece, Partition) or piece.text is not None or not piece.source.is_pinned
+
+
 def portable(
     piece: Split | Partition, files: Iterable[int] = (), store: Store | None = None
 ) -> Split | Partition:

@@ -18,7 +18,7 @@ from fastmr.engine.sorting import load_in_order
 from fastmr.engine.store import Cancelled, Partition, Store
 from fastmr.spec.description import Reducer
 from fastmr.spec.folds import Fold
-from fastmr.spec.layout import Sorts, spread
+from fastmr.spec.layout import ValueClasses, spread
 from fastmr.spec.plans import PAIR_ROWS, PAIR_VALUE, Grouping, Plan, Reduction
 from fastmr.spec.types import BYTES, OBJECT
 
@@ -54,7 +54,7 @@ class MapperDriver:
         self._pairs.flush()
 
     def report(self, outcome: Outcome) -> None:
-        outcome.sorts = sorts_of(self._pairs)
+        outcome.classes = classes_of(self._pairs)
 
     def _map(self, *columns: list[Any]) -> tuple[int, Raised | str] | None:
         first = iter(columns[0])
@@ -123,13 +123,13 @@ def _take_pairs(reader: PairReader, calls: _Calls, who: str) -> None:
         reader.flush()
 
 
-def sorts_of(pairs: PairReader) -> tuple[set[Any], set[Any]]:
+def classes_of(pairs: PairReader) -> tuple[set[Any], set[Any]]:
     keys, values = pairs.sorts()
     return set(keys), set(values)
 
 
 def reducer_task(
-    key_sorts: Sorts, run: Run, partitions: Iterable[Partition], store: Store
+    key_classes: ValueClasses, run: Run, partitions: Iterable[Partition], store: Store
 ) -> Outcome:
     """Sorted rows to the pairs that the user's reducer yields. No key spans two partitions."""
     flow, pairs = (
@@ -140,7 +140,7 @@ def reducer_task(
     program = Program(pairs)
     sink = row_sink(program, PAIR_ROWS.key, PAIR_ROWS.value, False, run.settings, store)
     program.connect()
-    outcome, rows = Outcome([sink.channel]), _SortedPairs(run, flow, key_sorts, store)
+    outcome, rows = Outcome([sink.channel]), _SortedPairs(run, flow, key_classes, store)
 
     def groups(partition: Partition) -> Iterator[tuple[Any, Iterator[Any]]]:
         for key, group in groupby(rows.of(partition), itemgetter(0)):
@@ -152,19 +152,19 @@ def reducer_task(
         _take_pairs(pairs, _Calls(flow.reducer, groups(partition)), "reducer")
         pairs.flush()
         sink.flush()
-    outcome.sorts = sorts_of(pairs)
+    outcome.classes = classes_of(pairs)
     return outcome
 
 
 class _SortedPairs:
     """A partition's keys and values as Python has them, a batch at a time."""
 
-    def __init__(self, run: Run, flow: Reduction, key_sorts: Sorts, store: Store) -> None:
+    def __init__(self, run: Run, flow: Reduction, key_classes: ValueClasses, store: Store) -> None:
         self._run, self._flow, self._store = run, flow, store
         keys = flow.stored_keys()
         self._is_tuple = len(keys) > 1
         if run.plan.mapping:
-            spread_keys = spread(keys[0], key_sorts)
+            spread_keys = spread(keys[0], key_classes)
             keys, self._is_tuple = list(spread_keys.values()), "key" not in spread_keys
         self._key_count = len(keys)
         nodes = [*keys, *map(flow.layout.stored, flow.values.nodes)]

@@ -11,7 +11,8 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from fastmr.engine.outcomes import Outcome
+from fastmr.engine.driver import counters_of
+from fastmr.engine.outcomes import Outcome, Run
 from fastmr.engine.output import write_to
 from fastmr.engine.phases import Phases
 from fastmr.engine.reading import FileReading
@@ -35,7 +36,7 @@ from fastmr.hadoop.keys import (
 from fastmr.hadoop.lines import NEWLINE, Stream, copy_lines, splits_of
 from fastmr.hadoop.properties import Cut, Properties
 from fastmr.io.sources import Blocks, Lines, LocalFile, Source
-from fastmr.io.splits import Split
+from fastmr.io.splits import PlacedSource, Split, place
 from fastmr.io.targets import Form, Target
 from fastmr.io.text import is_plain
 from fastmr.result import Result
@@ -130,15 +131,15 @@ class StreamingJob:
 
     def _sort(self, plan: Plan, streams: list[Source], runner: Threads) -> tuple[list[Table], int]:
         """A few streams give the splitters, so that the others go straight to their ranges."""
-        reading, pilots = _reading(plan, streams, runner), set(streams[::PILOT_STRIDE])
-        phases = Phases(reading.run, runner, Counter())
-        dealt = phases.shuffled([o.channels[0] for o in _mapped(reading.part(pilots), runner)])
+        run, others = Run(plan, runner.settings), place(streams)
+        pilots, phases = others[::PILOT_STRIDE], Phases(run, runner, Counter())
+        del others[::PILOT_STRIDE]
+        dealt = phases.shuffled([o.channels[0] for o in _mapped(run, pilots, runner)])
         starts = [partition_start(number) for number in range(1, self._properties.reducers)]
         share = max(len(pilots), 1) / max(len(streams), 1)
         splitters = sorted({*phases.splitters(dealt, None, share), *starts})
         routed = phases.routed(dealt, None, splitters)
-        reading.run = reading.run._replace(splitters=splitters)
-        routed += _mapped(reading.part(set(streams) - pilots), runner)
+        routed += _mapped(run._replace(splitters=splitters), others, runner)
         ranges = phases.shuffled([outcome.channels[0] for outcome in routed])
         cuts = [0, *(splitters.index(start) + 1 for start in starts), len(splitters) + 1]
         partitions = ranges.by_bucket(runner.settings.budget.range, cuts)
@@ -165,9 +166,9 @@ class StreamingJob:
                 )
 
     def _aggregated(self, streams: list[Source], runner: Threads) -> list[Source]:
-        reading = _reading(unsorted_plan(self._map_cut), streams, runner)
-        phases, mapped = Phases(reading.run, runner, Counter()), _mapped(reading, runner)
-        pairs, settings = Result(phases.finish(mapped), {}), runner.settings
+        run, settings = Run(unsorted_plan(self._map_cut), runner.settings), runner.settings
+        table = Phases(run, runner, Counter()).finish(_mapped(run, place(streams), runner))
+        pairs = Result(table, counters_of({}))
         self._count("Map output records", len(pairs))
         options: Any = {
             "workers": runner.width,
@@ -250,13 +251,8 @@ class StreamingJob:
         self._children.count(FRAMEWORK, name, amount)
 
 
-def _reading(plan: Plan, streams: list[Source], runner: Threads) -> FileReading:
-    reading = FileReading(plan, streams, runner.settings)
-    reading.size = None  # there is no knowing how much a program will print
-    return reading
-
-
-def _mapped(reading: FileReading, runner: Threads) -> list[Outcome]:
+def _mapped(run: Run, streams: Sequence[PlacedSource], runner: Threads) -> list[Outcome]:
+    reading = FileReading(run, streams, size=None)  # a program may print any amount
     outcomes = reading.map(runner, None)
     raise_first_failure(outcomes)
     return outcomes

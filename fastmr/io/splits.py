@@ -49,8 +49,8 @@ class Split(NamedTuple):
     members: Sequence[Member] = ()
 
     @property
-    def is_portable(self) -> bool:
-        return self.text is not None or not self.source.is_pinned
+    def size(self) -> int:
+        return self.end - self.start
 
 
 class PlacedSource(NamedTuple):

@@ -12,7 +12,7 @@ from fastmr.spec.types import BYTES, OBJECT, Kind, Type, type_holding
 
 ROW_KEY, ROW_VALUE = output(0, BYTES), output(1, BYTES)
 
-Sorts = Set[tuple[int, int, int]]  # of Python values: (tuple width or 0, position, Sort)
+ValueClasses = Set[tuple[int, int, int]]  # each is (tuple width or 0, position, ValueClass)
 
 
 class View(NamedTuple):
@@ -65,10 +65,10 @@ def resolve_order(
     return terms
 
 
-def typed(node: Node, sorts: Sorts) -> Node:
+def typed(node: Node, classes: ValueClasses) -> Node:
     """Python values, or a list of them, as the native type that holds them all, if one does."""
-    type = type_holding({sort for _, _, sort in sorts})
-    if any(width for width, _, _ in sorts):
+    type = type_holding({cls for _, _, cls in classes})
+    if any(width for width, _, _ in classes):
         type = OBJECT._replace(has_order=type.has_order)
     op = "view" if type.kind is Kind.OBJECT else "unpack"
     if node.type.item:
@@ -76,12 +76,16 @@ def typed(node: Node, sorts: Sorts) -> Node:
     return Node(op, type, (node,), (None,))
 
 
-def spread(key: Node, sorts: Sorts) -> dict[str, Node]:
+def spread(key: Node, classes: ValueClasses) -> dict[str, Node]:
     """Python keys as columns: one for each item, if all are tuples of one width."""
-    widths = {width for width, _, _ in sorts}
+    widths = {width for width, _, _ in classes}
     if len(widths) != 1 or 0 in widths:
-        return {"key": typed(key, sorts)}
+        return {"key": typed(key, classes)}
     return {
-        f"key_{i}": Node("unpack", type_holding({s for _, at, s in sorts if at == i}), (key,), (i,))
+        f"key_{i}": Node("unpack", _item_type(classes, i), (key,), (i,))
         for i in range(widths.pop())
     }
+
+
+def _item_type(classes: ValueClasses, position: int) -> Type:
+    return type_holding({cls for _, at, cls in classes if at == position})

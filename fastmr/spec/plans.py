@@ -17,14 +17,14 @@ from fastmr.spec.layout import (
     ROW_KEY,
     ROW_VALUE,
     RowLayout,
-    Sorts,
+    ValueClasses,
     View,
     resolve_order,
     spread,
     typed,
 )
 from fastmr.spec.nodes import ORDINAL, Codec, Node, Part, output
-from fastmr.spec.types import BOOLEAN, BYTES, INTEGER, OBJECT, Sort, is_python
+from fastmr.spec.types import BOOLEAN, BYTES, INTEGER, OBJECT, ValueClass, is_python
 
 PAIR_KEY, PAIR_VALUE = output(0, OBJECT), output(1, OBJECT)  # what Python code yields
 PAIR_ROWS = RowLayout((), [PAIR_KEY, PAIR_VALUE])
@@ -77,13 +77,15 @@ class Grouping(NamedTuple):
     def nodes(self) -> list[Node]:
         return [self.key, *(node for fold in self.folds for node in fold.inputs)]
 
-    def finish(self, orders: list[Order], sorts: tuple[Sorts, Sorts] | None) -> Selection:
-        """The result's rows, from a group reader's outputs and the sorts of a mapper's pairs."""
+    def finish(
+        self, orders: list[Order], classes: tuple[ValueClasses, ValueClasses] | None
+    ) -> Selection:
+        """The result's rows, from a group reader's outputs and the classes of a mapper's pairs."""
         keys = dict(zip(self.keys, self.codec.decode(output(0, BYTES))))
         values = self.columns
-        if sorts is not None:
-            keys = spread(keys["key"], sorts[0])
-            values = {name: _typed_result(node, sorts[1]) for name, node in values.items()}
+        if classes is not None:
+            keys = spread(keys["key"], classes[0])
+            values = {name: _typed_result(node, classes[1]) for name, node in values.items()}
         columns = _joined(keys if self.keeps_key else {}, values)
         order = resolve_order(orders, {**keys, **values}, self.first_seen)
         order += [(key, False) for key in keys.values()]
@@ -168,10 +170,10 @@ def check_job(job: Description) -> None:
         make_plan(job, Schema(job.format, is_final=False))
 
 
-def pairs_view(sorts: tuple[Sorts, Sorts]) -> View:
+def pairs_view(classes: tuple[ValueClasses, ValueClasses]) -> View:
     """The columns of stored pairs."""
-    keys = spread(PAIR_ROWS.stored(PAIR_KEY), sorts[0])
-    value = typed(PAIR_ROWS.stored(PAIR_VALUE), sorts[1])
+    keys = spread(PAIR_ROWS.stored(PAIR_KEY), classes[0])
+    value = typed(PAIR_ROWS.stored(PAIR_VALUE), classes[1])
     return View({**keys, "value": value}, len(keys), tuple(keys.values()))
 
 
@@ -270,10 +272,10 @@ def _verbatim(record: Node) -> Selection:
     return Selection(layout, View({"record": stored[0]}, verbatim=stored, where=is_row))
 
 
-def _typed_result(node: Node, sorts: Sorts) -> Node:
+def _typed_result(node: Node, classes: ValueClasses) -> Node:
     if node.op == "integer_or_float":
-        return node.args[any(sort == Sort.FLOAT for _, _, sort in sorts)]
-    return typed(node, sorts) if is_python(node.type) else node
+        return node.args[any(cls == ValueClass.FLOAT for _, _, cls in classes)]
+    return typed(node, classes) if is_python(node.type) else node
 
 
 def _joined(left: Mapping[str, Node], right: Mapping[str, Node]) -> dict[str, Node]:

@@ -61,7 +61,7 @@ def is_python(type: Type) -> bool:
     return (type.item or type).kind is Kind.OBJECT
 
 
-class Sort(IntEnum):
+class ValueClass(IntEnum):
     """What a value from Python code was. Numbered as in _objects.pxd."""
 
     NONE = 0
@@ -79,20 +79,20 @@ class Sort(IntEnum):
 
 
 _HOLDS = [
-    (Type(Kind.TEXT), {Sort.STR}),
-    (Type(Kind.TEXT, is_bytes=True), {Sort.BYTES}),
-    (INTEGER, {Sort.INT, Sort.WIDE_INT}),
-    (NUMBER, {Sort.INT, Sort.FLOAT}),
-    (DATE, {Sort.DATE}),
-    (TIME, {Sort.TIME}),
-    (BOOLEAN, {Sort.BOOL}),
+    (Type(Kind.TEXT), {ValueClass.STR}),
+    (Type(Kind.TEXT, is_bytes=True), {ValueClass.BYTES}),
+    (INTEGER, {ValueClass.INT, ValueClass.WIDE_INT}),
+    (NUMBER, {ValueClass.INT, ValueClass.FLOAT}),
+    (DATE, {ValueClass.DATE}),
+    (TIME, {ValueClass.TIME}),
+    (BOOLEAN, {ValueClass.BOOL}),
 ]
 
 
-def type_holding(sorts: Set[int]) -> Type:
-    """The first native type that holds values of all these sorts exactly, or else OBJECT."""
-    objects = OBJECT._replace(has_order=Sort.PICKLED not in sorts)
-    return next((type for type, held in _HOLDS if sorts - {Sort.NONE} <= held), objects)
+def type_holding(classes: Set[int]) -> Type:
+    """The first native type that holds values of all these classes exactly, or else OBJECT."""
+    objects = OBJECT._replace(has_order=ValueClass.PICKLED not in classes)
+    return next((type for type, held in _HOLDS if classes - {ValueClass.NONE} <= held), objects)
 
 
 def type_of(values: Sequence[object]) -> Type:
@@ -101,7 +101,7 @@ def type_of(values: Sequence[object]) -> Type:
     integers = [value for value in values if isinstance(value, int)]
     examples = [*{value.__class__: value for value in values}.values()]
     examples += [min(integers), max(integers)] if integers else []
-    type = type_holding({_sort_of(value) for value in examples})
+    type = type_holding({_class_of(value) for value in examples})
     if type.kind is Kind.OBJECT:
         raise JobError(
             "a constant, or the keys or the values of lookup() or isin(), must be all text, all "
@@ -110,18 +110,18 @@ def type_of(values: Sequence[object]) -> Type:
     return type
 
 
-def _sort_of(value: object) -> Sort:
+def _class_of(value: object) -> ValueClass:
     if isinstance(value, Integral) and not isinstance(value, bool):
         if not -(2**63) <= int(value) < 2**63:
-            return Sort.HUGE_INT
-        return Sort.INT if abs(int(value)) <= 2**53 else Sort.WIDE_INT
-    classes = {
-        str: Sort.STR,
-        bytes: Sort.BYTES,
-        bool: Sort.BOOL,
-        Real: Sort.FLOAT,
-        datetime: Sort.TIME,
-        date: Sort.DATE,
-        type(None): Sort.NONE,
+            return ValueClass.HUGE_INT
+        return ValueClass.INT if abs(int(value)) <= 2**53 else ValueClass.WIDE_INT
+    known = {
+        str: ValueClass.STR,
+        bytes: ValueClass.BYTES,
+        bool: ValueClass.BOOL,
+        Real: ValueClass.FLOAT,
+        datetime: ValueClass.TIME,
+        date: ValueClass.DATE,
+        type(None): ValueClass.NONE,
     }
-    return next((sort for cls, sort in classes.items() if isinstance(value, cls)), Sort.PICKLED)
+    return next((ours for cls, ours in known.items() if isinstance(value, cls)), ValueClass.PICKLED)

@@ -86,6 +86,16 @@ cdef inline uint8_t* copy_padded(
     return target + length
 
 
+cdef inline void prefetch_padded(const uint8_t* text, size_t length) noexcept nogil:
+    """Prefetch what `copy_padded` would read, or the start of a long text."""
+    cdef size_t done = 32
+    prefetch(text)
+    prefetch(text + 31)
+    while done < min(length, 1024):
+        done += 64
+        prefetch(text + done - 1)
+
+
 cdef inline int compare_bytes(
     const uint8_t* a, size_t a_length, const uint8_t* b, size_t b_length
 ) noexcept nogil:

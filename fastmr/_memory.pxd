@@ -15,7 +15,7 @@ cdef class Buffer:
     cdef int views  # the data may not move while Python looks at it
 
     cdef int grow(self, size_t capacity) except -1 nogil
-    cdef int renew(self, size_t capacity) except -1 nogil
+    cdef int renew(self, size_t capacity, bint fills) except -1 nogil
     cpdef void swap(self, Buffer other) noexcept nogil
     cdef int append(self, const void* source, size_t length) except -1 nogil
     cdef Py_ssize_t append_file(self, int file, int64_t offset, size_t length) except -1 nogil
@@ -51,9 +51,6 @@ cdef class Refs:
     cdef Buffer pointers
     cdef PyObject** items
     cdef size_t count
-
-
-cdef void populate(Buffer buffer) noexcept nogil
 
 
 cdef inline uint8_t* reserve(Buffer buffer, size_t extra) except NULL nogil:

@@ -6,43 +6,25 @@ from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy, strlen
 
+from fastmr._pages cimport HUGE_PAGE, give_back, take
+
 import os
 
 import numpy
 
 
 cdef extern from "_platform.h" nogil:
-    const size_t FM_HUGE_PAGE
-    void* fm_allocate(size_t)
-    void fm_populate(void*, size_t)
-    void fm_free(void*, size_t)
     Py_ssize_t fm_read_at(int, uint8_t*, size_t, int64_t)
     Py_ssize_t fm_read_path(const char*, uint8_t*, size_t)
-
-
-cdef uint8_t* allocate_zeroed(size_t size) except NULL nogil:
-    cdef void* block = fm_allocate(size)
-    if block == NULL:
-        fail_to_allocate(size)
-    return <uint8_t*>block
-
-
-cdef int fail_to_allocate(size_t size) except -1 with gil:
-    raise MemoryError(f"could not allocate {size:,} bytes")
 
 
 cdef int fail_to_read(int code) except -1 with gil:
     raise OSError(code, os.strerror(code))
 
 
-cdef void populate(Buffer buffer) noexcept nogil:
-    """Say that all of a new buffer is about to be used."""
-    fm_populate(buffer.data, buffer.capacity + PADDING)
-
-
 cdef size_t rounded(size_t capacity) noexcept nogil:
     """Round up to whole huge pages where that wastes little: the system aligns only those."""
-    cdef size_t waste = -(capacity + PADDING) % FM_HUGE_PAGE
+    cdef size_t waste = -(capacity + PADDING) % HUGE_PAGE
     return capacity + waste if waste < capacity // 4 else capacity
 
 
@@ -51,14 +33,14 @@ cdef class Buffer:
     """Growable, padded bytes, which numpy and memoryview see without a copy."""
 
     def __cinit__(self, size_t capacity=0):
-        self.renew(capacity)
+        self.renew(capacity, False)
 
     def __dealloc__(self):
-        if self.capacity < FM_HUGE_PAGE // 2:
-            fm_free(self.data, self.capacity + PADDING)
+        if self.capacity < HUGE_PAGE // 2:
+            give_back(self.data, self.capacity + PADDING)
         else:
             with nogil:
-                fm_free(self.data, self.capacity + PADDING)
+                give_back(self.data, self.capacity + PADDING)
 
     def __len__(self):
         return self.size
@@ -126,18 +108,18 @@ cdef class Buffer:
         if self.views:
             raise BufferError("a buffer cannot grow while it is viewed")
         capacity = rounded(max(capacity, 2 * self.capacity))
-        cdef uint8_t* data = allocate_zeroed(capacity + PADDING)
+        cdef uint8_t* data = take(capacity + PADDING, False)
         memcpy(data, self.data, self.size)
-        fm_free(self.data, self.capacity + PADDING)
+        give_back(self.data, self.capacity + PADDING)
         self.data, self.capacity = data, capacity
         return 0
 
-    cdef int renew(self, size_t capacity) except -1 nogil:
-        """Start again, empty, on `capacity` zeroed bytes."""
-        fm_free(self.data, self.capacity + PADDING)
+    cdef int renew(self, size_t capacity, bint fills) except -1 nogil:
+        """Start again, empty, on `capacity` zeroed bytes, which the caller soon `fills` or not."""
+        give_back(self.data, self.capacity + PADDING)
         self.data, self.size, self.capacity = NULL, 0, 0
         capacity = rounded(capacity)
-        self.data = allocate_zeroed(capacity + PADDING)
+        self.data = take(capacity + PADDING, fills)
         self.capacity = capacity
         return 0
 
@@ -179,9 +161,8 @@ cdef class Arena:
             free_blocks(self.spare)
             self.spare = NULL
             # Growing by a quarter bounds the waste.
-            total = max(needed, min(max(<size_t>4096, self.used // 4), FM_HUGE_PAGE))
-            block = <Block*>allocate_zeroed(total)
-            fm_populate(block, total)
+            total = max(needed, min(max(<size_t>4096, self.used // 4), HUGE_PAGE))
+            block = <Block*>take(total, True)
             block.size = total
         block.previous, self.block = self.block, block
         self.free, self.room = <uint8_t*>(block + 1), block.size - sizeof(Block) - PADDING
@@ -200,7 +181,7 @@ cdef void free_blocks(Block* block) noexcept nogil:
     cdef Block* previous
     while block:
         previous = block.previous
-        fm_free(block, block.size)
+        give_back(block, block.size)
         block = previous
 
 

@@ -13,7 +13,6 @@ cdef class Seen:
     cdef list segments  # that the lines point into
 
     cdef int add(self, Buffer segment, uint64_t seed) except -1 nogil
-    cdef size_t hold(self, Buffer segment) except 0 with gil
     cdef void add_rows(self, Table hashed, const Vector* keys) noexcept nogil
     cdef size_t list_new(self, const Vector* keys, const uint64_t* hashes, size_t count,
                          uint32_t* rows) noexcept nogil

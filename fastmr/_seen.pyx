@@ -8,9 +8,9 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from fastmr._bits cimport (
-    Span, are_equal, bytes_equal, mask_if, prefetch, trailing_zeros, wide,
+    Span, are_equal, bytes_equal, mask_if, prefetch, prefetch_padded, trailing_zeros, wide,
 )
-from fastmr._memory cimport Buffer, populate
+from fastmr._memory cimport Buffer
 from fastmr._pipeline cimport BATCH, Vector
 from fastmr._rows cimport HEADER, key_length, show_rows
 from fastmr._scan cimport list_flagged
@@ -48,19 +48,14 @@ cdef class Seen:
         """Index the long keys of a segment that will stay as it is. A short one saves nothing."""
         cdef Span rows = Span(segment.data, segment.data + segment.size)
         cdef Vector keys, values
-        if self.hold(segment) == 1:
-            populate(self.lines)
         with gil:
+            self.segments.append(segment)
             hashed = Table(0, 1, seed)
             with nogil:
                 while rows.start < rows.end:
                     hashed.hash(&keys, show_rows(&rows, &keys, &values))
                     self.add_rows(hashed, &keys)
         return 0
-
-    cdef size_t hold(self, Buffer segment) except 0 with gil:
-        self.segments.append(segment)
-        return len(self.segments)
 
     cdef void add_rows(self, Table hashed, const Vector* keys) noexcept nogil:
         cdef Line* lines[BATCH + LOOKAHEAD]
@@ -114,9 +109,7 @@ cdef wide compare_stored(const Vector* keys, const uint8_t** stored, const uint3
     cdef size_t i, row, length
     for i in range(count + LOOKAHEAD // 2):
         if i < count:
-            prefetch(stored[rows[i]])
-            prefetch(stored[rows[i]] + 52)
-            prefetch(stored[rows[i]] + 103)
+            prefetch_padded(stored[rows[i]], HEADER + keys.lengths[rows[i]])
         if i >= LOOKAHEAD // 2:
             row = rows[i - LOOKAHEAD // 2]
             length = keys.lengths[row]

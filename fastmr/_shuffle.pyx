@@ -9,8 +9,8 @@ from libc.errno cimport EIO
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmr._bits cimport copy_padded, fold, prefetch, wide
-from fastmr._memory cimport PADDING, Buffer, View, populate, reserve, scratch
+from fastmr._bits cimport copy_padded, fold, prefetch, prefetch_padded, wide
+from fastmr._memory cimport PADDING, Buffer, View, reserve, scratch
 from fastmr._pipeline cimport Batch, Cell, Column, Step, Vector
 from fastmr._rows cimport HEADER, put_header, row_size
 from fastmr._table cimport home
@@ -77,10 +77,10 @@ cdef class Shuffler:
             bounds[staged[i].bucket] += 1
         # A small segment that is kept must not hold on to the buffer of a large one.
         if not self.rows.size <= self.segment.capacity <= self.rows.size * 5 // 4:
-            self.segment.renew(self.rows.size)
-            populate(self.segment)
+            self.segment.renew(self.rows.size, True)
         self.segment.size = self.rows.size
-        copy_in_order(self.rows.data, order, counts, self.buckets, self.segment.data, bounds)
+        copy_in_order(self.rows.data, order, counts, self.buckets, self.rows.size // count,
+                      self.segment.data, bounds)
         return 0
 
     cdef int hand_over(self, size_t tables) except -1 with gil:
@@ -103,7 +103,7 @@ cdef wide stage_rows(Shuffler shuffler, const Vector* keys, const Vector* values
             count = row
             break
         staged[row - first] = Staged(used, buckets[row].integer)
-        prefetch(rows + used + 1024)
+        prefetch_padded(rows + used + 2048, key)
         copy_padded(put_header(rows + used, key, value), keys.cells[row].text, key)
         copy_padded(rows + used + HEADER + key, values.cells[row].text, value)
         used += HEADER + key + value
@@ -112,18 +112,15 @@ cdef wide stage_rows(Shuffler shuffler, const Vector* keys, const Vector* values
 
 
 cdef wide copy_in_order(const uint8_t* rows, const uint32_t* order, const uint32_t* counts,
-                        size_t buckets, uint8_t* segment, uint32_t* bounds) noexcept nogil:
-    cdef const uint8_t* ahead
+                        size_t buckets, size_t usual_size, uint8_t* segment,
+                        uint32_t* bounds) noexcept nogil:
     cdef uint8_t* out = segment
     cdef size_t bucket, i
     for bucket in range(buckets):
         bounds[bucket] = out - segment
         for i in range(counts[bucket]):
-            ahead = rows + order[i + 32]  # at worst, from the padding
-            prefetch(ahead)
-            prefetch(ahead + 48)
-            prefetch(ahead + 95)
-            prefetch(out + 2048)
+            prefetch_padded(rows + order[i + 32], usual_size)  # at worst, from the padding
+            prefetch_padded(out + 2048, usual_size)
             out = copy_padded(out, rows + order[i], row_size(rows + order[i]))
         order += counts[bucket]
     bounds[buckets] = out - segment

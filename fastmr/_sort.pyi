@@ -1,11 +1,10 @@
-from collections.abc import Sequence
 from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastmr._memory import Buffer
-from fastmr._pipeline import Column, Reader, Step
+from fastmr._pipeline import Reader
 from fastmr.spec.types import Type
 
 @final
@@ -17,12 +16,3 @@ class RowReader(Reader):
     def push_extents(self, extents: NDArray[np.int64]) -> None: ...
     def push_all(self) -> None: ...
     def push_some(self) -> bool: ...
-
-@final
-class Sample(Step):
-    def __init__(self, key: Column, stride: int) -> None: ...
-    def splitters(self, ranges: int) -> list[bytes]: ...
-
-@final
-class RangeOf(Step):
-    def __init__(self, key: Column, type: Type, splitters: Sequence[bytes]) -> None: ...

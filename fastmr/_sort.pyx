@@ -1,28 +1,21 @@
-"""Sorting rows by key: cutting them into ranges that fit the cache, and a radix sort for each.
-
-Ranges take the place of a merge. They are in order by construction, so each is sorted and
-written on its own, by any thread.
-"""
+"""Reading rows, as they lie or in the order of their keys, by a radix sort on cached prefixes."""
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmr._bits cimport (
-    Span, compare_bytes, key_prefix, leading_zeros, mask_if, prefetch, shared_length, wide,
-)
+from fastmr._bits cimport Span, key_prefix, leading_zeros, prefetch, shared_length, wide
 from fastmr._memory cimport Buffer, View, reserve, scratch
-from fastmr._pipeline cimport BATCH, Batch, Column, Reader, Step, Vector
-from fastmr._rows cimport HEADER, key_length, put_header, row_size, show_row, show_rows
+from fastmr._pipeline cimport BATCH, Reader, Vector
+from fastmr._rows cimport HEADER, key_length, row_size, show_row, show_rows
 from fastmr._shuffle cimport Extent, gather_some
 
 cdef enum:
     CACHED = 7  # key bytes in a prefix; the next three bits say how many of them the key has
     FEW = 32  # items that the last five bits can number
     GOES_ON = CACHED * FEW  # the last byte of a prefix that the key may outlast
-    GATHERED = 1 << 16
-    ABREAST = 8  # binary searches whose loads overlap
     MOST_BITS = 11  # in a digit
+    GATHERED = 1 << 16  # bytes
 
 
 cdef struct Slice:
@@ -204,137 +197,3 @@ cdef class RowReader(Reader):
             show_row(items[i].row, keys, values, i)
         self.position += count
         return self.push(count)
-
-
-@cython.final
-cdef class Sample(Step):
-    """Keeps every `stride`-th key."""
-
-    cdef Buffer keys  # as rows
-    cdef size_t stride, next
-
-    def __init__(self, Column key, size_t stride):
-        Step.__init__(self, [key])
-        self.keys, self.stride = Buffer(), stride
-
-    cdef int run(self, Batch batch) except -1 nogil:
-        cdef const Vector* keys = self.args[0]
-        while self.next < batch.count:
-            put_header(reserve(self.keys, HEADER), keys.lengths[self.next], 0)
-            self.keys.size += HEADER
-            self.keys.append(keys.cells[self.next].text, keys.lengths[self.next])
-            self.next += self.stride
-        self.next -= batch.count
-        return 0
-
-    def splitters(self, size_t ranges):
-        """Keys that cut the sample into about `ranges` equal ranges, or into single keys.
-
-        Each cut moves up to half a range to where the shortest key makes it.
-        """
-        cdef Buffer listed = Buffer(), spare = Buffer()
-        cdef size_t i, count, cut, best
-        cdef Item* items
-        with nogil:
-            count = list_rows(Span(self.keys.data, self.keys.data + self.keys.size), listed)
-            items = <Item*>listed.data
-            sort_rows(items, count, spare)
-            for i in range(1, count):
-                items[i].prefix = distinguishing_length(items[i - 1].row, items[i].row)
-        ranges = min(ranges, count)
-        splitters = []
-        for i in range(1, ranges):
-            best = i * count // ranges
-            for cut in range((2 * i - 1) * count // (2 * ranges) + 1,
-                             (2 * i + 1) * count // (2 * ranges) + 1):
-                if items[cut].prefix < items[best].prefix:
-                    best = cut
-            splitters.append(items[best].row[HEADER:HEADER + items[best].prefix])
-        return splitters
-
-
-cdef inline size_t distinguishing_length(const uint8_t* below, const uint8_t* above) noexcept nogil:
-    cdef size_t limit = min(key_length(below), key_length(above))
-    return min(shared_length(below + HEADER, above + HEADER, limit) + 1, key_length(above))
-
-
-cdef inline void count_below(const uint64_t* sorted, size_t count, const uint64_t* words,
-                             size_t* below) noexcept nogil:
-    cdef const uint64_t* places[ABREAST]
-    cdef size_t i, half, size = count + 1
-    for i in range(ABREAST):
-        places[i] = sorted
-    while size > 1:
-        half = size // 2
-        size -= half
-        for i in range(ABREAST):
-            places[i] = <uint64_t*>(<size_t>places[i] + (8 * half & mask_if(places[i][half - 1] < words[i])))
-    for i in range(ABREAST):
-        below[i] = places[i] - sorted
-
-
-@cython.final
-cdef class RangeOf(Step):
-    """How many of the sorted `splitters` are at or below each key."""
-
-    cdef Buffer texts, spans, prefixes
-    cdef size_t count, shared  # all splitters start with the same `shared` bytes
-
-    def __init__(self, Column key, type, splitters):
-        Step.__init__(self, [key], [type])
-        cdef Span* span
-        self.count, self.texts = len(splitters), Buffer().assign(b"".join(splitters))
-        self.spans = Buffer(self.count * sizeof(Span))
-        self.prefixes = Buffer(self.count * sizeof(uint64_t))
-        cdef Span* spans = <Span*>self.spans.data
-        cdef const uint8_t* text = self.texts.data
-        for i, splitter in enumerate(splitters):
-            spans[i] = Span(text, text + <size_t>len(splitter))
-            text = spans[i].end
-        if splitters:
-            self.shared = shared_length(spans[0].start, spans[self.count - 1].start,
-                                        min(len(splitters[0]), len(splitters[-1])))
-        for i in range(self.count):
-            span = &spans[i]
-            (<uint64_t*>self.prefixes.data)[i] = self.prefix(span.start, span.end - span.start)
-
-    cdef inline uint64_t prefix(self, const uint8_t* key, size_t length) noexcept nogil:
-        """Eight bytes from after the shared ones, or a bound if the key lacks those."""
-        cdef size_t shared = shared_length(key, self.texts.data, min(self.shared, length))
-        if shared < self.shared:
-            return mask_if(shared < length and key[shared] > self.texts.data[shared])
-        return key_prefix(key + shared, length - shared)
-
-    cdef int run(self, Batch batch) except -1 nogil:
-        cdef const Vector* keys = self.args[0]
-        cdef const uint64_t* splitters = <uint64_t*>self.prefixes.data
-        cdef uint64_t prefixes[BATCH]
-        cdef size_t below[BATCH]
-        cdef size_t row, count = batch.count
-        for row in range(count):
-            prefixes[row] = self.prefix(keys.cells[row].text, keys.lengths[row])
-        memset(prefixes + count, 0, -count % ABREAST * sizeof(uint64_t))
-        for row in range((count + ABREAST - 1) // ABREAST):
-            count_below(splitters, self.count, prefixes + ABREAST * row, below + ABREAST * row)
-        for row in range(count):
-            if below[row] < self.count and splitters[below[row]] == prefixes[row]:
-                below[row] = self.search(keys.cells[row].text, keys.lengths[row], below[row],
-                                         prefixes[row])
-            self.outs[0].cells[row].integer = below[row]
-        return 0
-
-    cdef size_t search(self, const uint8_t* key, size_t length, size_t low,
-                       uint64_t prefix) noexcept nogil:
-        """Compare whole keys, with the splitters from `low` on that have the key's prefix."""
-        cdef const Span* spans = <Span*>self.spans.data
-        cdef size_t middle, step = 1, high = low + 1
-        while high < self.count and (<uint64_t*>self.prefixes.data)[high] == prefix:
-            high, step = min(high + step, self.count), 2 * step
-        while low < high:
-            middle = (low + high) // 2
-            if compare_bytes(spans[middle].start, spans[middle].end - spans[middle].start,
-                             key, length) <= 0:
-                low = middle + 1
-            else:
-                high = middle
-        return low

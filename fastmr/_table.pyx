@@ -9,9 +9,10 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._bits cimport (
-    are_equal, copy_padded, fold, load, load32, mask_if, prefetch, sum_products, unlikely, wide,
+    are_equal, copy_padded, fold, load, load32, mask_if, prefetch, prefetch_padded, sum_products,
+    unlikely, wide,
 )
-from fastmr._memory cimport Arena, Buffer, allocate, populate
+from fastmr._memory cimport Arena, Buffer, allocate
 from fastmr._pipeline cimport BATCH, Vector, set_text
 from fastmr._scan cimport list_flagged
 
@@ -98,8 +99,7 @@ cdef class Table:
             is_found[i] = not is_miss[self.long_rows[i]]
         count = pick_flagged(is_found, self.long_rows, count, rows)
         for i in range(count):
-            prefetch(<void*>(<Key*>self.states[rows[i]] - 1).low)
-            prefetch(<void*>((<Key*>self.states[rows[i]] - 1).low + keys.lengths[rows[i]]))
+            prefetch_padded(<uint8_t*>(<Key*>self.states[rows[i]] - 1).low, keys.lengths[rows[i]])
         flag_other_texts(self, keys, rows, count, is_miss)
 
     cdef inline int walk(self, const Vector* keys, size_t row) except -1 nogil:
@@ -137,15 +137,14 @@ cdef class Table:
     cdef int resize(self, size_t capacity) except -1 nogil:
         cdef size_t position, stride = self.stride
         cdef const uint8_t* slot
-        self.spare.renew(capacity * stride)
-        populate(self.spare)
+        self.spare.renew(capacity * stride, True)
         for position in range(self.capacity):
             slot = self.slots.data + position * stride
             if (<Key*>slot).high:
                 move(slot, self.spare.data, capacity, stride, self.seed)
         self.slots.swap(self.spare)
         self.capacity = capacity
-        return self.spare.renew(0)
+        return self.spare.renew(0, False)
 
     cdef size_t take_groups(self, size_t* position, Vector* keys) noexcept nogil:
         """Fill `keys`, `hashes` and `states` with the next batch of groups, and count them."""

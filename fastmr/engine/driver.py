@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TypedDict, cast
 
+from fastmr._pages import Recycling
 from fastmr.engine.outcomes import Outcome
 from fastmr.engine.output import check_output, write_table
 from fastmr.engine.phases import Phases
@@ -167,7 +168,8 @@ def running(settings: Settings, client: object, is_python: bool) -> Iterator[Thr
     runner = _make_runner(settings, client, is_python)
     _log("running with %d workers and %s", runner.width, runner.settings.budget)
     try:
-        yield runner
+        with Recycling() if runner.settings.budget.is_ample else nullcontext():
+            yield runner
     except BaseException as error:
         runner.close(keeps_stores=False)
         if type(error) is MemoryError:

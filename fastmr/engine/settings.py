@@ -56,6 +56,11 @@ class Budget(NamedTuple):
         return cls(max(share - 3 * segment - min(block, 2 * MIB), 0), segment, block, kept, buckets)
 
     @property
+    def is_ample(self) -> bool:
+        """Whether a worker has all the memory that it could use, and as much again."""
+        return self.kept >= MOST_SHARE
+
+    @property
     def range(self) -> int:
         """The size to aim for in a partition: one that the second-level cache holds."""
         return min(self.block // 2, 512 * KIB)

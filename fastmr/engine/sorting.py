@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fastmr._memory import Buffer
 from fastmr._pipeline import Column, Step
+from fastmr._ranges import RangeOf, Sample
 from fastmr._shuffle import Shuffle, Shuffler
-from fastmr._sort import RangeOf, RowReader, Sample
+from fastmr._sort import RowReader
 from fastmr.engine.settings import Budget
 from fastmr.engine.store import Channel, Partition, Shuffled, Store
 from fastmr.spec.types import BYTES, INTEGER

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from fastmr import _system
 from fastmr._memory import Buffer
+from fastmr._pages import free_spares
 from fastmr.engine.outcomes import Outcome
 from fastmr.engine.render import Renderer, Rendering
 from fastmr.engine.settings import MIB
@@ -152,6 +153,7 @@ class InOrder:
 def write_task(
     rendering: Rendering, out: InOrder, run: None, partitions: Iterable[Partition], store: Store
 ) -> Outcome:
+    free_spares()  # for the page cache
     renderer = Renderer(rendering, out.written)
     for partition in partitions:
         for chunks, is_last in renderer.chunks(partition, store):

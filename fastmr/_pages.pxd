@@ -1,0 +1,9 @@
+from libc.stdint cimport uint8_t
+
+
+cdef extern from "_platform.h" nogil:
+    const size_t HUGE_PAGE "FM_HUGE_PAGE"
+
+
+cdef uint8_t* take(size_t size, bint fills) except NULL nogil
+cdef void give_back(void* block, size_t size) noexcept nogil

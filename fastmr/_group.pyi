@@ -3,6 +3,7 @@ from typing import final
 
 from fastmr._aggregate import Aggregator
 from fastmr._pipeline import Column, Reader, Step
+from fastmr._seen import Seen
 from fastmr._shuffle import Shuffler
 from fastmr._topk import Best
 from fastmr.spec.types import Type
@@ -18,6 +19,7 @@ class Group(Step):
         overflow: Shuffler,
         budget: int,
         seed: int,
+        seen: Seen | None = None,
     ) -> None: ...
     @property
     def has_overflowed(self) -> bool: ...

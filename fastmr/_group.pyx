@@ -111,7 +111,7 @@ cdef class Group(Step):
                                  self.budget / (1.5 * size + self.table.arena.used))
         if growth >= 1.5 and (self.merges or size <= CACHED_BYTES or self.keys_repeat()):
             self.table.resize(<size_t>(capacity * growth))
-        return needed <= self.table.capacity * 5 // 8
+        return needed <= self.table.capacity * 3 // 4
 
     cdef inline size_t room_for_blobs(self) noexcept nogil:
         return max(self.budget - min(self.budget, self.table.slots.capacity), self.budget // 4)

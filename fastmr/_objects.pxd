@@ -2,7 +2,7 @@ from fastmr._memory cimport Arena, Buffer
 from fastmr._pipeline cimport Kind, Value
 
 
-cdef enum Sort:  # of a Python value; numbered as fastmr.spec.types.Sort
+cdef enum Sort:  # of a Python value; numbered as fastmr.spec.types.ValueClass
     NONE, BOOL, INT, WIDE_INT, HUGE_INT, FLOAT, DAY, MOMENT, STR, BYTES, TUPLE, PICKLED
 
 

@@ -158,6 +158,7 @@ class Shuffled:
             self._bounds[:, i] = segment.bounds
             self.segments[i] = segment._replace(bounds=self._bounds[:, i])
         self._ends = self._bounds.sum(axis=1, dtype=np.int64).tolist()  # of buckets, all told
+        self._counts = [0, *np.cumsum(rows).tolist()]  # of the rows before each bucket
 
     @classmethod
     def of(cls, channels: Sequence[Channel]) -> Self:
@@ -175,7 +176,7 @@ class Shuffled:
         return int(self._ends[-1])
 
     def partition(self, low: int, high: int) -> Partition:
-        size, rows = self._ends[high] - self._ends[low], int(self.rows[low:high].sum())
+        size, rows = self._ends[high] - self._ends[low], self._counts[high] - self._counts[low]
         return Partition(self, slice(None), low, high, size, rows)
 
     def by_bucket(self, size: int, cuts: Iterable[int] = ()) -> list[Partition]:

@@ -107,8 +107,9 @@ cdef class Group(Step):
         if needed <= (capacity // 4 if size <= CACHED_BYTES and not self.merges else capacity // 2):
             return True
         # Long keys grow with the slots, and the old slots are held while they are moved.
-        cdef double growth = min(2.0 if self.merges else 4.0,
-                                 self.budget / (1.5 * size + self.table.arena.used))
+        cdef double most = self.budget / (1.5 * size + self.table.arena.used)
+        cdef double step = 2 if self.merges else 4
+        cdef double growth = most if most < 2.5 * step else step  # a small last step would not pay
         if growth >= 1.5 and (self.merges or size <= CACHED_BYTES or self.keys_repeat()):
             self.table.resize(<size_t>(capacity * growth))
         return needed <= self.table.capacity * 3 // 4

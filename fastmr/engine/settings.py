@@ -13,7 +13,7 @@ from fastmr.io.text import codec_name
 
 KIB, MIB = 1 << 10, 1 << 20
 LEAST_SHARE = 2 * MIB  # of the budget, for a worker to be worth starting
-MOST_SHARE = 100 * MIB  # a larger table is no faster
+MOST_SHARE = 72 * MIB  # a larger table is no faster
 LEAST_SPLIT, MOST_SPLIT = 256 * KIB, 24 * MIB
 
 Path: TypeAlias = str | os.PathLike[str]

@@ -51,7 +51,11 @@ static inline void *fm_allocate(size_t size) {
 /* Backs a fresh block, and times that. While one kind is slow, the other is tried now and then. */
 static inline void fm_populate(void *block, size_t size) {
 #if defined(__linux__) && !defined(FASTMR_SANITIZE)
-    enum { POPULATE_WRITE = 23, SLOW = 250 }; /* Linux 5.14 */
+    enum {
+        POPULATE_WRITE = 23, /* Linux 5.14 */
+        STEP = 256 << 10,    /* for which other threads' mmap calls wait */
+        SLOW = 250,
+    };
     static _Atomic int64_t turn;
     _Atomic int64_t *costs = fm_page_costs;
     int chosen = -1; /* choosing stops every other thread's faults, so it is not done twice */
@@ -61,7 +65,8 @@ static inline void fm_populate(void *block, size_t size) {
         is_huge ^= costs[is_huge] > SLOW && ++turn % 64 == 0;
         if (is_huge != chosen) fm_choose_pages(page, size, chosen = is_huge);
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-        madvise(page, FM_HUGE_PAGE, POPULATE_WRITE);
+        for (size_t done = 0; done < FM_HUGE_PAGE; done += STEP)
+            madvise(page + done, STEP, POPULATE_WRITE);
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
         int64_t elapsed = (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec;
         costs[is_huge] = (costs[is_huge] + elapsed / (int64_t)(FM_HUGE_PAGE >> 10)) / 2;

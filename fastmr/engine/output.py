@@ -64,6 +64,6 @@ def _write_open(table: Table, rendering: Rendering, target: OpenTarget, runner: 
 def write_to(table: Table, rendering: Rendering, writes: Sequence[Write], runner: Threads) -> None:
     with compression_pool(rendering.form, runner.width) as pool, ExitStack() as stack:
         writes = [stack.enter_context(encoded(write, rendering, pool)) for write in writes]
-        out = InOrder(writes, ahead=2 * runner.width)
+        out = InOrder(writes, ahead=(8 if runner.settings.budget.is_ample else 2) * runner.width)
         runner.on_cancel.append(out.cancel)
         runner.on_threads(partial(write_task, rendering, out), None, table.partitions)

@@ -86,14 +86,15 @@ cdef inline uint8_t* copy_padded(
     return target + length
 
 
-cdef inline void prefetch_padded(const uint8_t* text, size_t length) noexcept nogil:
-    """Prefetch what `copy_padded` would read, or the start of a long text."""
-    cdef size_t done = 32
+cdef inline void prefetch_bytes(const uint8_t* text, size_t length) noexcept nogil:
+    """Prefetch a text, or the start of a long one."""
+    cdef size_t done = 128
     prefetch(text)
-    prefetch(text + 31)
+    prefetch(text + min(length // 2, 64))
+    prefetch(text + length)
     while done < min(length, 1024):
+        prefetch(text + done)
         done += 64
-        prefetch(text + done - 1)
 
 
 cdef inline int compare_bytes(

@@ -23,8 +23,9 @@ from fastmr._topk cimport Best, payload_of
 cdef enum:
     FIRST_CAPACITY = 4 * BATCH
     CACHED_BYTES = 1 << 20  # a table up to this size is kept sparse, and always worth having
-    SIFTING_TRIAL = 1 << 19
     TRIAL = 1 << 16  # rows over which a full table's use is judged
+    SIFTING_TRIAL = 1 << 19
+    WORTH_SIFTING = 2048  # rows for each repeat: so early, even many repeats show as few
 
 
 @cython.final
@@ -33,6 +34,7 @@ cdef class Group(Step):
 
     Where keys hardly repeat, it stops probing for a while and only partitions. With `states`
     it is the last stage for its keys, so it never does that, and never gives up a lone group.
+    With no aggregators, a key that is in the shuffle need not go again, and `seen` tells which.
     """
 
     cdef Table table
@@ -47,7 +49,8 @@ cdef class Group(Step):
     cdef uint64_t trial_rows, trial_hits
     cdef uint64_t bypass_until
     cdef Seen seen
-    cdef uint64_t sifted, sifted_out  # rows looked for there, plus one once it has any; and found
+    cdef bint has_indexed
+    cdef uint64_t sifted, sifted_out  # rows that were looked for in `seen`, and found
 
     def __init__(self, Column key, Column states, aggregators, fed, Shuffler overflow,
                  size_t budget, uint64_t seed, Seen seen=None):
@@ -197,14 +200,13 @@ cdef class Group(Step):
     cdef int sift(self, const Vector* keys, size_t* count) except -1 nogil:
         """Leave in `drained` the keys that the shuffle may lack, or return false."""
         cdef size_t new
-        if self.sifted > SIFTING_TRIAL and self.sifted_out < self.sifted >> 11:
+        if self.sifted > SIFTING_TRIAL and self.sifted_out < self.sifted // WORTH_SIFTING:
             return False
         if self.overflow.kept is not None:
-            self.seen.add(self.overflow.kept, self.table.seed)
-            self.sifted += 1
+            self.has_indexed |= self.seen.add(self.overflow.kept, self.table.seed) > 0
             with gil:
                 self.overflow.kept = None
-        if not self.sifted:
+        if not self.has_indexed:
             return False
         new = self.seen.list_new(keys, self.table.hashes, count[0], self.table.absent)
         self.table.keep_absent(keys, new, &self.drained.vector)

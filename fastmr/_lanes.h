@@ -1,5 +1,5 @@
 /* Hashing and comparing texts 32 bytes at a time, in vectors of whatever width the caller is
- * compiled for. Both take one stride and then pairs, as copy_padded does, and mask the excess. */
+ * compiled for. Both take one stride and then pairs, as copy_padded does. */
 #ifndef FASTMR_LANES_H
 #define FASTMR_LANES_H
 
@@ -13,17 +13,22 @@ static const int64_t fm_masks[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
 #define FM_AT(TEXT, OFFSET) (*(const fm_lanes *)((const uint8_t *)(TEXT) + (OFFSET)))
 #define FM_HALVES_PRODUCT(WORDS) (((WORDS) & 0xFFFFFFFF) * ((WORDS) >> 32))
 
-/* 64 bytes, of which the first `ones` are set. Given a minimum to take, gcc would branch. */
+/* How far a is above b. Given a minimum to take, gcc would branch. */
+static inline size_t fm_excess(int64_t a, int64_t b) { return (a - b) & (b - a) >> 63; }
+
+/* 64 bytes, of which the first `ones` are set. */
 static inline const uint8_t *fm_mask(size_t ones) {
-    int64_t zeros = 64 - (int64_t)ones;
-    return (const uint8_t *)fm_masks + (zeros & ~(zeros >> 63));
+    return (const uint8_t *)fm_masks + fm_excess(64, ones);
 }
 
+/* The last stride ends with the texts, since the next line of either may be a cache miss. */
 static inline int fm_are_equal(const uint8_t *a, const uint8_t *b, size_t length) {
     fm_lanes differs = (FM_AT(a, 0) ^ FM_AT(b, 0)) & FM_AT(fm_mask(length), 0);
     for (size_t done = 32; done < length; done += 64)
-        for (size_t at = 0; at < 64; at += 32)
-            differs |= (FM_AT(a, done + at) ^ FM_AT(b, done + at)) & FM_AT(fm_mask(length - done), at);
+        for (size_t end = done + 32; end <= done + 64; end += 32) {
+            size_t at = end - fm_excess(end, length) - 32;
+            differs |= FM_AT(a, at) ^ FM_AT(b, at);
+        }
     return !(differs[0] | differs[1] | differs[2] | differs[3]);
 }
 

@@ -12,7 +12,7 @@ cdef class Seen:
     cdef size_t line_count
     cdef list segments  # that the lines point into
 
-    cdef int add(self, Buffer segment, uint64_t seed) except -1 nogil
+    cdef Py_ssize_t add(self, Buffer segment, uint64_t seed) except -1 with gil
     cdef void add_rows(self, Table hashed, const Vector* keys) noexcept nogil
     cdef size_t list_new(self, const Vector* keys, const uint64_t* hashes, size_t count,
                          uint32_t* rows) noexcept nogil

@@ -8,7 +8,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from fastmr._bits cimport (
-    Span, are_equal, bytes_equal, mask_if, prefetch, prefetch_padded, trailing_zeros, wide,
+    Span, are_equal, bytes_equal, mask_if, prefetch, prefetch_bytes, trailing_zeros, wide,
 )
 from fastmr._memory cimport Buffer
 from fastmr._pipeline cimport BATCH, Vector
@@ -44,18 +44,19 @@ cdef class Seen:
         self.line_count = min(size // sizeof(Line) + 1, 1ULL << 31)
         self.lines, self.segments = Buffer(self.line_count * sizeof(Line)), []
 
-    cdef int add(self, Buffer segment, uint64_t seed) except -1 nogil:
-        """Index the long keys of a segment that will stay as it is. A short one saves nothing."""
+    cdef Py_ssize_t add(self, Buffer segment, uint64_t seed) except -1 with gil:
+        """Index and count the long keys of a finished segment. A short one would save nothing."""
         cdef Span rows = Span(segment.data, segment.data + segment.size)
+        cdef Table hashed = Table(0, 1, seed)
         cdef Vector keys, values
-        with gil:
-            self.segments.append(segment)
-            hashed = Table(0, 1, seed)
-            with nogil:
-                while rows.start < rows.end:
-                    hashed.hash(&keys, show_rows(&rows, &keys, &values))
-                    self.add_rows(hashed, &keys)
-        return 0
+        cdef size_t total = 0
+        self.segments.append(segment)
+        with nogil:
+            while rows.start < rows.end:
+                hashed.hash(&keys, show_rows(&rows, &keys, &values))
+                self.add_rows(hashed, &keys)
+                total += hashed.long_count
+        return total
 
     cdef void add_rows(self, Table hashed, const Vector* keys) noexcept nogil:
         cdef Line* lines[BATCH + LOOKAHEAD]
@@ -81,7 +82,7 @@ cdef class Seen:
         cdef Line* lines[BATCH + LOOKAHEAD]
         cdef uint8_t is_tagged[BATCH]
         cdef uint8_t is_new[BATCH]
-        cdef size_t row
+        cdef size_t row, way
         cdef uint64_t found, address
         for row in range(count):
             lines[row] = <Line*>self.lines.data + home(hashes[row], self.line_count)
@@ -89,7 +90,8 @@ cdef class Seen:
         for row in range(count):
             prefetch(lines[row + LOOKAHEAD])
             found = bytes_equal(load_shared(&lines[row].tags, ACQUIRE), tag_of(hashes[row]))
-            address = load_shared(&lines[row].rows[min(trailing_zeros(found | 1ULL << 63) >> 3, WAYS - 1)], ACQUIRE)
+            way = trailing_zeros(found | 1ULL << 8 * WAYS - 1) >> 3
+            address = load_shared(&lines[row].rows[way], ACQUIRE)
             stored[row] = <uint8_t*>(address & mask_if(found != 0))
             is_tagged[row], is_new[row] = stored[row] != NULL, True
         compare_stored(keys, stored, rows, list_flagged(is_tagged, count, rows), is_new)
@@ -109,7 +111,7 @@ cdef wide compare_stored(const Vector* keys, const uint8_t** stored, const uint3
     cdef size_t i, row, length
     for i in range(count + LOOKAHEAD // 2):
         if i < count:
-            prefetch_padded(stored[rows[i]], HEADER + keys.lengths[rows[i]])
+            prefetch_bytes(stored[rows[i]], HEADER + keys.lengths[rows[i]])
         if i >= LOOKAHEAD // 2:
             row = rows[i - LOOKAHEAD // 2]
             length = keys.lengths[row]

@@ -9,14 +9,15 @@ from libc.errno cimport EIO
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from fastmr._bits cimport copy_padded, fold, prefetch, prefetch_padded, wide
+from fastmr._bits cimport copy_padded, fold, prefetch, prefetch_bytes, wide
 from fastmr._memory cimport PADDING, Buffer, View, reserve, scratch
 from fastmr._pipeline cimport Batch, Cell, Column, Step, Vector
 from fastmr._rows cimport HEADER, put_header, row_size
 from fastmr._table cimport home
 
 cdef enum:
-    PREFETCHED = 1024
+    AHEAD = 64  # rows
+    PREFETCHED = 2048  # bytes of an extent
 
 
 @cython.final
@@ -55,7 +56,8 @@ cdef class Shuffler:
 
     cdef int seal(self) except -1 nogil:
         cdef size_t tables = (2 * self.buckets + 1) * sizeof(uint32_t)
-        cdef uint32_t* bounds = <uint32_t*>scratch(self.order, tables + self.staged.size // 2)
+        cdef size_t order_size = self.staged.size // 2 + AHEAD * sizeof(uint32_t)
+        cdef uint32_t* bounds = <uint32_t*>scratch(self.order, tables + order_size)
         if self.staged.size:
             memset(bounds, 0, tables)
             self.scatter(bounds, bounds + self.buckets + 1)
@@ -103,7 +105,7 @@ cdef wide stage_rows(Shuffler shuffler, const Vector* keys, const Vector* values
             count = row
             break
         staged[row - first] = Staged(used, buckets[row].integer)
-        prefetch_padded(rows + used + 2048, key)
+        prefetch_bytes(rows + used + 2048, key)
         copy_padded(put_header(rows + used, key, value), keys.cells[row].text, key)
         copy_padded(rows + used + HEADER + key, values.cells[row].text, value)
         used += HEADER + key + value
@@ -119,8 +121,8 @@ cdef wide copy_in_order(const uint8_t* rows, const uint32_t* order, const uint32
     for bucket in range(buckets):
         bounds[bucket] = out - segment
         for i in range(counts[bucket]):
-            prefetch_padded(rows + order[i + 32], usual_size)  # at worst, from the padding
-            prefetch_padded(out + 2048, usual_size)
+            prefetch_bytes(rows + order[i + AHEAD], usual_size + 32)
+            prefetch_bytes(out + 2048, usual_size)
             out = copy_padded(out, rows + order[i], row_size(rows + order[i]))
         order += counts[bucket]
     bounds[buckets] = out - segment

@@ -9,7 +9,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr._bits cimport (
-    are_equal, copy_padded, fold, load, load32, mask_if, prefetch, prefetch_padded, sum_products,
+    are_equal, copy_padded, fold, load, load32, mask_if, prefetch, prefetch_bytes, sum_products,
     unlikely, wide,
 )
 from fastmr._memory cimport Arena, Buffer, allocate
@@ -99,7 +99,8 @@ cdef class Table:
             is_found[i] = not is_miss[self.long_rows[i]]
         count = pick_flagged(is_found, self.long_rows, count, rows)
         for i in range(count):
-            prefetch_padded(<uint8_t*>(<Key*>self.states[rows[i]] - 1).low, keys.lengths[rows[i]])
+            prefetch_bytes(<uint8_t*>(<Key*>self.states[rows[i]] - 1).low,
+                           LENGTH + keys.lengths[rows[i]])
         flag_other_texts(self, keys, rows, count, is_miss)
 
     cdef inline int walk(self, const Vector* keys, size_t row) except -1 nogil:

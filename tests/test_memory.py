@@ -39,6 +39,43 @@ def test_spilling_gives_the_same_rows(content, memory, file, tmp_path):
     assert list(tmp_path.iterdir()) == [source]
 
 
+@pytest.mark.parametrize(("workers", "memory"), [(1, None), (3, None), (2, "24MB")])
+def test_far_repeats_of_long_keys_are_dropped_early(workers, memory, file):
+    numbers = random.Random(4)
+    keys = [b"%060d" % numbers.getrandbits(190) + b"\0" * (n % 3) for n in range(150_000)]
+    content = b"".join(b"\n".join(numbers.sample(keys, len(keys))) + b"\n" for _ in range(4))
+    source, options = file(content), {"workers": workers, "memory": memory}
+    result = mr.dedupe(source, encoding="bytes", **options)
+    assert [line for [line] in result] == sorted(keys)
+    assert workers > 1 or result.counters["bytes_shuffled"] < 0.8 * len(content)
+    assert list(mr.Job(reduce=mr.count_distinct(mr.record())).run(source, **options)) == [
+        (150_000,)
+    ]
+
+
+def test_a_map_phase_that_starts_again_forgets_the_keys_that_it_saw(file):
+    keys = [f"{n * 7919:060}" for n in range(200_000)]
+    quoted = "\n".join(
+        ["a,b"] * 100_000
+    )  # no split can end in here, though it looks as if it could
+    content = "".join(f"{key},1\n" for key in keys) + f'"{quoted}",1\n'
+    job = mr.Job(format=mr.csv(",", header=False), key=mr.field(0))
+    result = job.run(file(content.encode()), workers=2, split_size=100_000)
+    assert [key for [key] in result] == [*keys, quoted]
+
+
+@pytest.mark.parametrize("memory", ["300KB", None])
+def test_keys_with_stems_within_stems_are_sorted(memory, file):
+    numbers = random.Random(5)
+    stems = [b"", b"\0" * 7, b"\xff" * 8, b"a", b"stem" * 5, b"stem" * 30]
+    lines = [
+        b"k" + b"".join(numbers.choices(stems, k=4)) + b"%d" % numbers.randrange(30) * (n % 2)
+        for n in range(40_000)
+    ]
+    result = mr.dedupe(file(b"\n".join(lines)), encoding="bytes", memory=memory)
+    assert [line for [line] in result] == sorted(set(lines))
+
+
 @on_linux
 @pytest.mark.whole_process
 @pytest.mark.parametrize(

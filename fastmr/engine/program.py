@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from fastmr import _columns, _compute, _convert, _dates, _hadoop, _lookup, _objects, _rows, _text
+from fastmr import _columns, _convert, _dates, _objects, _rows, _text
 from fastmr._columns import Array
 from fastmr._convert import Converter
 from fastmr._pipeline import Column, Filter, Ordinal, Reader, Step
@@ -20,12 +20,15 @@ from fastmr.spec.nodes import CONVERSIONS, EMPTY, Node
 from fastmr.spec.problems import explain
 from fastmr.spec.types import Kind
 
+if TYPE_CHECKING:
+    from fastmr._lookup import Index
+
 OnReject = Callable[[int, bytes, Any, bytes], object]
 
 _UNIT_SPELLINGS = {"c": ["℃", "°c", "ºc", "° c"], "f": ["℉", "°f", "ºf", "° f"]}
 
 # Built once for all the threads of a run.
-_lookups: WeakKeyDictionary[Entries, dict[Kind, tuple[_lookup.Index, Array | None]]]
+_lookups: WeakKeyDictionary[Entries, dict[Kind, tuple[Index, Array | None]]]
 _lookups = WeakKeyDictionary()
 
 
@@ -97,8 +100,6 @@ def make_step(node: Node, args: list[Column]) -> Step:
     op, type, params = node.op, node.type, node.params
     if op in CONVERSIONS:
         return make_converter(node, args[0])
-    if op in ("+", "-", "*", "/"):
-        return _compute.Arithmetic(args[0], args[1], type, op, node)
     match op:
         case "constant":
             return _columns.Constant(type, params[0])
@@ -110,25 +111,47 @@ def make_step(node: Node, args: list[Column]) -> Step:
             return _rows.Decode(args[0], *params[0])
         case "unpack":
             return _objects.Unpack(args[0], type, params[0])
-        case "cast":
-            return _compute.Cast(args[0], type, node)
-        case "compare":
-            return _compute.Compare(args[0], args[1], type, params[0])
-        case "logic":
-            return _compute.Logic(args[0], args[1], type, params[0])
-        case "not":
-            return _compute.Not(args[0], type)
-        case "is_missing":
-            return _compute.IsMissing(args[0], type)
         case "truncate":
             return _dates.Truncate(args[0], type, params[0])
-        case "lookup":
-            return _lookup.Lookup(args[0], type, *_lookup_table(node))
         case "text":
             return ToText(args[0], type, node.args[0].type.unit.encode())
-        case "partition":
-            return _hadoop.HashPartition(args, type, *params)
+        case "+" | "-" | "*" | "/" | "cast" | "compare" | "logic" | "not" | "is_missing":
+            return _computing_step(node, args)
+        case "partition" | "key_and_value" | "key_range" | "numeric_order":
+            return _hadoop_step(node, args)
+        case "lookup":
+            return _lookup_step(node, args[0])
     return _text_step(node, args)
+
+
+def _computing_step(node: Node, args: list[Column]) -> Step:
+    from fastmr import _compute
+
+    match node.op:
+        case "cast":
+            return _compute.Cast(args[0], node.type, node)
+        case "compare":
+            return _compute.Compare(args[0], args[1], node.type, node.params[0])
+        case "logic":
+            return _compute.Logic(args[0], args[1], node.type, node.params[0])
+        case "not":
+            return _compute.Not(args[0], node.type)
+        case "is_missing":
+            return _compute.IsMissing(args[0], node.type)
+    return _compute.Arithmetic(args[0], args[1], node.type, node.op, node)
+
+
+def _hadoop_step(node: Node, args: list[Column]) -> Step:
+    from fastmr import _hadoop
+
+    match node.op:
+        case "partition":
+            return _hadoop.HashPartition(args, node.type, *node.params)
+        case "key_and_value":
+            return _hadoop.KeyAndValue(args[0], node.type, *node.params)
+        case "key_range":
+            return _hadoop.KeyRange(args[0], node.type, *node.params)
+    return _hadoop.NumericOrder(args[0], node.type)
 
 
 def _text_step(node: Node, args: list[Column]) -> Step:
@@ -148,12 +171,6 @@ def _text_step(node: Node, args: list[Column]) -> Step:
             return _text.Contains(text, type, _encoded(params[0]), node.op == "startswith")
         case "replace":
             return Replace(text, args[1:], type, params[0], node)
-        case "key_and_value":
-            return _hadoop.KeyAndValue(text, type, *params)
-        case "key_range":
-            return _hadoop.KeyRange(text, type, *params)
-        case "numeric_order":
-            return _hadoop.NumericOrder(text, type)
     from fastmr.engine.regex import Regex
 
     return _columns.Call([text], [type], Regex(params[0], type, is_bytes))
@@ -178,14 +195,16 @@ def _spellings(unit: str | None) -> list[bytes]:
     return [lowered.encode()]
 
 
-def _lookup_table(node: Node) -> tuple[_lookup.Index, Array | None]:
+def _lookup_step(node: Node, keys: Column) -> Step:
+    from fastmr._lookup import Index, Lookup
+
     entries, key = node.params[0], node.args[0].type
     built = _lookups.setdefault(entries, {})
     if key.kind not in built:
-        index = _lookup.Index(Array(key).extend(entries.keys), int.from_bytes(os.urandom(8)))
+        index = Index(Array(key).extend(entries.keys), int.from_bytes(os.urandom(8)))
         values = None if entries.values is None else Array(node.type).extend(entries.values)
         built[key.kind] = (index, values)
-    return built[key.kind]
+    return Lookup(keys, node.type, *built[key.kind])
 
 
 def _encoded(text: str | bytes) -> bytes:

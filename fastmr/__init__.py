@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+# From deep in a chain of imports, numpy's takes 20 ms more, as the frame stack grows and shrinks.
+import numpy as _numpy  # noqa: F401
+
 from fastmr import api, jobs
 from fastmr.api import *  # noqa: F403
 from fastmr.jobs import *  # noqa: F403

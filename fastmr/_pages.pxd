@@ -6,4 +6,5 @@ cdef extern from "_platform.h" nogil:
 
 
 cdef uint8_t* take(size_t size, bint fills) except NULL nogil
+cdef void populate(void* block, size_t size) noexcept nogil
 cdef void give_back(void* block, size_t size) noexcept nogil

@@ -64,6 +64,11 @@ cdef uint8_t* take(size_t size, bint fills) except NULL nogil:
     return <uint8_t*>block
 
 
+cdef void populate(void* block, size_t size) noexcept nogil:
+    """Say later that a block will be filled."""
+    fm_populate(block, size)
+
+
 cdef void give_back(void* block, size_t size) noexcept nogil:
     global spares
     if not is_recyclable(size) or test_and_set(&is_busy, ORDERED):

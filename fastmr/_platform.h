@@ -48,30 +48,39 @@ static inline void *fm_allocate(size_t size) {
     return block;
 }
 
+/* Backs pages before they are used. One that is read first faults twice, and stalls every core. */
+static inline void fm_back(char *pages, size_t size) {
+#ifdef __linux__
+    enum { POPULATE_WRITE = 23, STEP = 256 << 10 }; /* Linux 5.14; others' mmap waits for a step */
+    for (size_t done = 0; done < size; done += STEP)
+        madvise(pages + done, size - done < STEP ? size - done : STEP, POPULATE_WRITE);
+#endif
+}
+
+static inline int64_t fm_thread_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
 /* Backs a fresh block, and times that. While one kind is slow, the other is tried now and then. */
 static inline void fm_populate(void *block, size_t size) {
-#if defined(__linux__) && !defined(FASTMR_SANITIZE)
-    enum {
-        POPULATE_WRITE = 23, /* Linux 5.14 */
-        STEP = 256 << 10,    /* for which other threads' mmap calls wait */
-        SLOW = 250,
-    };
+    enum { SLOW = 250 };
     static _Atomic int64_t turn;
     _Atomic int64_t *costs = fm_page_costs;
     int chosen = -1; /* choosing stops every other thread's faults, so it is not done twice */
-    for (char *page = block; size >= FM_HUGE_PAGE; page += FM_HUGE_PAGE, size -= FM_HUGE_PAGE) {
-        struct timespec start, end;
+    char *page = block;
+    if (size < FM_MAPPED) return;
+    for (; size >= FM_HUGE_PAGE; page += FM_HUGE_PAGE, size -= FM_HUGE_PAGE) {
         int is_huge = costs[1] <= costs[0];
         is_huge ^= costs[is_huge] > SLOW && ++turn % 64 == 0;
         if (is_huge != chosen) fm_choose_pages(page, size, chosen = is_huge);
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-        for (size_t done = 0; done < FM_HUGE_PAGE; done += STEP)
-            madvise(page + done, STEP, POPULATE_WRITE);
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
-        int64_t elapsed = (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec;
-        costs[is_huge] = (costs[is_huge] + elapsed / (int64_t)(FM_HUGE_PAGE >> 10)) / 2;
+        int64_t start = fm_thread_nanoseconds();
+        fm_back(page, FM_HUGE_PAGE);
+        int64_t cost = (fm_thread_nanoseconds() - start) / (int64_t)(FM_HUGE_PAGE >> 10);
+        costs[is_huge] = (costs[is_huge] + cost) / 2;
     }
-#endif
+    fm_back(page, size);
 }
 
 static inline void fm_free(void *block, size_t size) {

@@ -10,7 +10,8 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from fastmr._bits cimport (
     Span, are_equal, bytes_equal, mask_if, prefetch, prefetch_bytes, trailing_zeros, wide,
 )
-from fastmr._memory cimport Buffer
+from fastmr._memory cimport PADDING, Buffer
+from fastmr._pages cimport populate
 from fastmr._pipeline cimport BATCH, Vector
 from fastmr._rows cimport HEADER, key_length, show_rows
 from fastmr._scan cimport list_flagged
@@ -51,7 +52,10 @@ cdef class Seen:
         cdef Vector keys, values
         cdef size_t total = 0
         self.segments.append(segment)
+        cdef bint is_first = len(self.segments) == 1
         with nogil:
+            if is_first:
+                populate(self.lines.data, self.lines.capacity + PADDING)
             while rows.start < rows.end:
                 hashed.hash(&keys, show_rows(&rows, &keys, &values))
                 self.add_rows(hashed, &keys)

@@ -49,10 +49,12 @@ cdef class Shuffler:
     cdef int make_room(self, size_t size) except -1 nogil:
         if self.rows.size + size > self.capacity:
             self.seal()
-        if self.rows.size + size > self.rows.capacity:
-            # Doubling all the way would fault in twice the memory, and in small pages.
-            self.rows.grow(max(self.rows.size + size, self.capacity if self.rows.size >> 16 else 0))
-        return 0
+        if self.rows.size + size <= self.rows.capacity:
+            return 0
+        if self.rows.size >> 16:  # doubling all the way would fault in twice the memory
+            reserve(self.staged, self.staged.size * self.capacity // self.rows.size)
+            size = max(size, self.capacity - self.rows.size)
+        return self.rows.grow(self.rows.size + size)
 
     cdef int seal(self) except -1 nogil:
         cdef size_t tables = (2 * self.buckets + 1) * sizeof(uint32_t)

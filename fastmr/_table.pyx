@@ -47,7 +47,8 @@ cdef inline uint64_t hash_of(const Key* key, uint64_t seed) noexcept nogil:
 cdef class Table:
     def __cinit__(self, size_t state_size, size_t capacity, uint64_t seed):
         self.stride = sizeof(Key) + state_size
-        self.slots, self.capacity = Buffer(capacity * self.stride), capacity
+        self.slots, self.capacity = Buffer(), capacity
+        self.slots.renew(capacity * self.stride, True)
         self.spare, self.arena, self.seed = Buffer(), Arena(), seed
         for i in range(SECRETS):
             self.secrets[i] = seed = fold(seed + 1, 0xD1342543DE82EF95ULL)

@@ -148,9 +148,8 @@ class FileReading:
         plan, settings, total = self.run.plan, self.run.settings, self._size or 0
         is_python = plan.mapping is not None
         least = LEAST_SPLIT // (4 if is_python else 1)
-        shares = 3 if is_python else 16  # a process starts each split with empty tables
         # The last term keeps the splits of terabytes few enough to list.
-        even = max(min(total // (shares * workers), MOST_SPLIT), least, total >> 17)
+        even = max(min(total // (3 * workers), MOST_SPLIT), least, total >> 17)
         held = min(BLOCK // (4 if is_python else 1), settings.budget.block)
         if not all(isinstance(placed.source, LocalFile) for placed in self._inputs):
             even = min(even, settings.budget.table // 4 + held)  # a remote range is held whole
@@ -163,7 +162,7 @@ class FileReading:
             min(size or held, held),
             # A guess that proves wrong starts the phase again, which a pipe could not survive.
             guesses=may_guess and bool(plan.format.quote) and self._size is not None,
-            taper=1 if size or is_python else 2 * workers,
+            taper=1 if size or is_python else 2 * workers,  # a process starts each split afresh
         )
 
 

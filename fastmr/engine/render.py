@@ -80,7 +80,7 @@ class Renderer:
         try:
             taken = self._spares.pop()
         except IndexError:  # other threads take from the list too
-            taken = [Buffer() for _ in self._texts]
+            taken = [Buffer(len(text) * 3 // 2) for text in self._texts]
         for text, spare in zip(self._texts, taken):
             text.swap(spare.assign(b""))
         return taken

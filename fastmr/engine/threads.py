@@ -70,6 +70,7 @@ class Feed(Generic[T]):
                     self._busy += 1
                     return heapq.heappop(self._idle)
                 if not self._busy:
+                    self._changed.notify_all()
                     return None
                 self._changed.wait()
         raise Cancelled
@@ -79,7 +80,7 @@ class Feed(Generic[T]):
             self._busy -= 1
             if has_more:
                 heapq.heappush(self._idle, number)
-            self._changed.notify_all()
+            self._changed.notify()  # waking every thread would cost more than the item
 
     def stop_at(self, lane: int) -> None:
         """Give out only what comes before a failure, which may hold an earlier one."""

@@ -21,7 +21,7 @@ from fastmr.spec.types import BYTES, Type
 RECORD_LIMIT = 256 << 20
 WINDOW = 32 << 10  # bytes that are parsed at a time
 BLOCK = 7 << 18  # held in memory at a time: with a little more, it fills one huge page
-LEAST_TAPERED = 1 << 20
+LEAST_TAPERED = 2 << 20
 PROBE = 16 << 10  # bytes that are read to find a boundary
 
 
@@ -59,16 +59,18 @@ class PlacedSource(NamedTuple):
     source: Source
     ordinals: range  # for its splits
     is_last: bool
+    later: int  # bytes in the sources after it
 
 
 def place(sources: list[Source]) -> list[PlacedSource]:
     """Share out 2**31 split numbers: half equally, and half by size, which may be compressed."""
     total = sum(source.size or 0 for source in sources) or 1
-    placed, start = [], 0
+    placed, start, later = [], 0, total
     for source in sources:
         end = start + 2**30 // len(sources) + 2**30 * (source.size or 0) // total
         ordinals = range(start << 32, end << 32, 1 << 32)
-        placed.append(PlacedSource(source, ordinals, source is sources[-1]))
+        later -= source.size or 0
+        placed.append(PlacedSource(source, ordinals, source is sources[-1], later))
         start = end
     return placed
 
@@ -114,8 +116,7 @@ class Splitter(NamedTuple):
             dialect = self.dialect(head, reader)
             start = dialect.start
             if plain and (self.guesses or not self.format.quote):
-                taper = self.taper if placed.is_last else 1
-                pieces = self._by_probing(source, reader, start, taper)
+                pieces = self._by_probing(placed, reader, start)
             else:
                 rest = self._rest_of(source, head) if plain else blocks
                 pieces = self._by_reading(Buffer().assign(head.text[start:]), rest, reader, start)
@@ -148,11 +149,11 @@ class Splitter(NamedTuple):
         return dialect
 
     def _by_probing(
-        self, source: Source, reader: TextReader, start: int, taper: int
+        self, placed: PlacedSource, reader: TextReader, start: int
     ) -> Iterator[tuple[int, Buffer | None, bool]]:
         """Find each end in a small piece of the file. Quotes there soon show which side is out."""
-        size, probe = source.size or 0, min(PROBE, self.range_size)
-        step = self.range_size
+        source, probe = placed.source, min(PROBE, self.range_size)
+        size, step = source.size or 0, self._step(placed, start)
         offset = start + step - probe
         while offset + probe < size and offset - start <= step + RECORD_LIMIT:
             found = reader.last_boundary(
@@ -160,12 +161,15 @@ class Splitter(NamedTuple):
             )
             if found:
                 yield (start := offset + found), None, False
-                probe = min(PROBE, self.range_size)
-                step = min(step, max((size - start) // taper, LEAST_TAPERED))
+                probe, step = min(PROBE, self.range_size), self._step(placed, start)
                 offset = start + step - probe
             else:
                 offset, probe = offset + probe, min(2 * probe, 1 << 20)
         yield size, None, True
+
+    def _step(self, placed: PlacedSource, start: int) -> int:
+        left = (placed.source.size or 0) - start + placed.later
+        return min(self.range_size, max(left // self.taper, LEAST_TAPERED))
 
     def _by_reading(
         self, text: Buffer, blocks: Iterator[bytes], reader: TextReader, start: int

@@ -23,6 +23,10 @@ cdef extern from "_lanes.h" nogil:
     uint64_t sum_products "fm_sum_products" (const uint8_t*, size_t, const uint64_t*)
 
 
+cdef extern from "<string.h>" nogil:
+    void* memmem(const void*, size_t, const void*, size_t)
+
+
 cdef struct Span:
     const uint8_t* start
     const uint8_t* end

@@ -18,6 +18,7 @@ from fastmr._pipeline cimport (
 
 cdef enum:
     NAME = 10  # bytes for each name below
+    LOG_LENGTH = 26
 
 cdef enum Half:
     NO_HALF, MORNING, AFTERNOON
@@ -37,6 +38,9 @@ cdef extern from *:
     const uint64_t YEAR_AND_MONTH "0x2D30302D30303030ULL"  # 0000-00-
     const uint64_t DASHES "0xFF0000FF00000000ULL"
     const uint64_t CLOCK "0x30303A30303A3030ULL"  # 00:00:00
+    const uint64_t LOG_DAY "0x002F0000002F3030ULL"  # 00/___/
+    const uint64_t LOG_SLASHES "0x00FF000000FF0000ULL"
+    const uint64_t LOG_ZONE "0x303030302B203030ULL"  # 00 +0000
     const uint64_t COLONS "0x0000FF0000FF0000ULL"
 
 
@@ -55,6 +59,9 @@ cdef class ToTime(Converter):
     cdef void convert_usual(self, size_t count, uint8_t* is_unusual) noexcept nogil:
         if self.format.size:
             Converter.convert_usual(self, count, is_unusual)
+        elif self.args[0].lengths[0] == LOG_LENGTH and self.args[0].cells[0].text[2] == c'/':
+            log_times(self.args[0], count, self.kept_bits, &self.outs[0].cells[0].integer,
+                      is_unusual)
         else:
             usual_times(self.args[0], count, self.kept_bits, &self.outs[0].cells[0].integer,
                         is_unusual)
@@ -94,6 +101,35 @@ cdef wide usual_times(const Vector* texts, size_t count, int64_t kept_bits, int6
         out[row] = kept_bits & (read_date(digits, &flaws)
                                 | has_clock & read_clock(clocks[row] ^ CLOCK, &clock_flaws))
         starts[row] = flaws | has_clock & clock_flaws
+    flag_nonzero(starts, count, is_unusual)
+
+
+cdef wide log_times(const Vector* texts, size_t count, int64_t kept_bits, int64_t* out,
+                    uint8_t* is_unusual) noexcept nogil:
+    """28/Nov/2017:10:22:22 +0800, as web servers write it."""
+    cdef uint64_t starts[BATCH]
+    cdef uint64_t years[BATCH]
+    cdef uint64_t clocks[BATCH]
+    cdef uint64_t zones[BATCH]
+    cdef uint64_t names[12]
+    cdef uint64_t start, name, month, digits, zone, sign, flaws
+    cdef size_t row, i
+    for i in range(12):
+        names[i] = load32(MONTHS + NAME * i) & 0xFFFFFF
+    for row in range(count):
+        starts[row], years[row] = load(texts.cells[row].text), load(texts.cells[row].text + 7)
+        clocks[row], zones[row] = load(texts.cells[row].text + 12), load(texts.cells[row].text + 18)
+    for row in range(count):
+        start, zone, month = starts[row] ^ LOG_DAY, zones[row] ^ LOG_ZONE, 0
+        name, sign = (start >> 24 | 0x202020) & 0xFFFFFF, byte_of(zone, 3)
+        for i in range(12):
+            month |= mask_if(name == names[i]) & ((i + 1) // 10 | (i + 1) % 10 << 8)
+        digits = (years[row] ^ repeat(c'0')) & 0xFFFFFFFFULL | month << 32 | start << 48
+        flaws = (start & LOG_SLASHES | byte_of(years[row], 4) ^ c':' | byte_of(zone, 2)
+                 | mask_if(sign != 0) & (sign ^ c'+' ^ c'-') | non_digits(zone >> 32)
+                 | texts.lengths[row] ^ <uint64_t>LOG_LENGTH)
+        out[row] = kept_bits & (read_date(digits, &flaws) | read_clock(clocks[row] ^ CLOCK, &flaws))
+        starts[row] = flaws
     flag_nonzero(starts, count, is_unusual)
 
 

@@ -4,16 +4,13 @@ cimport cython
 from libc.stdint cimport int8_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcpy
 
-from fastmr._bits cimport Span, is_digit
+from fastmr._bits cimport Span, is_digit, memmem
 from fastmr._memory cimport Arena, Buffer, allocate
 from fastmr._pipeline cimport (
     Batch, Column, Step, clear_missing, set_missing, set_span, span_at,
 )
 from fastmr._rows cimport MAX_INTEGER, put_integer
 
-
-cdef extern from "string.h" nogil:
-    void* memmem(const void*, size_t, const void*, size_t)
 
 
 @cython.final

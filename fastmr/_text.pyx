@@ -4,16 +4,13 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from fastmr._bits cimport Span, load, load32, low_bytes, repeat, store
+from fastmr._bits cimport Span, load, load32, low_bytes, memmem, repeat, store
 from fastmr._memory cimport Arena, Buffer, allocate
 from fastmr._pipeline cimport (
     Batch, Column, Step, Vector, clear_missing, inherit_missing, set_missing, set_span, span_at,
 )
 from fastmr._scan cimport simd
 
-
-cdef extern from "string.h" nogil:
-    void* memmem(const void*, size_t, const void*, size_t)
 
 
 @cython.final

@@ -106,6 +106,20 @@ def test_dates_need_no_format(cases):
     assert convert(TEXT.date(), [d.format(t) for t, d, _ in cases]) == [t.date() for t in times]
 
 
+@given(st.lists(st.tuples(st.datetimes(), st.integers(0, 60), st.sampled_from("0369-+/: N\0"))))
+def test_a_damaged_log_time_reads_alike_wherever_it_stands(cases):
+    """A batch that starts with a log's time takes a vectorised path."""
+    times = [time.replace(microsecond=0) for time, _, _ in cases]
+    whole = [f"{t:%d/%b}/{t.year:04}:{t:%H:%M:%S} {'+-'[t.day % 2]}0800" for t in times]
+    assert convert(TEXT.time(), whole) == times
+    damaged = [text[:at] + junk + text[at + 1 :] for text, (_, at, junk) in zip(whole, cases)]
+    after_log, after_iso = (
+        convert(TEXT.time(), [first, *damaged])
+        for first in ("01/Jan/2020:00:00:00 +0000", "2020-01-01")
+    )
+    assert after_log == after_iso
+
+
 nearly_iso = st.from_regex(
     r"[0-9]{4}([01][0-9][0-3][0-9]|-[01][0-9]-[0-3][0-9]([ T][0-2][0-9]:[0-6][0-9]:[0-6][0-9])?)",
     fullmatch=True,

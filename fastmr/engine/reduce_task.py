@@ -10,8 +10,8 @@ from fastmr._topk import Best
 from fastmr.engine.outcomes import Outcome, Run
 from fastmr.engine.program import Program
 from fastmr.engine.settings import Settings
-from fastmr.engine.sinks import Sink, add_limit, group_sink, make_aggregator
-from fastmr.engine.sorting import choose_splitters, push_unsorted, range_count, route, to_ranges
+from fastmr.engine.sinks import Sink, add_limit, group_sink, make_aggregator, range_sink
+from fastmr.engine.sorting import Router, choose_splitters, push_unsorted, range_count, route
 from fastmr.engine.store import Channel, Partition, Shuffled, Store
 from fastmr.spec.layout import RowLayout
 from fastmr.spec.nodes import Node, output, walk
@@ -31,19 +31,17 @@ def reduce_task(
     if layout is None:
         return Outcome([route(partitions, splitters, settings.budget, store)])
     assert isinstance(flow, Grouping)
-    channel = Channel(store, len(splitters) + 1)
-    shuffler = channel.shuffler(settings.budget.segment)
+    router = Router(splitters, settings.budget, store)
 
     def finish(program: Program) -> None:
         add_limit(program, layout.key, run.plan.limit, settings)
-        key, value = program.columns([layout.key, layout.value])
-        program.steps += to_ranges(key, value, splitters, shuffler)
+        range_sink(program, layout, router)
 
     merger = Merger(finish, settings, store, flow, [layout.key, layout.value])
     for partition in partitions:
         merger.merge(partition, ensures_group=not flow.keys)
-    shuffler.flush()
-    outcome = Outcome([channel])
+    router.flush()
+    outcome = Outcome([router.channel])
     outcome.counts["groups"] = merger.groups
     return outcome
 

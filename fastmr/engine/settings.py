@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from fastmr.errors import JobError
 from fastmr.io import system
@@ -29,7 +29,7 @@ class RunOptions(TypedDict, total=False):
     memory: int | str | None
     temp_dir: Path | None
     encoding: str
-    on_error: Path
+    on_error: Literal["raise", "skip"] | Path
     progress: bool | ProgressCallback
     client: Any
     storage_options: Mapping[str, Any] | None

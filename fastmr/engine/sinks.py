@@ -17,7 +17,7 @@ from fastmr._topk import Best, Limit
 from fastmr.engine.outcomes import Run
 from fastmr.engine.program import Program, make_step
 from fastmr.engine.settings import MIB, Settings
-from fastmr.engine.sorting import to_ranges
+from fastmr.engine.sorting import Router
 from fastmr.engine.store import Channel, Store
 from fastmr.spec.folds import Fold
 from fastmr.spec.layout import RowLayout
@@ -63,7 +63,7 @@ def make_sinks(run: Run, program: Program, store: Store, shared: Shared | None) 
         rank = flow.layout.key if sorts else Codec.of([ORDINAL]).encode([ORDINAL], is_key=True)
         add_limit(program, rank, plan.limit, settings)
     if run.splitters is not None:
-        return [range_sink(program, flow.layout, run.splitters, settings, store)]
+        return [range_sink(program, flow.layout, Router(run.splitters, settings.budget, store))]
     return [row_sink(program, flow.layout.key, flow.layout.value, sorts, settings, store)]
 
 
@@ -78,18 +78,9 @@ def row_sink(
     return Sink(channel, shuffler.flush, keeps_order=not sorts)
 
 
-def range_sink(
-    program: Program,
-    layout: RowLayout,
-    splitters: Sequence[bytes],
-    settings: Settings,
-    store: Store,
-) -> Sink:
-    channel = Channel(store, len(splitters) + 1)
-    shuffler = channel.shuffler(settings.budget.segment)
-    key, value = program.columns([layout.key, layout.value])
-    program.steps += to_ranges(key, value, splitters, shuffler)
-    return Sink(channel, shuffler.flush)
+def range_sink(program: Program, layout: RowLayout, router: Router) -> Sink:
+    program.steps += router.steps(*program.columns([layout.key, layout.value]))
+    return Sink(router.channel, router.flush)
 
 
 def add_limit(program: Program, key: Node, limit: int | None, settings: Settings) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fastmr._memory import Buffer
 from fastmr._pipeline import Column, Step
 from fastmr._ranges import RangeOf, Sample
-from fastmr._shuffle import Shuffle, Shuffler
+from fastmr._shuffle import Shuffle
 from fastmr._sort import RowReader
 from fastmr.engine.settings import Budget
 from fastmr.engine.store import Channel, Partition, Shuffled, Store
@@ -33,21 +33,30 @@ def choose_splitters(sample: Partition, ranges: int, budget: Budget, store: Stor
     return keys.splitters(ranges)
 
 
-def to_ranges(key: Column, value: Column, splitters: Sequence[bytes], out: Shuffler) -> list[Step]:
-    bucket = RangeOf(key, INTEGER, splitters)
-    return [bucket, Shuffle(key, value, bucket.outputs[0], out)]
+class Router:
+    """A shuffle into the ranges between `splitters`. Several pipelines may end in it, in turn."""
+
+    def __init__(self, splitters: Sequence[bytes], budget: Budget, store: Store) -> None:
+        self._splitters, self.channel = splitters, Channel(store, len(splitters) + 1)
+        self._shuffler = self.channel.shuffler(budget.segment)
+
+    def steps(self, key: Column, value: Column) -> list[Step]:
+        bucket = RangeOf(key, INTEGER, self._splitters)
+        return [bucket, Shuffle(key, value, bucket.outputs[0], self._shuffler)]
+
+    def flush(self) -> None:
+        self._shuffler.flush()
 
 
 def route(
     partitions: Iterable[Partition], splitters: Sequence[bytes], budget: Budget, store: Store
 ) -> Channel:
-    """Move rows from any buckets to the ranges between `splitters`."""
-    reader, channel = RowReader(BYTES), Channel(store, len(splitters) + 1)
-    shuffler = channel.shuffler(budget.segment)
-    reader.connect(to_ranges(reader.outputs[0], reader.outputs[1], splitters, shuffler))
+    """Move rows from any buckets to their ranges."""
+    reader, router = RowReader(BYTES), Router(splitters, budget, store)
+    reader.connect(router.steps(*reader.outputs))
     push_unsorted(reader, partitions, budget, store)
-    shuffler.flush()
-    return channel
+    router.flush()
+    return router.channel
 
 
 def push_unsorted(

@@ -12,6 +12,7 @@ import numpy as np
 from fastmr import _system
 from fastmr._memory import Buffer
 from fastmr._shuffle import Shuffler, gather
+from fastmr.io import system
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -80,9 +81,7 @@ class Store:
             self.check()
             try:
                 file = self.file()
-                start, done = os.fstat(file).st_size, 0
-                while done < len(view):
-                    done += os.pwrite(file, view[done:], start + done)
+                start = system.append(file, view)
             except OSError as error:
                 raise self._spill_error(error) from None
         return file, start

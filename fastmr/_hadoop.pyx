@@ -12,7 +12,6 @@ from fastmr._pipeline cimport (
 from fastmr._rows cimport MAX_INTEGER, put_integer
 
 
-
 @cython.final
 cdef class HashPartition(Step):
     """The part that Hadoop gives to texts that are joined by `separator`."""

@@ -12,7 +12,6 @@ from fastmr._pipeline cimport (
 from fastmr._scan cimport simd
 
 
-
 @cython.final
 cdef class CheckUtf8(Step):
     """Rejects the rows whose text is not UTF-8."""

@@ -63,7 +63,7 @@ static inline int64_t fm_thread_nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-/* Backs a fresh block, and times that. While one kind is slow, the other is tried now and then. */
+/* Backs a fresh block, and times that. Unless huge pages are quick, both kinds get a turn. */
 static inline void fm_populate(void *block, size_t size) {
     enum { SLOW = 250 };
     static _Atomic int64_t turn;
@@ -73,7 +73,7 @@ static inline void fm_populate(void *block, size_t size) {
     if (size < FM_MAPPED) return;
     for (; size >= FM_HUGE_PAGE; page += FM_HUGE_PAGE, size -= FM_HUGE_PAGE) {
         int is_huge = costs[1] <= costs[0];
-        is_huge ^= costs[is_huge] > SLOW && ++turn % 64 == 0;
+        is_huge ^= (!is_huge || costs[1] > SLOW) && ++turn % 64 == 0;
         if (is_huge != chosen) fm_choose_pages(page, size, chosen = is_huge);
         int64_t start = fm_thread_nanoseconds();
         fm_back(page, FM_HUGE_PAGE);

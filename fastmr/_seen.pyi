@@ -1,5 +1,5 @@
-from typing import final
+from typing import Self, final
 
 @final
 class Seen:
-    def __init__(self, size: int) -> None: ...
+    def __new__(cls, size: int) -> Self: ...

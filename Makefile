@@ -69,7 +69,9 @@ $(VENV)/has-%: pyproject.toml $(VENV)/made
 # Compiling in place first leaves pip nothing to compile, and keeps later builds incremental.
 $(VENV)/built: $(KERNELS) setup.py $(VENV)/has-build
 	mkdir -p build
+	@echo "Compiling the kernels takes about a minute."
 	$(BIN)/python setup.py -q build_ext --inplace > build/log 2>&1 || (cat build/log; false)
 	$(BIN)/python -m compileall -q fastmr
-	FASTMR_PREBUILT=1 $(BIN)/pip install -q --no-build-isolation -e .
+	FASTMR_PREBUILT=1 $(BIN)/pip install -q --no-build-isolation -e . >> build/log 2>&1 \
+		|| (cat build/log; false)
 	touch $@

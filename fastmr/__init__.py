@@ -5,6 +5,14 @@ from typing import TYPE_CHECKING
 # From deep in a chain of imports, numpy's takes 20 ms more, as the frame stack grows and shrinks.
 import numpy as _numpy  # noqa: F401
 
+try:
+    import fastmr._pages as _kernel  # noqa: F401
+except ModuleNotFoundError:
+    raise ImportError(
+        f"{__path__[0]} holds fastmr's source, with no kernels built: start Python in another "
+        "folder to use an installed fastmr, or build this one with `make demo`"
+    ) from None
+
 from fastmr import api, jobs
 from fastmr.api import *  # noqa: F403
 from fastmr.jobs import *  # noqa: F403

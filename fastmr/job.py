@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import FrozenInstanceError
+from dataclasses import dataclass
 from typing import IO, Any, NoReturn, TypeAlias, Unpack
 
 from fastmr.engine.driver import execute
@@ -19,6 +19,7 @@ Source: TypeAlias = Path | IO[Any] | Iterable[Any] | Result
 Output: TypeAlias = Path | IO[Any] | None
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Job(Description):
     """A frozen description of a MapReduce job. Mistakes in it raise `JobError` at once.
 
@@ -37,10 +38,6 @@ class Job(Description):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_job(self)
-
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        """A frozen dataclass would let its subclass take new names, such as misspelt ones."""
-        raise FrozenInstanceError(f"cannot assign to {name!r}: a job cannot be changed")
 
     def run(self, source: Source, output: Output = None, **options: Unpack[RunOptions]) -> Result:
         """Run on paths, globs, URLs, an open file, an iterator of lines, or another `Result`.

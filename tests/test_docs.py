@@ -42,7 +42,6 @@ def test_sessions_print_what_they_show(page):
 
 @pages_with("sh")
 def test_command_lines(page):
-    Path("examples").symlink_to(ROOT / "examples")  # a README starts in the clone's root
     commands = re.findall(r"(?m)^fastmr (.*)", "".join(blocks(page, "sh")))
     for command in commands:
         line = f"set -o pipefail; {sys.executable} -m fastmr {command}"

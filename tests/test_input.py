@@ -360,3 +360,20 @@ def test_progress_reaches_the_total_in_the_callers_thread(file):
     mr.word_count(source, progress=note, workers=2, split_size=2000)
     size = source.stat().st_size
     assert len(calls) > 5 and calls[-1] == (size, size, threading.current_thread())
+
+
+def test_a_title_as_wide_as_the_header_is_not_taken_for_it(file):
+    source = file(b"Details,,Values\nvisitor,page,hits\nann,x,2\n")
+    with pytest.raises(mr.JobError, match=r"either of two rows.*skip_rows="):
+        mr.access_count(source, format=mr.csv(header=True))
+    assert list(mr.access_count(source, format=mr.csv(header=True, skip_rows=1))) == [("ann", 1)]
+    assert list(mr.access_count(source, column="visitor")) == [("ann", 1)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "hint"),
+    [("20171128.0", "as a float"), ("43067", "serial number"), ("2017", "skip_rows=")],
+)
+def test_a_number_where_a_date_should_be_is_explained(cell, hint, file):
+    with pytest.raises(mr.RecordError, match=hint):
+        mr.date_count(file(f"1,20171127\n2,{cell}\n".encode()), column=1)

@@ -104,7 +104,7 @@ class Settings(NamedTuple):
 def check_options(options: RunOptions) -> None:
     for name in options.keys() - RunOptions.__annotations__.keys():
         known = ", ".join(RunOptions.__annotations__)
-        raise JobError(f"there is no option {name!r}; the run options are output, {known}")
+        raise JobError(f"there is no option {name!r}; beside a job's own, there are {known}")
     for name in ("workers", "partitions", "split_size"):
         value = options.get(name)
         if value is not None and not (type(value) is int and 0 < value < 2**31):

@@ -135,7 +135,13 @@ class Sniffer:
                 f"{printable(head.name)}: the job converts no field, so types cannot tell whether "
                 "the first row is a header: say so with csv(header=True) or csv(header=False)"
             )
-        return headers.by_position(rows)
+        heading = headers.by_position(rows)
+        if self._needs.fields and headers.may_be_header(rows, heading):
+            raise JobError(
+                f"{printable(head.name)}: either of two rows may be the header: give the column "
+                "by name, or pass over a title with skip_rows="
+            )
+        return heading
 
     def _last_resort(self, head: Head, rows: Rows) -> Heading:
         """No row is data. If the job has the wrong column, a bad record will say so."""

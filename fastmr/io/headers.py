@@ -89,6 +89,17 @@ def by_position(rows: Rows) -> Heading:
     return Heading(1 if len(rows[first]) == 2 and _has_values(rows[first]) else first + 1)
 
 
+def may_be_header(rows: Rows, heading: Heading) -> bool:
+    """Whether the row after a header is all labels, above a column of nothing but values."""
+    header, *rest = rows[heading.rows - 1 :]
+    if len(rest) < (6 if all(header) else 2):
+        return False
+    labels, *data = rest
+    if not all(labels) or _has_values(labels) or any(map(is_missing_marker, labels)):
+        return False
+    return any(all(_has_values(row[i : i + 1]) for row in data) for i in range(len(labels)))
+
+
 def usual_width(rows: Rows) -> tuple[int, int]:
     """The commonest width, and how many rows have it."""
     widths = list(map(len, rows)) or [0]

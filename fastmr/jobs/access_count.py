@@ -19,6 +19,7 @@ def access_count(
     """Rank visitors by their number of lines, or by the sum of the column `weight`.
 
     Fields are split at blanks, unless a column has a name or the files are `.csv` or `.tsv`.
+    The run options, such as `memory` and `encoding`, are those of `Job.run`.
     """
     if format is None:
         source = mr.inputs(source, options.get("storage_options"))

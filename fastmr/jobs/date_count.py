@@ -12,7 +12,10 @@ def date_count(
     format: mr.Format | None = None,
     **options: Unpack[mr.RunOptions],
 ) -> mr.Result:
-    """Count a CSV's rows by the date in `column`, in order of date."""
+    """Count a CSV's rows by the date in `column`, in order of date.
+
+    The run options, such as `memory` and `encoding`, are those of `Job.run`.
+    """
     return mr.Job(
         format=format or mr.csv(),
         key={"date": mr.field(column).date(date_format)},

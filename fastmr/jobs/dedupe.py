@@ -10,7 +10,10 @@ def dedupe(
     keep_order: bool = False,
     **options: Unpack[mr.RunOptions],
 ) -> mr.Result:
-    """Keep one of each line: sorted, or with `keep_order` in order of first appearance."""
+    """Keep one of each line: sorted, or with `keep_order` in order of first appearance.
+
+    The run options, such as `memory` and `encoding`, are those of `Job.run`.
+    """
     return mr.Job(
         key={"line": mr.record(raw=True)},
         order_by=mr.first_seen() if keep_order else None,

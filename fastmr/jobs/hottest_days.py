@@ -21,6 +21,7 @@ def hottest_days(
     """Find each month's `k` hottest days, each with its hottest reading; the earlier wins a tie.
 
     With `distinct_days=False`, rank the readings instead.
+    The run options, such as `memory` and `encoding`, are those of `Job.run`.
     """
     time = mr.field(time_column).time(date_format)
     temperature = mr.field(temperature_column).number(unit, decimal, thousands)

@@ -15,6 +15,7 @@ def word_count(
     """Count each word, in order of word; or only the `top` most used, most used first.
 
     Words end at white space and at each character of `delimiters`.
+    The run options, such as `memory` and `encoding`, are those of `Job.run`.
     """
     return mr.Job(
         format=mr.words(delimiters),

@@ -21,7 +21,8 @@ class Problem(Enum):
     TEXT_AFTER_QUOTE = "text follows a closing quote; if quotes are text here, use quote=None"
     TOO_FEW_FIELDS = "the row lacks a field that the job reads ({}); check the column and sep="
     TOO_MANY_FIELDS = (
-        "the row has more fields than the table; is a separator unquoted, or sep= wrong?"
+        "the row has more fields than the table; is a separator unquoted, or sep= wrong? "
+        "A title that was taken for the first row needs skip_rows="
     )
     NOT_A_LOG_LINE = "the line is cut short, or is not in the common or combined log format"
 
@@ -46,7 +47,8 @@ def explain(
 def _explain_value(node: Node, value: bytes) -> str:
     text, shown = value.decode(errors="replace").strip(), _shown(value) + _place(node)
     if node.op in CONVERSIONS and text.isalpha():
-        return f"{shown} is not {node.kind.noun}; if the row is a heading, pass skip_rows="
+        advice = "a heading needs skip_rows=, and a footer on_error="
+        return f"{shown} is not {node.kind.noun}; {advice}"
     match node.op:
         case "utf8":
             return f"{shown} {NOT_UTF8}"
@@ -78,11 +80,11 @@ def column_name(field: int | str) -> str:
 
 
 def _number_hint(node: Node, text: str) -> str:
-    if re.fullmatch(r"[-+]?\d+", text):
+    if re.fullmatch(r"[-+]?[0-9]+", text):
         return " of 64 bits; leave it as text, or use .number()"
     if node.op == "integer" and re.fullmatch(r"[-+]?\d*\.\d+", text):
         return "; if its point groups digits pass thousands= (in a job of your own, use .number())"
-    if re.fullmatch(r"[-+]?\d+([,.'_\s]\d+)+\D*", text):
+    if re.fullmatch(r"[-+]?\d+([,.'_\s]\d+)+[^\d-]*", text):
         return "; if its mark groups digits pass thousands=, and if it is the point pass decimal="
     if node.op == "number" and re.match(r"[-+]?[\d.]+\s*\D+$", text):
         unit = node.params[0]
@@ -98,6 +100,12 @@ def _date_hint(format: str | None, text: str) -> str:
             " that can be read without a format, which says whether day or month comes first: "
             "pass date_format='%d/%m/%Y' or the like (in a job of your own, give it to .date())"
         )
+    if re.fullmatch(r"\d{8}\.0+", text):
+        return "; it was written as a float, which date_format='%Y%m%d.0' reads"
+    if re.fullmatch(r"\d{5}(\.\d+)?", text):
+        return "; if it is a spreadsheet's serial number, export the column as dates"
+    if re.fullmatch(r"\d{4}", text):
+        return "; a bare year needs date_format='%Y', and a title skip_rows="
     return " of the calendar" if re.match(r"\d{4}", text) else "; other spellings need date_format="
 
 

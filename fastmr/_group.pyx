@@ -25,7 +25,7 @@ cdef enum:
     CACHED_BYTES = 1 << 20  # a table up to this size is kept sparse, and always worth having
     TRIAL = 1 << 16  # rows over which a full table's use is judged
     SIFTING_TRIAL = 1 << 19
-    WORTH_SIFTING = 2048  # rows for each repeat: so early, even many repeats show as few
+    WORTH_SIFTING = 2048  # rows for each repeat; far repeats are rare at first, and grow common
 
 
 @cython.final
@@ -42,8 +42,9 @@ cdef class Group(Step):
     cdef size_t state_size, budget
     cdef Shuffler overflow
     cdef readonly bint has_overflowed
-    cdef Buffer loose, incoming  # states outside the table
-    cdef Column drained, packed
+    cdef Buffer loose, incoming, outgoing  # states outside the table
+    cdef Column drained, packed  # the keys and the states of groups that are leaving
+    cdef Column lone_key
     cdef bint merges, is_full
     cdef uint64_t rows_seen, rows_held  # in all, and in the table
     cdef uint64_t trial_rows, trial_hits
@@ -66,12 +67,12 @@ cdef class Group(Step):
         self.aggregators, self.fed = Refs(aggregators), Refs(fed)
         self.with_blobs = Refs([a for a in aggregators if (<Aggregator>a).has_blob])
         self.overflow, self.budget, self.seen = overflow, budget, seen
-        self.loose, self.incoming = Buffer(), Buffer()
-        self.drained, self.packed = Column(key.type), Column(key.type)
+        self.loose, self.incoming, self.outgoing = Buffer(), Buffer(), Buffer()
+        self.drained, self.packed, self.lone_key = [Column(key.type) for _ in range(3)]
 
     def flush(self):
         """Send every group to the shuffle."""
-        self.seen = None
+        self.seen = None  # no row will follow, so indexing these would be wasted
         with nogil:
             self.drain()
         self.overflow.flush()
@@ -192,9 +193,9 @@ cdef class Group(Step):
             return self.overflow.add(keys, values, buckets, count)
         for row in range(count):  # one at a time, as a blob may be large
             self.pack_state(self.table.states[row])
-            set_text(values, 0, self.incoming.data, self.incoming.size)
-            set_value(&self.drained.vector, 0, value_at(keys, row))
-            self.overflow.add(&self.drained.vector, values, buckets + row, 1)
+            set_text(values, 0, self.outgoing.data, self.outgoing.size)
+            set_value(&self.lone_key.vector, 0, value_at(keys, row))
+            self.overflow.add(&self.lone_key.vector, values, buckets + row, 1)
         return 0
 
     cdef int sift(self, const Vector* keys, size_t* count) except -1 nogil:
@@ -219,13 +220,13 @@ cdef class Group(Step):
         """Copy a state without its pointers, and then the blobs that they point to."""
         cdef const Blob* blob
         cdef size_t i, offset
-        self.incoming.size = 0
-        self.incoming.append(state, self.state_size)
+        self.outgoing.size = 0
+        self.outgoing.append(state, self.state_size)
         for i in range(self.with_blobs.count):
             offset = (<Aggregator>self.with_blobs.items[i]).offset
             blob = <Blob*>(state + offset)
-            memset(self.incoming.data + offset, 0, sizeof(blob.data))
-            self.incoming.append(blob.data, blob.size)
+            memset(self.outgoing.data + offset, 0, sizeof(blob.data))
+            self.outgoing.append(blob.data, blob.size)
         return 0
 
     cdef int unpack_states(self, size_t count) except -1 nogil:

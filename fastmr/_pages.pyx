@@ -4,6 +4,8 @@ cimport cython
 from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
+import os
+
 
 cdef extern from "_platform.h" nogil:
     const size_t FM_MAPPED
@@ -26,7 +28,7 @@ cdef struct Spare:  # lies at the start of a block of whole huge pages
 
 cdef Spare* spares = NULL
 cdef int recyclers = 0
-cdef char is_busy = False  # nobody waits for it, so a fork cannot leave a child stuck
+cdef char is_busy = False  # a thread that finds it set goes to the system instead
 
 
 @cython.final
@@ -39,8 +41,18 @@ cdef class Recycling:
 
     def __exit__(self, *error):
         global recyclers
-        recyclers -= 1
+        recyclers = max(recyclers - 1, 0)
         free_spares()
+
+
+def _after_fork():
+    """The runs that were going on have no threads in a child, and would never end."""
+    global recyclers, is_busy
+    recyclers = is_busy = 0
+    free_spares()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def free_spares():
@@ -54,7 +66,7 @@ cdef uint8_t* take(size_t size, bint fills) except NULL nogil:
     if block:
         return <uint8_t*>memset(block, 0, size)
     if size >= HUGE_PAGE:
-        free_at_least(size)  # so that spares never raise the peak
+        free_at_least(size)  # in exchange, so that they do not pile up
     block = fm_allocate(size)
     if block == NULL:
         with gil:

@@ -165,7 +165,7 @@ cdef class Deal(Step):
 
 cdef size_t gather_some(const Extent* extents, size_t count, size_t enough,
                         Buffer out) except 0 nogil:
-    """Fill `out` from some extents until it holds `enough`, and return how many that took."""
+    """Fill `out` from one or more extents until it holds `enough`, and count those taken."""
     cdef size_t taken = 0
     out.size = 0
     while taken < count and (out.size < enough or not taken):

@@ -11,9 +11,12 @@ from fastmr._rows cimport HEADER, key_length, row_size, show_row, show_rows
 from fastmr._shuffle cimport Extent, gather_some
 
 cdef enum:
-    CACHED = 7  # key bytes in a prefix; the next three bits say how many of them the key has
-    FEW = 32  # items that the last five bits can number
-    GOES_ON = CACHED * FEW  # the last byte of a prefix that the key may outlast
+    # A prefix is 56 bits of the key, 3 for how many bytes those are, and 5 that are left free to
+    # number a few items.
+    CACHED = 7
+    FREE_BITS = 5
+    FEW = 1 << FREE_BITS
+    GOES_ON = CACHED << FREE_BITS  # the last byte of a prefix that the key may outlast
     MOST_BITS = 11  # in a digit
     GATHERED = 1 << 16  # bytes
 
@@ -51,7 +54,7 @@ cdef size_t load_prefixes(Item* items, size_t count, size_t depth) noexcept nogi
     depth += shared
     for i in range(count):
         left = min(key_length(items[i].row) - depth, CACHED)
-        items[i].prefix = key_prefix(items[i].row + HEADER + depth, left) | left * FEW
+        items[i].prefix = key_prefix(items[i].row + HEADER + depth, left) | left << FREE_BITS
     return depth
 
 

@@ -67,7 +67,8 @@ cdef class Table:
         """Point `states` at the hashed rows' states.
 
         New keys are added, for which there must be room, or else counted and listed in `absent`.
-        Then so is a key that lies far from its first slot.
+        A key that is held, but far from its first slot, may be listed too: a caller that takes no
+        new keys passes such rows on, to be merged with the table's later.
         """
         cdef uint8_t is_miss[BATCH]
         cdef size_t i

@@ -294,6 +294,35 @@ def test_workers_start_with_standard_input_closed_and_after_a_fork(large):
     assert run_script(code, large) == "0\n"
 
 
+@pytest.mark.whole_process
+def test_a_mapper_may_print_where_the_standard_streams_are_closed(large, tmp_path):
+    code = """
+        import sys
+        import fastmr as mr
+
+        def mapper(line):
+            print("x" * 20 * line.endswith("7"), end="")
+            yield sys.flags.optimize, 1
+
+        mr.Job(map=mapper, reduce=mr.sum()).run(sys.argv[1], sys.argv[2], workers=2)
+        """
+    python, *arguments = script(code, large, tmp_path / "out.tsv")
+    subprocess.run(["sh", "-c", '"$@" <&- >&- 2>&-', "sh", python, "-O", *arguments], check=True)
+    assert (tmp_path / "out.tsv").read_text() == f"1\t{len(large.read_bytes().splitlines())}\n"
+
+
+@pytest.mark.whole_process
+def test_a_worker_that_dies_is_missed_though_its_fork_lives(large):
+    def mapper(line):
+        if not os.fork():
+            signal.pause()
+        os._exit(3)
+
+    with pytest.raises(mr.WorkerError, match="status 3"):
+        mr.Job(map=mapper).run(large, workers=2)
+
+
+@pytest.mark.whole_process
 def test_a_mapper_can_use_a_manager_and_shared_memory(large):
     code = """
         import multiprocessing, sys

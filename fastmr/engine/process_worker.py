@@ -10,6 +10,7 @@ import faulthandler
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -41,9 +42,10 @@ class Worker:
         """The run is passed by its place, so that nobody waits here for the child to read it."""
         setup = _Setup(run, files, own_file)
         _flush_output()
-        self._connection, theirs = Pipe()
+        self._connection, theirs = map(_duplicated, Pipe())
         with theirs:
-            command = [sys.executable, "-c", _MAIN, str(theirs.fileno()), *_import_path()]
+            flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+            command = [sys.executable, *flags, "-c", _MAIN, str(theirs.fileno()), *_import_path()]
             self._process = system.start_group(command, [theirs.fileno(), *setup.files])
         with suppress(OSError):  # if it has died already, the first call says how
             self._connection.send(setup)
@@ -99,6 +101,11 @@ class _Setup:
             os.set_inheritable(file, False)
 
 
+def _duplicated(end: Connection) -> Connection:
+    with end:
+        return Connection(system.duplicate(end.fileno()))
+
+
 def _import_path() -> list[str]:
     """The empty entry is the current folder, which may have changed since an import from it."""
     path = [entry for entry in sys.path if isinstance(entry, str)]
@@ -119,7 +126,10 @@ def serve(channel: int) -> None:
         setup: _Setup = connection.recv()
         setup.adopt()
         threading.Thread(target=_die_with, args=[setup.parent], daemon=True).start()
-        faulthandler.enable()
+        # A fork of the user's that held it open would hide this process's death.
+        os.register_at_fork(after_in_child=connection.close)
+        if sys.stderr:
+            faulthandler.enable()
         load_run = cache(partial(_load, setup.run))  # within a call, so that a failure has a reply
         while request := connection.recv_bytes():
             connection.send_bytes(reply_of(partial(_work, request, load_run, setup.own_file)))

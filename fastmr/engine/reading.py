@@ -94,15 +94,18 @@ class FileReading:
 
     def map(self, runner: Threads, on_done: OnDone, may_guess: bool = True) -> list[Outcome]:
         """If a split's end was guessed and lies inside quotes, all is read again, exactly."""
-        task = partial(map_task, Shared(self._size, self.run.settings))
-        lanes = self._lanes(self._splitter(runner.width, may_guess))
-        outcomes = runner.map(task, self.run, lanes, self._size, on_done)
+        outcomes = self._attempt(runner, on_done, may_guess)
         failure = first_of(outcome.failure for outcome in outcomes)
         if failure and failure.is_misaligned:
             for channels in zip(*(outcome.channels for outcome in outcomes)):
                 runner.release(runner.shuffled(channels))
             return self.map(runner, on_done, may_guess=False)
         return outcomes
+
+    def _attempt(self, runner: Threads, on_done: OnDone, may_guess: bool) -> list[Outcome]:
+        task = partial(map_task, Shared(self._size, self.run.settings))
+        lanes = self._lanes(self._splitter(runner.width, may_guess))
+        return runner.map(task, self.run, lanes, self._size, on_done)
 
     def _lanes(self, splitter: Splitter) -> Iterator[Lane[Split]]:
         plan, is_parquet = self.run.plan, splitter.format.name == "parquet"

@@ -41,10 +41,11 @@ class Shared:
         self._seen: dict[Node, Seen] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
+        """Elsewhere it is None, as a task that may run twice cannot rely on another's rows."""
         return type(None), ()
 
     def seen(self, key: Node, ways: int) -> Seen:
-        return self._seen.setdefault(key, Seen(self._size // ways))
+        return self._seen.get(key) or self._seen.setdefault(key, Seen(self._size // ways))
 
 
 def make_sinks(run: Run, program: Program, store: Store, shared: Shared | None) -> list[Sink]:

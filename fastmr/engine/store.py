@@ -72,7 +72,7 @@ class Store:
             import tempfile
 
             with tempfile.TemporaryFile(dir=self._temp_dir, buffering=0) as file:
-                self._file = os.dup(file.fileno())
+                self._file = system.duplicate(file.fileno())
         return self._file
 
     def spill(self, data: Buffer) -> tuple[int, int]:

@@ -73,6 +73,11 @@ def try_lock(descriptor: int) -> bool:
     return True
 
 
+def duplicate(descriptor: int) -> int:
+    """A copy that a child cannot take for a standard stream, even where those are closed."""
+    return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3)
+
+
 def append(descriptor: int, data: memoryview) -> int:
     """Write at a file's end, and return where. Its offset, which others share, stays as it is."""
     start, done = os.fstat(descriptor).st_size, 0
@@ -97,8 +102,7 @@ def start_group(command: Sequence[str], files: Sequence[int]) -> Popen[bytes]:
     """
     import subprocess
 
-    stdin = None if 0 in files else subprocess.DEVNULL  # a file has its number if ours was closed
-    return subprocess.Popen(command, stdin=stdin, pass_fds=files, process_group=0)
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=files, process_group=0)
 
 
 def kill_group(leader: int) -> None:

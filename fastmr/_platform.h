@@ -141,6 +141,14 @@ static inline void fm_discard(int file, int64_t offset, int64_t size) {
 #endif
 }
 
+static inline void fm_discard_memory(uintptr_t address, size_t size) {
+#ifdef __linux__
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    uintptr_t start = (address + page - 1) & -page, end = (address + size) & -page;
+    if (start < end) madvise((void *)start, end - start, MADV_DONTNEED);
+#endif
+}
+
 static inline void fm_widen_pipe(int pipe) {
 #ifdef __linux__
     fcntl(pipe, F_SETPIPE_SZ, 1 << 20);

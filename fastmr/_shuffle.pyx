@@ -15,6 +15,11 @@ from fastmr._pipeline cimport Batch, Cell, Column, Step, Vector
 from fastmr._rows cimport HEADER, put_header, row_size
 from fastmr._table cimport home
 
+
+cdef extern from "_platform.h" nogil:
+    void fm_discard_memory(size_t, size_t)
+
+
 cdef enum:
     AHEAD = 64  # rows
     PREFETCHED = 2048  # bytes of an extent
@@ -202,3 +207,14 @@ def gather(extents, Buffer out):
         scratch(out, total)
         if total:
             gather_some(extent, count, total, out)
+
+
+def discard(extents):
+    """Give back the whole pages of the extents that are in memory. They then read as zeros."""
+    cdef View view = View(extents)
+    cdef const Extent* extent = <Extent*>view.data
+    cdef size_t i
+    with nogil:
+        for i in range(view.size // sizeof(Extent)):
+            if extent[i].file < 0:
+                fm_discard_memory(extent[i].start, extent[i].size)

@@ -109,6 +109,28 @@ def test_the_process_stays_near_its_budget(call, tmp_path):
 
 @on_linux
 @pytest.mark.whole_process
+def test_a_sort_does_not_hold_its_rows_twice(tmp_path):
+    printed = run_script(
+        f"""
+        import sys
+        import fastmr as mr
+
+        with open(sys.argv[1], "w") as file:
+            file.writelines(f"{{n * 7919 % 400_009:0999}}\\n" for n in range(400_009))
+        before = {PEAK}
+        result = mr.Job(order_by="line").run(sys.argv[1], workers=2, memory="2GB")
+        is_sorted = all(int(line) == n for n, [line] in enumerate(result))
+        print(is_sorted, len(result), ({PEAK}) - before)
+        """,
+        tmp_path / "in",
+    )
+    is_sorted, rows, megabytes = printed.split()
+    assert (is_sorted, rows) == ("True", "400009") and int(megabytes) < 650
+    (tmp_path / "in").unlink()
+
+
+@on_linux
+@pytest.mark.whole_process
 def test_tiny_files_between_large_ones_hold_no_large_buffers(file, tmp_path):
     for n in range(200):
         file("line\n" * (1 if n % 2 else 80_000), f"{n:03}")

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
-from fastmr.engine.outcomes import Outcome, Run
+from fastmr.engine.outcomes import Outcome, Run, Task
 from fastmr.engine.reading import TableReading
 from fastmr.engine.reduce_task import distinct_task, reduce_task, sample_task
 from fastmr.engine.sorting import SAMPLES_PER_RANGE, range_count
-from fastmr.engine.store import IN_MEMORY, Channel, Partition, Shuffled
+from fastmr.engine.store import IN_MEMORY, Channel, Draining, Partition, Shuffled, Store
 from fastmr.engine.table import Shape, Table
 from fastmr.engine.threads import Threads
 from fastmr.spec.layout import RowLayout, ValueClasses, View
@@ -65,8 +65,11 @@ class Phases:
     def routed(
         self, rows: Shuffled, layout: RowLayout | None, splitters: list[bytes]
     ) -> list[Outcome]:
-        task = partial(reduce_task, layout, splitters)
-        outcomes = self._runner.over(task, self._run, self._partitions(rows))
+        task: Task = partial(reduce_task, layout, splitters)
+        partitions = self._partitions(rows)
+        if not self._runner.is_remote:
+            task = partial(_draining, Draining(partitions), task)
+        outcomes = self._runner.over(task, self._run, partitions)
         self._runner.release(rows)
         return outcomes
 
@@ -128,3 +131,9 @@ class Phases:
 def _classes(outcomes: Sequence[Outcome]) -> tuple[ValueClasses, ValueClasses]:
     keys, values = (set().union(*(o.classes[side] for o in outcomes)) for side in (0, 1))
     return keys, values
+
+
+def _draining(
+    rows: Draining, task: Task, run: Run, partitions: Iterable[Partition], store: Store
+) -> Outcome:
+    return task(run, rows.feed(partitions), store)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import deque
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from fastmr import _system
 from fastmr._memory import Buffer
-from fastmr._shuffle import Shuffler, gather
+from fastmr._shuffle import Shuffler, discard, gather
 from fastmr.io import system
 
 if TYPE_CHECKING:
@@ -261,6 +262,39 @@ class Partition(NamedTuple):
             place = store.spill(rows) if store else (IN_MEMORY, 0)
             pieces.append((*place, size, None if store else rows.array(np.uint8)))
         return self.over(pieces)
+
+
+class Draining:
+    """Frees a shuffle's memory while tasks read it for the last time, so theirs can take its place.
+
+    `partitions` are all of its buckets, in order.
+    """
+
+    STEP = 32 << 20  # bytes that are freed at a time
+
+    def __init__(self, partitions: Sequence[Partition]) -> None:
+        self._waiting, self._lock = deque(partitions), threading.Lock()
+        self._read: set[int] = set()  # the first buckets of partitions
+        self._freed = 0  # buckets
+
+    def feed(self, partitions: Iterable[Partition]) -> Iterator[Partition]:
+        """One task's partitions. It has done with each when it asks for the next."""
+        for partition in partitions:
+            yield partition
+            if dead := self._take_dead(partition):
+                discard(dead.source.extents(dead))
+
+    def _take_dead(self, partition: Partition) -> Partition | None:
+        with self._lock:
+            self._read.add(partition.low)
+            while self._waiting and self._waiting[0].low in self._read:
+                self._waiting.popleft()
+            end = self._waiting[0].low if self._waiting else self._freed
+            dead = partition.source.partition(self._freed, end)
+            if dead.size < self.STEP:
+                return None
+            self._freed = end
+            return dead
 
 
 def _address(data: NDArray[np.uint8] | None) -> int:

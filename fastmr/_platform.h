@@ -29,9 +29,10 @@
 #endif
 
 /* Huge pages are ten times cheaper than small ones, until the kernel has to compact memory for
- * them, or a hypervisor has taken the free ones back: then they are five times dearer. So each
- * kind is timed, and the cheaper is used. These are nanoseconds a kilobyte, for small and huge. */
-static _Atomic int64_t fm_page_costs[2] = {500, 0};
+ * them, or a hypervisor has taken the free ones back: then they are five times dearer. So they
+ * are timed, and after a few slow ones in a row they are only tried now and then. */
+enum { FM_SLOW_NANOSECONDS = 2000000, FM_PATIENCE = 4, FM_RETRY = 32 };
+static _Atomic int64_t fm_slow_in_a_row;
 
 static inline void fm_choose_pages(void *block, size_t size, int is_huge) {
 #ifdef MADV_HUGEPAGE
@@ -44,7 +45,7 @@ static inline void *fm_allocate(size_t size) {
     if (size < FM_MAPPED) return calloc(size, 1);
     void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     if (block == MAP_FAILED) return NULL;
-    if (size >= FM_HUGE_PAGE) fm_choose_pages(block, size, fm_page_costs[1] <= fm_page_costs[0]);
+    if (size >= FM_HUGE_PAGE) fm_choose_pages(block, size, fm_slow_in_a_row == 0);
     return block;
 }
 
@@ -63,22 +64,19 @@ static inline int64_t fm_thread_nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-/* Backs a fresh block, and times that. Unless huge pages are quick, both kinds get a turn. */
+/* Backs a fresh block, with whichever kind of page is cheaper. */
 static inline void fm_populate(void *block, size_t size) {
-    enum { SLOW = 250 };
     static _Atomic int64_t turn;
-    _Atomic int64_t *costs = fm_page_costs;
     int chosen = -1; /* choosing stops every other thread's faults, so it is not done twice */
     char *page = block;
     if (size < FM_MAPPED) return;
     for (; size >= FM_HUGE_PAGE; page += FM_HUGE_PAGE, size -= FM_HUGE_PAGE) {
-        int is_huge = costs[1] <= costs[0];
-        is_huge ^= (!is_huge || costs[1] > SLOW) && ++turn % 64 == 0;
+        int is_huge = fm_slow_in_a_row < FM_PATIENCE || ++turn % FM_RETRY == 0;
         if (is_huge != chosen) fm_choose_pages(page, size, chosen = is_huge);
         int64_t start = fm_thread_nanoseconds();
         fm_back(page, FM_HUGE_PAGE);
-        int64_t cost = (fm_thread_nanoseconds() - start) / (int64_t)(FM_HUGE_PAGE >> 10);
-        costs[is_huge] = (costs[is_huge] + cost) / 2;
+        int is_slow = fm_thread_nanoseconds() - start > FM_SLOW_NANOSECONDS;
+        if (is_huge) fm_slow_in_a_row = is_slow ? fm_slow_in_a_row + 1 : 0;
     }
     fm_back(page, size);
 }

@@ -1,7 +1,8 @@
 """The hash table: linear probing over slots that hold a short key and its state side by side.
 
 A batch goes through separate loops. All keys are hashed; each tries its first slot with no
-branch, prefetched well ahead; those that miss try the second alike; only the rest walk on.
+branch, prefetched well ahead; those that miss step on together, a slot a round; only new keys,
+and the few that are left, walk alone.
 """
 
 cimport cython

@@ -13,6 +13,7 @@ import numpy as np
 from fastmr._columns import Array
 from fastmr.errors import JobError, printable
 from fastmr.io.arrow import Computed, from_arrow, pyarrow, to_arrow
+from fastmr.spec.problems import is_utf8
 from fastmr.spec.types import Type
 
 
@@ -30,7 +31,7 @@ class JsonFields:
         )
 
     def __call__(self, lines: Array) -> Computed:
-        if _is_utf8(lines):
+        if is_utf8(lines.text):
             return self._read(lines)
         # pyarrow refuses a line with other bytes anywhere, so they cross it in disguise.
         mark = "~" + os.urandom(16).hex()
@@ -77,14 +78,6 @@ class JsonFields:
         return self._pa.compute.coalesce(
             table[name], self._pa.compute.struct_field(table[first], rest)
         )
-
-
-def _is_utf8(lines: Array) -> bool:
-    try:
-        str(lines.text, "utf-8")
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def _disguised(mark: str, line: bytes) -> bytes:

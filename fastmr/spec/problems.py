@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from enum import Enum
+from typing import Any
 
 from fastmr.spec.nodes import CONVERSIONS, Node, Part, walk
 
@@ -39,7 +40,7 @@ def explain(
         reason = (
             f"{problem if isinstance(problem, str) else problem.value}: {_shown(value or record)}"
         )
-    if "encoding=" not in reason and not _is_utf8(record):
+    if "encoding=" not in reason and not is_utf8(record):
         reason += f"; and the row {NOT_UTF8}"
     return reason
 
@@ -114,9 +115,9 @@ def _shown(value: bytes) -> str:
     return repr(text if len(text) <= 80 else text[:77] + "...")
 
 
-def _is_utf8(record: bytes) -> bool:
+def is_utf8(text: Any) -> bool:
     try:
-        record.decode()
+        str(text, "utf-8")
     except UnicodeDecodeError:
         return False
     return True

@@ -3,15 +3,20 @@
 from fastmr.aggregates.api import (
     Aggregate,
     collect,
+    corr,
     count,
     count_distinct,
     first,
     last,
     max,
     mean,
+    median,
     min,
+    quantile,
+    stddev,
     sum,
     top,
+    variance,
 )
 from fastmr.errors import (
     FastMRError,
@@ -28,7 +33,20 @@ from fastmr.errors import (
     WorkerError,
 )
 from fastmr.execution.python_records import Row
-from fastmr.expr.expr import Expr, Order, asc, desc, field, filename, first_seen, record
+from fastmr.execution.user_context import counter, current_file
+from fastmr.expr.expr import (
+    Expr,
+    Order,
+    asc,
+    desc,
+    field,
+    filename,
+    first_seen,
+    record,
+    sample,
+    value,
+    when,
+)
 from fastmr.formats.access_log import access_log
 from fastmr.formats.base import Format
 from fastmr.formats.csv.format import csv, fields
@@ -68,9 +86,12 @@ __all__ = [
     "access_log",
     "asc",
     "collect",
+    "corr",
     "count",
     "count_distinct",
+    "counter",
     "csv",
+    "current_file",
     "desc",
     "excel",
     "field",
@@ -85,11 +106,18 @@ __all__ = [
     "lines",
     "max",
     "mean",
+    "median",
     "min",
     "parquet",
+    "quantile",
     "record",
     "regex",
+    "sample",
+    "stddev",
     "sum",
     "top",
+    "value",
+    "variance",
+    "when",
     "words",
 ]

@@ -53,6 +53,31 @@ def mean(value: Expr | None = None) -> Aggregate:
     return Aggregate("mean", value)
 
 
+def median(value: Expr | None = None) -> Aggregate:
+    """The exact median."""
+    return Aggregate("median", value, 0.5)
+
+
+def quantile(value: Expr | None, q: float) -> Aggregate:
+    """The exact quantile, interpolated as numpy's is by default."""
+    return Aggregate("quantile", value, q)
+
+
+def variance(value: Expr | None = None) -> Aggregate:
+    """The variance of a sample."""
+    return Aggregate("variance", value)
+
+
+def stddev(value: Expr | None = None) -> Aggregate:
+    """The standard deviation of a sample."""
+    return Aggregate("stddev", value)
+
+
+def corr(x: Expr, y: Expr) -> Aggregate:
+    """Pearson's correlation, over the records that have both values."""
+    return Aggregate("corr", x, y)
+
+
 def count_distinct(value: Expr | None = None) -> Aggregate:
     """The exact number of different values."""
     return Aggregate("count_distinct", value)

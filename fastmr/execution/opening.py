@@ -47,9 +47,8 @@ def _open_tables(
     if isinstance(job.format, WordFormat):
         raise JobError("this source has columns, and no text to find words in: write() it first")
     if len(results) == 1:
-        dataset, row_filter = results[0].dataset(), results[0].schema.row_filter
-        return dataset, make_plan(job, dataset.format, settings.is_bytes, row_filter)
-    if results:
+        dataset = results[0].dataset()
+    elif results:
         dataset = ResultListFormat.dataset(results, settings)
     else:
         dataset = MemoryFormat().open(sources, (), settings)

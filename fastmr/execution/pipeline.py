@@ -104,9 +104,15 @@ class Pipeline:
             function, args = FUNCTIONS[node.op], []
             for number, arg in enumerate(node.args):
                 args.append((yield from self._argument(arg, function.guard(node, number))))
-            if step := function.make_step(node, args):
-                self.add(step)
-            self._compiled[node] = (step and step.outputs) or args  # a check passes its input on
+            self._add_call(node, function.make_step(node, args), args)
+
+    def _add_call(self, node: Node, step: Step | None, args: Columns) -> None:
+        if isinstance(step, Expand):
+            self.expand(step, {node: step.outputs[1]})
+            return
+        if step:
+            self.add(step)
+        self._compiled[node] = (step and step.outputs) or args  # a check passes its input on
 
     def _argument(self, node: Node, guard: Node | None) -> Generator[Node, None, Column]:
         """An argument's column. With a guard it is a branch, which only some rows take."""

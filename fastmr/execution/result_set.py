@@ -38,7 +38,8 @@ class ResultSet(NamedTuple):
 
     def dataset(self) -> Dataset:
         """The rows as a source."""
-        format = ResultFormat(self.schema.columns, self.block_width)
+        conditions = tuple(filter(None, [self.schema.row_filter]))
+        format = ResultFormat(self.schema.columns, self.block_width, conditions)
         return format.open(self.partitions, (), self.settings)
 
     def python_batches(self, nodes: Sequence[Node]) -> Iterator[Sequence[list[Any]]]:

@@ -6,7 +6,16 @@ import datetime
 import re
 from collections.abc import Iterable, Mapping
 from types import EllipsisType
-from typing import Any, NamedTuple, NoReturn, Protocol, SupportsIndex, TypeAlias, TypeGuard
+from typing import (
+    Any,
+    NamedTuple,
+    NoReturn,
+    Protocol,
+    SupportsIndex,
+    TypeAlias,
+    TypeGuard,
+    runtime_checkable,
+)
 
 from fastmr.errors import Advice, JobError, Message, bad_option
 from fastmr.expr.node import post_order
@@ -22,6 +31,13 @@ Operand: TypeAlias = "Expr | Constant"
 
 class HasDict(Protocol):
     def to_dict(self) -> Mapping[Any, Any]: ...
+
+
+@runtime_checkable
+class StoredTable(Protocol):
+    """A `Result`, whose rows are joined where they lie."""
+
+    def _as_table(self) -> object: ...
 
 
 class LookupTable:
@@ -150,8 +166,10 @@ class Expr:
         """The time at which the hour began."""
         return self._apply("hour")
 
-    def __getitem__(self, positions: slice) -> Expr:
-        """The characters `[a:b]`."""
+    def __getitem__(self, positions: int | slice) -> Expr:
+        """The piece or character `[i]`, missing if there are too few; or the characters `[a:b]`."""
+        if isinstance(positions, SupportsIndex):
+            return self._apply("item", _clamped(positions))
         if not _is_plain_slice(positions):
             raise JobError(f"text is sliced as [a:b], with integers, not [{positions!r}]")
         stop = _FAR if positions.stop is None else positions.stop
@@ -169,18 +187,46 @@ class Expr:
         """As `str.strip`."""
         return self._apply("strip")
 
-    def split(self, sep: str | None = None) -> Pieces:
-        """Split at `sep`, or at white space. Take one piece with `[i]`."""
+    def len(self) -> Expr:
+        """The number of characters, or of pieces."""
+        return self._apply("len")
+
+    def split(self, sep: str | None = None) -> Expr:
+        """The pieces between each `sep`, or between runs of white space."""
         if sep is not None and not (isinstance(sep, str | bytes) and sep):
             raise JobError(f"split() takes a separator of one character or more, not {sep!r}")
-        return Pieces(self, sep)
+        return self._apply("split", sep)
+
+    def chars(self) -> Expr:
+        """The characters, as pieces."""
+        return self._apply("chars")
+
+    def findall(self, regex: str) -> Expr:
+        """Each match, or its one group, as pieces."""
+        return self._apply("findall", regex)
+
+    def ngrams(self, n: int) -> Expr:
+        """Each run of `n` pieces, joined by a space."""
+        if type(n) is not int or not 1 <= n < 2**31:
+            raise bad_option("n", "a count of 1 or more", n)
+        return self._apply("ngrams", n)
+
+    def explode(self) -> Expr:
+        """A row for each piece. A job explodes one thing, and may use it many times."""
+        return self._apply("explode")
+
+    def sub(self, regex: str, text: str) -> Expr:
+        """As `re.sub`: `text` replaces each match, and may refer to its groups."""
+        return self._apply("sub", regex, text)
 
     def extract(self, regex: str) -> Expr:
         """The first group of the first match, or all of it if there is no group; else missing."""
         return self._apply("extract", regex)
 
-    def lookup(self, table: Mapping[Any, Any] | HasDict) -> Expr:
+    def lookup(self, table: Mapping[Any, Any] | HasDict | StoredTable) -> Expr:
         """The value for this key in a mapping or in a two-column `Result`; else missing."""
+        if isinstance(table, StoredTable):
+            return self._apply("lookup", table._as_table())
         if not isinstance(table, Mapping) and not hasattr(table, "to_dict"):
             raise JobError(f"lookup() takes a mapping or a Result, not {table!r:.60}")
         mapping = table if isinstance(table, Mapping) else table.to_dict()
@@ -202,7 +248,10 @@ class Expr:
         """Whether `regex` matches anywhere in the text."""
         return self._apply("matches", regex)
 
-    def isin(self, values: Iterable[Constant]) -> Expr:
+    def isin(self, values: Iterable[Constant] | StoredTable) -> Expr:
+        """Whether the value is in a collection, or in the first column of a `Result`."""
+        if isinstance(values, StoredTable):
+            return self._apply("isin", values._as_table())
         if isinstance(values, str | bytes) or not isinstance(values, Iterable):
             raise JobError(f"isin() takes a collection of values, not {values!r}")
         return self._apply("isin", LookupTable(values))
@@ -292,19 +341,6 @@ def _rebuild(flat: Iterable[tuple[str, list[int], tuple[Any, ...]]]) -> Expr:
     return built[-1]
 
 
-class Pieces:
-    """A text that has been split."""
-
-    def __init__(self, text: Expr, sep: str | None) -> None:
-        self._text, self._sep = text, sep
-
-    def __getitem__(self, index: int) -> Expr:
-        """One piece, or missing if there are too few."""
-        if not isinstance(index, int):
-            raise JobError(f"a piece is taken by its number, not by {index!r}")
-        return Expr("split", [self._text], (self._sep, _clamped(index)))
-
-
 class Order(NamedTuple):
     """A term of `order_by`, or of `top`'s `by`."""
 
@@ -330,6 +366,25 @@ def record(raw: bool = False) -> Expr:
 def filename() -> Expr:
     """The path of the record's file."""
     return Expr("filename")
+
+
+def when(condition: Expr, then: Operand | None, otherwise: Operand | None = None) -> Expr:
+    """`then` where the condition is true, and else `otherwise`. None is a missing value."""
+    return Expr("when", [condition, value(then), value(otherwise)])
+
+
+def value(constant: Operand | None) -> Expr:
+    """The same value for each record. None is a missing one."""
+    return constant if isinstance(constant, Expr) else Expr("constant", (), (constant,))
+
+
+def sample(fraction: float, seed: int = 0) -> Expr:
+    """A condition that this share of records meet. They are the same ones in every run."""
+    if not (isinstance(fraction, int | float) and 0 <= fraction <= 1):
+        raise bad_option("fraction", "a number from 0 to 1", fraction)
+    if not isinstance(seed, int):
+        raise bad_option("seed", "an integer", seed)
+    return Expr("sample", [Expr("position")], (float(fraction), seed))
 
 
 def desc(term: str | Expr | Order) -> Order:

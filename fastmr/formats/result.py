@@ -25,9 +25,10 @@ class ResultFormat(Format):
 
     columns: Mapping[str, Node]
     block_width: int | None  # its number of columns if it is in blocks; None if in sorted rows
+    conditions: Sequence[Node] = ()  # as in a `Schema`
 
     def schema(self, is_bytes: bool) -> Schema:
-        return ColumnSchema(self.columns)
+        return ColumnSchema(self.columns, self.conditions)
 
     def open(self, sources: Sequence[Any], nodes: Sequence[Node], settings: Settings) -> Dataset:
         size = sum(partition.size for partition in sources)

@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from fastmr.core.types import TEXT
+from fastmr.core.types import INTEGER, TEXT
 from fastmr.errors import JobError
 from fastmr.expr.names import Names
-from fastmr.expr.node import Node, constant, substitute
+from fastmr.expr.node import Node, constant, source, substitute
 from fastmr.functions.encoding import constant_of
 from fastmr.functions.json_values import untagged
 from fastmr.functions.string import checked
@@ -30,6 +30,7 @@ EXTENSIONS = {
 # The outputs that promise no layout. An unnamed one is an open file, or a part of a folder.
 PLAIN = frozenset({"text", "unnamed"})
 OPTIONAL = "optional"  # the part of a "source" node that is missing where its field is absent
+POSITION = "position"  # the part of one that is `Schema.position`
 DISTINCT = "distinct"  # the part of one that stands for a record, of which the job keeps one each
 
 
@@ -84,6 +85,7 @@ class WholeRecord(NamedTuple):
 class Schema(ABC):
     has_text = True  # whether a record is a text, and not only columns
     record_name = "line"  # of a result's column that holds that text
+    conditions: Sequence[Node] = ()  # that tell the source's records from whatever else it holds
 
     @abstractmethod
     def field(self, name: int | str) -> Node: ...
@@ -95,6 +97,10 @@ class Schema(ABC):
     @abstractmethod
     def record(self) -> Node:
         """The record as one value. A text is not checked to be UTF-8."""
+
+    def position(self) -> Node:
+        """An integer that tells a record from all others, however the input is split."""
+        return source(INTEGER, None, POSITION)
 
     def carried(self, node: Node, is_key: bool = False) -> Node:
         """What stands for a field's node where the job only hands it on, and must not alter it."""
@@ -137,8 +143,8 @@ class ColumnSchema(Schema):
 
     has_text = False
 
-    def __init__(self, columns: Mapping[str, Any]) -> None:
-        self._columns, self._names = columns, Names(columns)
+    def __init__(self, columns: Mapping[str, Any], conditions: Sequence[Node] = ()) -> None:
+        self._columns, self._names, self.conditions = columns, Names(columns), conditions
         self._carried: dict[Node, Node] = {}
 
     def field(self, name: int | str) -> Node:

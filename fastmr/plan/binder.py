@@ -62,6 +62,8 @@ class Binder:
                 return record if is_raw_record(expr) else checked(record)
             case "with_field":
                 return self._with_fields(expr)
+            case "position":
+                return self.schema.position()
             case "filename":
                 return Node("filename", BYTES._replace(is_bytes=self._is_bytes))
         function, args = FUNCTIONS[expr.op], [self._bound[id(arg)] for arg in expr.args]

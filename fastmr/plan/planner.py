@@ -40,11 +40,10 @@ from fastmr.plan.stages import (
 _DRAFTS = WeakKeyDictionary[JobSpec, list[Node] | None]()  # made when each job was built
 
 
-def make_plan(job: JobSpec, format: Format, is_bytes: bool, row_filter: Node | None = None) -> Plan:
-    """`row_filter` tells the source's records from whatever else it holds."""
+def make_plan(job: JobSpec, format: Format, is_bytes: bool) -> Plan:
     binder = Binder(format, is_bytes)
     conditions = [] if job.where is None else _conjuncts(binder.condition(job.where))
-    scan = Stage(Scan(format), conditions=tuple(filter(None, [row_filter, *conditions])))
+    scan = Stage(Scan(format), conditions=(*binder.schema.conditions, *conditions))
     if job.map:
         mapper = PythonMap(job.map, binder.schema.python_record(), job.combine, job.shuffles)
         scan = scan._replace(mapper=mapper)

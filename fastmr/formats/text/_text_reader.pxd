@@ -21,6 +21,8 @@ cdef class TextReader(Reader):
     cdef size_t window, limit
     cdef public bint checks_utf8
     cdef readonly uint64_t lines  # before the window, since `begin`
+    cdef public uint64_t window_position  # that a record has if it starts where the window does
+    cdef readonly size_t part_number  # that `read_parts` is at
 
     cdef Py_ssize_t consume(self, const uint8_t* text, size_t length, bint final) except -1 nogil
     cdef int look_at(self, const uint8_t* text, size_t length, bint final) except -1 nogil

@@ -43,7 +43,7 @@ cdef class TextReader(Reader):
         cdef Py_ssize_t i
         with nogil:
             for i in range(parts.shape[0]):
-                parts[i, 2] = self.lines
+                self.part_number, parts[i, 2] = i, self.lines
                 self.consume(text.data + parts[i, 0], parts[i, 1] - parts[i, 0], True)
                 self.lines += 1
 
@@ -99,6 +99,7 @@ cdef class TextReader(Reader):
                 self.batch.is_utf8 = self.checks_utf8 and simd().is_utf8(self.text, used)
                 self.emit()
                 self.lines += self.lines_before(used)
+                self.window_position += used
                 done += used
                 window = self.window
             elif min(window, left) <= self.limit:

@@ -25,12 +25,6 @@ class Strip(TextStep):
     def __init__(self, text: Column, type: Type, is_bytes: bool) -> None: ...
 
 @final
-class SplitAt(TextStep):
-    def __init__(
-        self, text: Column, type: Type, separator: bytes, index: int, is_bytes: bool
-    ) -> None: ...
-
-@final
 class ChangeCase(TextStep):
     def __init__(self, text: Column, type: Type, is_upper: bool, is_bytes: bool) -> None: ...
 

@@ -11,6 +11,7 @@ from fastmr.core._batch cimport (
 from fastmr.core._bits cimport Span, load, load32, memmem, repeat, store
 from fastmr.core._memory cimport Arena, Buffer, allocate
 from fastmr.core._simd cimport simd
+from fastmr.functions._characters cimport character_size, code_point, is_space, position
 
 
 @cython.final
@@ -68,22 +69,6 @@ cdef class TextStep(Step):
         raise NotImplementedError
 
 
-cdef inline bint continues(uint8_t byte) noexcept nogil:
-    return byte & 0xC0 == 0x80
-
-
-cdef inline size_t character_size(uint8_t first) noexcept nogil:
-    return 1 + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0)
-
-
-cdef inline uint32_t code_point(const uint8_t* text) noexcept nogil:
-    cdef size_t i, size = character_size(text[0])
-    cdef uint32_t point = text[0] & (0x7F >> size if size > 1 else 0x7F)
-    for i in range(1, size):
-        point = point << 6 | text[i] & 0x3F
-    return point
-
-
 @cython.final
 cdef class Slice(TextStep):
     cdef Py_ssize_t start, stop
@@ -98,21 +83,6 @@ cdef class Slice(TextStep):
         cdef const uint8_t* start = position(text[0], self.start, by_bytes)
         text[0] = Span(start, max(start, position(text[0], self.stop, by_bytes)))
         return 1
-
-
-cdef const uint8_t* position(Span text, Py_ssize_t index, bint by_bytes) noexcept nogil:
-    cdef Py_ssize_t length = text.end - text.start
-    if by_bytes:
-        return text.start + min(index, length) if index >= 0 else text.end + max(index, -length)
-    if index >= 0:
-        while index and text.start < text.end:
-            text.start += character_size(text.start[0])
-            index -= 1
-        return min(text.start, text.end)
-    while index and text.start < text.end:
-        text.end -= 1
-        index += not continues(text.end[0])
-    return text.end
 
 
 @cython.final
@@ -135,59 +105,6 @@ cdef class Strip(TextStep):
                 break
             text.end = last
         return 1
-
-
-cdef inline bint is_space(const uint8_t* text, bint is_bytes) noexcept nogil:
-    if is_bytes or 0x20 <= text[0] < 0x80:
-        return text[0] == c' ' or 9 <= text[0] <= 13
-    cdef uint32_t point = 0 if continues(text[0]) else code_point(text)
-    return (9 <= point <= 13 or 0x1C <= point <= 0x1F or 0x2000 <= point <= 0x200A
-            or point in (0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000))
-
-
-@cython.final
-cdef class SplitAt(TextStep):
-    """One piece of a text that is split at a separator, or at runs of white space."""
-
-    cdef Buffer separator
-    cdef Py_ssize_t index
-    cdef bint is_bytes
-
-    def __init__(self, text, type, separator, Py_ssize_t index, bint is_bytes):
-        TextStep.__init__(self, [text], type)
-        self.separator, self.index, self.is_bytes = Buffer().assign(separator), index, is_bytes
-
-    cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:
-        cdef Py_ssize_t index = self.index
-        cdef Span rest = text[0], counted = text[0]
-        while self.index < 0 and self.take_piece(&counted, text):
-            index += 1
-        while index >= 0 and self.take_piece(&rest, text):
-            if index == 0:
-                return 1
-            index -= 1
-        return 0
-
-    cdef inline bint take_piece(self, Span* rest, Span* piece) noexcept nogil:
-        cdef const uint8_t* found
-        if not self.separator.size:
-            while rest.start < rest.end and is_space(rest.start, self.is_bytes):
-                rest.start += character_size(rest.start[0])
-            piece.start = rest.start
-            while rest.start < rest.end and not is_space(rest.start, self.is_bytes):
-                rest.start += 1
-            piece.end = rest.start
-            return piece.start < piece.end
-        if rest.start > rest.end:
-            return False
-        found = find(rest[0], self.separator)
-        if found == NULL:
-            piece[0] = rest[0]
-            rest.start = rest.end + 1
-        else:
-            piece[0] = Span(rest.start, found)
-            rest.start = found + self.separator.size
-        return True
 
 
 cdef inline const uint8_t* find(Span text, Buffer needle) noexcept nogil:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from fastmr.core._batch import Column, Step
-from fastmr.core.bad_records import NOT_UTF8, is_utf8
+from fastmr.core.bad_records import NOT_UTF8
 from fastmr.core.types import BOOLEAN, Kind, Type
-from fastmr.errors import JobError, Message, Option
+from fastmr.errors import JobError
 from fastmr.expr.node import Node
-from fastmr.functions._string import ChangeCase, CheckUtf8, Contains, Slice, SplitAt, Strip
+from fastmr.functions._string import ChangeCase, CheckUtf8, Contains, Slice, Strip
 from fastmr.functions.json_values import untagged
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, shown_in_field
 
@@ -44,14 +43,6 @@ def _encoded(text: str | bytes) -> bytes:
     return text.encode() if isinstance(text, str) else text
 
 
-def _make_split(node: Node, args: list[Column]) -> Step:
-    separator, index = _encoded(node.params[0] or ""), node.params[1]
-    if not (node.type.is_bytes or is_utf8(separator)):
-        advice = Option("encoding", "bytes")
-        raise JobError(Message("split({}) would cut characters in two: pass {}", separator, advice))
-    return SplitAt(args[0], node.type, separator, index, node.type.is_bytes)
-
-
 FUNCTIONS["utf8"] = ScalarFunction(
     make_step=lambda node, args: CheckUtf8(args[0], node),
     explain=lambda node, value: f"{shown_in_field(node, value)} " + NOT_UTF8,
@@ -73,7 +64,6 @@ FUNCTIONS["upper"] = ScalarFunction(
 FUNCTIONS["strip"] = ScalarFunction(
     bind=on_text(), make_step=lambda node, args: Strip(args[0], node.type, node.type.is_bytes)
 )
-FUNCTIONS["split"] = ScalarFunction(_make_split, on_text(may_miss=True))
 FUNCTIONS["contains"] = FUNCTIONS["startswith"] = ScalarFunction(
     bind=on_text(BOOLEAN, takes_string=True),
     make_step=lambda node, args: Contains(

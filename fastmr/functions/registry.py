@@ -46,6 +46,8 @@ class ScalarFunction(NamedTuple):
     guard: Callable[[Node, int], Node | None] = lambda node, number: None
     # Whether arguments that are all JSON's keep their types. Otherwise they are their text.
     takes_json: bool = False
+    # Whether its step is an `Expand`, which gives any number of rows for each that it takes.
+    expands: bool = False
 
 
 FUNCTIONS: dict[str, ScalarFunction] = {}

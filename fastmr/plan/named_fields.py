@@ -17,7 +17,7 @@ def named_fields(job: JobSpec) -> list[Node]:
     parts = post_order(list(vars(job).values()), _parts, id)
     fields = [part.params for part in parts if isinstance(part, Expr) and part.op == "field"]
     nodes = [source(TEXT, name, OPTIONAL if default else None) for name, *default in fields]
-    keys = [] if job.key is None or job.reduce else named(job.key, "key").values()
+    keys = [] if job.key is None or job.reduce is not None else named(job.key, "key").values()
     return nodes + [source(TEXT, None, DISTINCT) for key in keys if is_record(key)]
 
 

@@ -94,6 +94,14 @@ class Scanner(ABC, Generic[S]):
     def read(self, split: S, store: Store) -> Iterator[None]:
         """Push a split's records, pausing between its blocks."""
 
+    def position_step(self, node: Node) -> Step:
+        """The step that gives this node of `Schema.position`. Only a job that samples asks."""
+        raise NotImplementedError
+
+    def current_file(self, split: S) -> str:
+        """The name of the source whose records are being pushed."""
+        return split.name
+
     def lines(self, split: S) -> list[SplitLines]:
         """Of the split that was read last. Where there are no lines, each record counts as one."""
         first_line = 0 if split.ordinal == 0 else None

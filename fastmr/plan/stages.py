@@ -64,6 +64,7 @@ class PythonReduce(NamedTuple):
     keys: tuple[Node, ...]  # over the stored rows
     is_tuple: bool  # whether the reducer gets those as one
     values: PythonRecord
+    spreads: bool = False  # whether the tuples that it yields as values become columns
 
 
 class PythonMap(NamedTuple):
@@ -74,6 +75,7 @@ class PythonMap(NamedTuple):
     combiner: Reducer | None
     groups: bool  # whether equal keys must meet
     needs: Set[str] = frozenset()  # the `python_values` of the aggregates that get the values
+    spreads: bool = False  # whether the tuples that it yields as values become columns
 
 
 class HashExchange(NamedTuple):

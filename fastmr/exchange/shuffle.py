@@ -140,6 +140,7 @@ class Partition(NamedTuple):
     rows: int
     limit: int | None = None  # how many of its first rows count
     ordinal: int = 0  # of its first row, where partitions have an order
+    first_row: int = 0  # the number of that row in its result
 
     @property
     def name(self) -> str:

@@ -16,6 +16,7 @@ from fastmr.execution.pipeline import Pipeline, refuse
 from fastmr.execution.task import TaskContext, TaskResult
 from fastmr.expr.node import Node, walk
 from fastmr.formats.base import Split
+from fastmr.formats.schema import POSITION
 from fastmr.functions._parse_number import Converter
 from fastmr.plan.stages import Read, Scan
 
@@ -27,6 +28,10 @@ class TaskInput(ABC):
     @abstractmethod
     def read(self, split: Any) -> Iterable[None]:
         """Push a split's rows, perhaps pausing between its blocks."""
+
+    def current_file(self, split: Any) -> str:
+        """The name of the source whose rows are being pushed."""
+        return str(split.name)
 
     def report(self, split: Any, result: TaskResult[Any]) -> None:  # noqa: B027
         """Say what is known of the split that was read last, even if that stopped halfway."""
@@ -41,8 +46,10 @@ class ScanInput(TaskInput):
         names = {n: ConstantStep(n.type, b"") for n in job_nodes if n.op == "filename"}
         self._filenames = list(names.values())
         columns = {**self._scanner.columns, **{n: step.outputs[0] for n, step in names.items()}}
+        positions = {n: self._scanner.position_step(n) for n in job_nodes if _is_position(n)}
+        columns |= {node: step.outputs[0] for node, step in positions.items()}
         pipeline = Pipeline(self._scanner.reader, columns)
-        pipeline.steps += self._scanner.steps
+        pipeline.steps += [*self._scanner.steps, *positions.values()]
         attach(pipeline)
         pipeline.connect(partial(_on_reject, job_nodes, self._bad_records))
         self._converters = [step for step in pipeline.steps if isinstance(step, Converter)]
@@ -53,6 +60,9 @@ class ScanInput(TaskInput):
             filename.set(split.name.encode(errors="backslashreplace"))
         return self._scanner.read(split, self._store)
 
+    def current_file(self, split: Split) -> str:
+        return self._scanner.current_file(split)
+
     def report(self, split: Split, result: TaskResult[Any]) -> None:
         result.lines += self._scanner.lines(split)
         result.counts.update(self._scanner.counts(split))
@@ -61,6 +71,10 @@ class ScanInput(TaskInput):
         for converter in self._converters:
             result.counts["missing_values"] += converter.missing
             converter.missing = 0
+
+
+def _is_position(node: Node) -> bool:
+    return node.op == "source" and node.params[1] == POSITION
 
 
 def _on_reject(

@@ -20,10 +20,9 @@ from fastmr.formats.base import (
     Scanner,
     SplitPolicy,
     SplitStream,
-    sources_in,
 )
 from fastmr.formats.schema import ColumnSchema, Schema
-from fastmr.formats.tables.base import LoadedSplit, TableScanner
+from fastmr.formats.tables.base import LoadedSplit, TableScanner, columns_in
 from fastmr.functions.arithmetic import as_number
 from fastmr.functions.encoding import constant_of
 from fastmr.functions.json_values import tagged
@@ -52,14 +51,14 @@ class ResultListFormat(Format):
         def streams(policy: SplitPolicy) -> Iterator[SplitStream[LoadedSplit]]:
             for number, result in enumerate(sources):
                 ordinals = range(0, 2**63, ORDINALS_PER_SPLIT)[number * 2**30 // len(sources) :]
-                start = partial(_splits, result, sources_in(policy.nodes), ordinals)
+                start = partial(_splits, result, number, columns_in(policy.nodes), ordinals)
                 yield SplitStream(start, is_ranged=False)
 
         size = sum(partition.size for result in sources for partition in result.partitions)
         return Dataset(self, streams, size, size)
 
     def scanner(self, nodes: Sequence[Node], settings: Settings) -> Scanner[Any]:
-        return TableScanner(sources_in(nodes), settings.budget.block)
+        return TableScanner(columns_in(nodes), settings.budget.block)
 
 
 def _common_type(name: str, types: Sequence[Type]) -> Type:
@@ -83,11 +82,13 @@ def _common_type(name: str, types: Sequence[Type]) -> Type:
     return types[0].with_leaf(leaf)
 
 
-def _splits(result: ResultSet, fields: Sequence[Node], ordinals: range) -> Iterator[LoadedSplit]:
+def _splits(
+    result: ResultSet, number: int, fields: Sequence[Node], ordinals: range
+) -> Iterator[LoadedSplit]:
     nodes, row = [_as(field.type, result.schema.columns[field.params[0]]) for field in fields], 0
     for ordinal, (count, arrays) in zip(ordinals, result.arrays(nodes)):
         size = sum(a.values.nbytes + (0 if a.text is None else len(a.text)) for a in arrays)
-        yield LoadedSplit(RESULT, ordinal, row, size, [(count, arrays)])
+        yield LoadedSplit(RESULT, number, ordinal, row, size, [(count, arrays)])
         row += count
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
 from fastmr.core.settings import Settings
+from fastmr.core.types import BYTES
 from fastmr.exchange.store import Store
 from fastmr.expr.node import Node, field_of
 from fastmr.formats.base import sources_in
@@ -13,6 +14,7 @@ from fastmr.formats.csv._fields import FieldPart, FieldReader
 from fastmr.formats.csv._rows import Conform
 from fastmr.formats.csv.dialect import CsvOptions, Dialect
 from fastmr.formats.csv.first_file import FirstFile
+from fastmr.formats.schema import POSITION
 from fastmr.formats.text import splits
 from fastmr.formats.text.scan import TextScanner, window_size
 from fastmr.formats.text.splits import TextSplit
@@ -47,10 +49,13 @@ class CsvScanner(TextScanner):
         settings: Settings,
     ) -> None:
         sources = sources_in(nodes)
-        parts, types = [node.params[1] for node in sources], [node.type for node in sources]
+        parts = [FieldPart.RECORD if n.params[1] == POSITION else n.params[1] for n in sources]
+        types = [BYTES if node.params[1] == POSITION else node.type for node in sources]
         keeps_all, self._is_distinct = RowPart.ANY_ENDING in parts, RowPart.DISTINCT_ROW in parts
         window, limit = window_size(settings), splits.RECORD_LIMIT
-        reader = FieldReader(types, options, keeps_all, self._is_distinct, window, limit)
+        # An extra cell may have moved a field, so it is harmless only if none is read.
+        is_ragged = self._is_distinct and all(field_of(node) is None for node in sources)
+        reader = FieldReader(types, options, keeps_all, is_ragged, window, limit)
         super().__init__(reader, nodes, settings)
         self._first = first
         self._fields = [0 if (field := field_of(node)) is None else field for node in sources]

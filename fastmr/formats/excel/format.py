@@ -23,7 +23,7 @@ from fastmr.formats.base import (
 from fastmr.formats.csv.headers import RequiredFields
 from fastmr.formats.excel.sheet import ExcelOptions, read_sheet
 from fastmr.formats.schema import DISTINCT, OPTIONAL
-from fastmr.formats.tables.base import TableFormat, joined_columns
+from fastmr.formats.tables.base import TableFormat, columns_in, joined_columns
 from fastmr.formats.tables.batches import ArrowColumn, Batch, BatchSplit
 from fastmr.storage.sources import ByteSource
 
@@ -74,9 +74,10 @@ class ExcelFormat(TableFormat):
         mixed = {name for name, formats in columns.items() if _is_mixed(formats.keys() - {"n"})}
 
         def streams(policy: SplitPolicy) -> Iterator[SplitStream[BatchSplit]]:
-            fields, size = sources_in(policy.nodes), min(SPLIT, settings.budget.block)
-            for book, ordinals in zip(books, share_ordinals(sources)):
-                start = partial(book.splits, ordinals, fields, mixed, settings.split_size or size)
+            fields, size = columns_in(policy.nodes), min(SPLIT, settings.budget.block)
+            size = settings.split_size or size
+            for number, (book, ordinals) in enumerate(zip(books, share_ordinals(sources))):
+                start = partial(book.splits, number, ordinals, fields, mixed, size)
                 yield SplitStream(start, needs_caller_thread=True, is_ranged=False)
 
         format = replace(self, columns=columns | {name: {"u": ""} for name in mixed})
@@ -124,11 +125,11 @@ class Workbook:
         }
 
     def splits(
-        self, ordinals: range, fields: Sequence[Node], as_text: Set[str], size: int
+        self, number: int, ordinals: range, fields: Sequence[Node], as_text: Set[str], size: int
     ) -> Iterator[BatchSplit]:
         import nanoarrow as na
 
-        sheet, numbers = self._sheet or self._read(), iter(ordinals)
+        sheet, firsts = self._sheet or self._read(), iter(ordinals)
         columns = {
             name: ArrowColumn(na.c_array(texts if name in as_text else values), None)
             for name, (values, texts) in zip(self._names, sheet.columns.values())
@@ -140,7 +141,7 @@ class Workbook:
             for start in run[::step]:
                 rows = range(start, min(start + step, run.stop))
                 yield BatchSplit(
-                    next(numbers), start, int(len(rows) * row_size), [(batch, rows)], fields
+                    number, next(firsts), start, int(len(rows) * row_size), [(batch, rows)], fields
                 )
 
 

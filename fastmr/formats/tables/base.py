@@ -11,12 +11,14 @@ import numpy as np
 from fastmr.arrow.types import TOO_LARGE, Unfit, all_missing, arrow_type
 from fastmr.core._array import Array, Collect
 from fastmr.core._array_reader import ArrayReader
+from fastmr.core._batch import Step
 from fastmr.core.array_data import ArrayData
 from fastmr.core.settings import Settings
 from fastmr.core.types import NOUNS, NUMBER, NUMERIC, TEMPORAL, Kind, Type, type_of
 from fastmr.errors import InputError, JobError, printable
 from fastmr.exchange.store import Store
-from fastmr.expr.node import Node, source
+from fastmr.expr.node import Node, field_of, source
+from fastmr.formats._position import RowPosition
 from fastmr.formats.base import Format, Scanner, Split, SplitLines, sources_in
 from fastmr.formats.schema import ColumnSchema, FieldsUnknown, Schema
 from fastmr.functions.zones import find_zone
@@ -31,7 +33,15 @@ class Reading(NamedTuple):
     default: Any = None  # for a file that lacks the column
 
 
+def columns_in(nodes: Iterable[Node]) -> list[Node]:
+    """The "source" nodes for which a split gives arrays."""
+    return [node for node in sources_in(nodes) if field_of(node) is not None]
+
+
 class TableSplit(Split, Protocol):
+    @property
+    def source_number(self) -> int: ...
+
     @property
     def first_row(self) -> int:
         """Its number in its file, from 0."""
@@ -51,7 +61,7 @@ class TableFormat(Format):
         return TableSchema(self.columns, is_bytes)
 
     def scanner(self, nodes: Sequence[Node], settings: Settings) -> Scanner[TableSplit]:
-        return TableScanner(sources_in(nodes), settings.budget.block // 2)
+        return TableScanner(columns_in(nodes), settings.budget.block // 2)
 
 
 def joined_columns(files: Iterable[tuple[str, Mapping[str, str]]]) -> dict[str, dict[str, str]]:
@@ -162,18 +172,22 @@ class TableScanner(Scanner[TableSplit]):
     reader: ArrayReader
 
     def __init__(self, fields: Sequence[Node], size: int) -> None:
-        self._fields, self._size = fields, size
+        self._fields, self._size, self._position = fields, size, RowPosition()
         self.reader = ArrayReader([node.type for node in fields])
         self.columns = dict(zip(fields, self.reader.outputs))
 
     def read(self, split: TableSplit, store: Store) -> Iterator[None]:
         self.reader.begin(split.ordinal)
+        self._position.begin(split.source_number, split.first_row, split.ordinal)
         for count, arrays in split.arrays(self._fields, self._size):
             store.check()
             if self.reader.records:
                 yield
             self.reader.load(arrays, count)
             self.reader.push_all()
+
+    def position_step(self, node: Node) -> Step:
+        return self._position
 
     def lines(self, split: TableSplit) -> list[SplitLines]:
         return [SplitLines(split.ordinal, 0, split.name, split.first_row, self.reader.records)]
@@ -186,6 +200,7 @@ class LoadedSplit(NamedTuple):
     """Rows whose arrays are at hand, for the fields that the job reads."""
 
     name: str
+    source_number: int
     ordinal: int
     first_row: int
     size: int
@@ -200,7 +215,9 @@ class LoadedSplit(NamedTuple):
             reader.load(arrays, count)
             reader.push_all()
         blocks = [(collect.count, collect.take())]
-        return cls(split.name, split.ordinal, split.first_row, split.size, blocks)
+        return cls(
+            split.name, split.source_number, split.ordinal, split.first_row, split.size, blocks
+        )
 
     @property
     def stored_size(self) -> int:

@@ -82,6 +82,7 @@ def arrow_batch(name: str, names: Iterable[str], array: Any) -> Batch:
 class BatchSplit(NamedTuple):
     """Rows of one or more batches."""
 
+    source_number: int
     ordinal: int
     first_row: int
     size: int
@@ -105,7 +106,11 @@ class BatchSplit(NamedTuple):
 
 
 def batch_splits(
-    batches: Callable[[], Iterable[Batch]], ordinals: range, fields: Sequence[Node], size: int
+    batches: Callable[[], Iterable[Batch]],
+    source_number: int,
+    ordinals: range,
+    fields: Sequence[Node],
+    size: int,
 ) -> Iterator[BatchSplit]:
     """Large batches are cut, and small ones joined, to about `size` bytes that the job reads."""
     numbers, pieces, row, held = iter(ordinals), list[tuple[Batch, range]](), 0, 0.0
@@ -116,7 +121,7 @@ def batch_splits(
             pieces.append((batch, rows := range(start, min(start + step, batch.length))))
             held += len(rows) * row_size
             if held > size / 2 or len(pieces) == MOST_PIECES:
-                yield BatchSplit(next(numbers), row, int(held), pieces, fields)
+                yield BatchSplit(source_number, next(numbers), row, int(held), pieces, fields)
                 pieces, row, held = [], row + sum(len(rows) for _, rows in pieces), 0.0
     if pieces:
-        yield BatchSplit(next(numbers), row, int(held), pieces, fields)
+        yield BatchSplit(source_number, next(numbers), row, int(held), pieces, fields)

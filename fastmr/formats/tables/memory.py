@@ -10,8 +10,8 @@ from fastmr.arrow.numpy_columns import NumpyColumn
 from fastmr.core.settings import MIB, Settings
 from fastmr.errors import InputError, JobError
 from fastmr.expr.node import Node
-from fastmr.formats.base import Dataset, SplitPolicy, SplitStream, share_ordinals, sources_in
-from fastmr.formats.tables.base import TableFormat, joined_columns
+from fastmr.formats.base import Dataset, SplitPolicy, SplitStream, share_ordinals
+from fastmr.formats.tables.base import TableFormat, columns_in, joined_columns
 from fastmr.formats.tables.batches import (
     Batch,
     BatchSplit,
@@ -37,10 +37,9 @@ class MemoryFormat(TableFormat):
             size = settings.split_size or min(SPLIT, settings.budget.block) // (
                 1 + 3 * policy.is_python
             )
-            for table, ordinals in zip(tables, share_ordinals(sources)):
-                start = partial(
-                    batch_splits, table.batches, ordinals, sources_in(policy.nodes), size
-                )
+            fields = columns_in(policy.nodes)
+            for number, (table, ordinals) in enumerate(zip(tables, share_ordinals(sources))):
+                start = partial(batch_splits, table.batches, number, ordinals, fields, size)
                 yield SplitStream(start, needs_caller_thread=True, is_ranged=False)
 
         sizes = [table.size for table in tables]

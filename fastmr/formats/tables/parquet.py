@@ -14,15 +14,8 @@ from fastmr.core.settings import LEAST_SPLIT, MIB, Settings
 from fastmr.errors import InputError, printable
 from fastmr.expr.names import free_name
 from fastmr.expr.node import Node
-from fastmr.formats.base import (
-    Dataset,
-    Format,
-    SplitPolicy,
-    SplitStream,
-    share_ordinals,
-    sources_in,
-)
-from fastmr.formats.tables.base import Arrays, TableFormat, joined_columns
+from fastmr.formats.base import Dataset, Format, SplitPolicy, SplitStream, share_ordinals
+from fastmr.formats.tables.base import Arrays, TableFormat, columns_in, joined_columns
 from fastmr.formats.tables.batches import Batch, arrow_batch, arrow_formats, batch_splits
 from fastmr.formats.tables.hive import FolderColumn, folder_columns
 from fastmr.formats.tables.pandas_frames import RangeColumn, named_ranges
@@ -50,10 +43,10 @@ class ParquetFormat(TableFormat):
         size = sum(file.size for file in files)
 
         def streams(policy: SplitPolicy) -> Iterator[SplitStream[Any]]:
-            fields, block = sources_in(policy.nodes), settings.budget.block
+            fields, block = columns_in(policy.nodes), settings.budget.block
             even = max(min(size // (8 * policy.workers), MOST_SPLIT, block), LEAST_SPLIT)
-            for file, ordinals in zip(files, share_ordinals([file.source for file in files])):
-                yield file.stream(ordinals, fields, settings.split_size or even)
+            for number, ordinals in enumerate(share_ordinals([file.source for file in files])):
+                yield files[number].stream(number, ordinals, fields, settings.split_size or even)
 
         is_known = not any(source.is_one_shot for source in sources)
         sizes = (size, sum(source.size or 0 for source in sources)) if is_known else (None, None)
@@ -149,27 +142,32 @@ class ParquetFile(NamedTuple):
         formats = {**self.formats, **dict.fromkeys(nulls, "n")}
         return self._replace(formats=formats, constants={**self.constants, **nulls})
 
-    def stream(self, ordinals: range, fields: Sequence[Node], size: int) -> SplitStream[Any]:
+    def stream(
+        self, number: int, ordinals: range, fields: Sequence[Node], size: int
+    ) -> SplitStream[Any]:
         """An open file, or one with no ranges, is decoded in one pass."""
         source = self.source
         if source.size:
             return SplitStream(
-                partial(self._splits, ordinals, fields, size), stored_size=source.size
+                partial(self._splits, number, ordinals, fields, size), stored_size=source.size
             )
         batches = partial(self.batches, None, 0, fields, size)
-        start = partial(batch_splits, batches, ordinals, fields, size)
+        start = partial(batch_splits, batches, number, ordinals, fields, size)
         return SplitStream(start, source.needs_caller_thread, is_ranged=False)
 
-    def _splits(self, ordinals: range, fields: Sequence[Node], size: int) -> Iterator[RowGroups]:
+    def _splits(
+        self, number: int, ordinals: range, fields: Sequence[Node], size: int
+    ) -> Iterator[RowGroups]:
         file = self._replace(footer=self.footer or self._read_footer())
-        footer, numbers, first, row, rows, held = file.footer, iter(ordinals), 0, 0, 0, 0
+        footer, firsts, first, row, rows, held = file.footer, iter(ordinals), 0, 0, 0, 0
         leaves, stored = self._leaves(footer, _names(fields)).values(), self.source.size or 0
         for end in range(1, footer.num_row_groups + 1):
             group = footer.row_group(end - 1)
             rows, held = rows + group.num_rows, held + _size_of(group, leaves)
             if held >= size or end == footer.num_row_groups:
                 before, after = (stored * n // max(footer.num_rows, 1) for n in (row, row + rows))
-                yield RowGroups(file, next(numbers), range(first, end), row, held, after - before)
+                groups = range(first, end)
+                yield RowGroups(file, number, next(firsts), groups, row, held, after - before)
                 first, row, rows, held = end, row + rows, 0, 0
 
     def _read_footer(self) -> Any:
@@ -257,6 +255,7 @@ class RowGroups(NamedTuple):
     """A split of a Parquet file."""
 
     file: ParquetFile
+    source_number: int
     ordinal: int
     numbers: range
     first_row: int

@@ -34,16 +34,16 @@ cdef class TextReader(Reader):
         with nogil:
             self.consume(text.data, text.size, True)
 
-    def read_parts(self, array, int64_t[:, ::1] parts):
-        """Parse parts of a text, each a file: rows of its start, its end, and its first line.
+    def read_parts(self, array, uint64_t[:, ::1] parts):
+        """Parse parts of a text, each a file: rows of its start, end, position and first line.
 
-        That is filled in here. It counts on from the file before, and leaves a line between.
+        The last is filled in here. It counts on from the file before, with a line between.
         """
         cdef BorrowedBytes text = borrow_padded(array)
         cdef Py_ssize_t i
         with nogil:
             for i in range(parts.shape[0]):
-                self.part_number, parts[i, 2] = i, self.lines
+                self.part_number, self.window_position, parts[i, 3] = i, parts[i, 2], self.lines
                 self.consume(text.data + parts[i, 0], parts[i, 1] - parts[i, 0], True)
                 self.lines += 1
 

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from fastmr.core._batch import Step
 from fastmr.core._memory import Buffer
 from fastmr.core.settings import KIB, Settings
 from fastmr.exchange.store import Store
 from fastmr.expr.node import Node, walk
+from fastmr.formats._position import TextPosition
 from fastmr.formats.base import Scanner, SplitLines
 from fastmr.formats.text._text_reader import TextReader
 from fastmr.formats.text.splits import BLOCK, WINDOW, TextSplit
@@ -33,8 +35,10 @@ class TextScanner(Scanner[TextSplit]):
 
     def read(self, split: TextSplit, store: Store) -> Iterator[None]:
         self.reader.begin(split.ordinal)
+        self.reader.window_position = split.position
         if split.text is not None and split.members:
-            self._parts = np.array([(m.start, m.end, -1) for m in split.members], np.int64)
+            parts = [(m.start, m.end, m.position, 0) for m in split.members]
+            self._parts = np.array(parts, np.uint64)
             self.reader.read_parts(split.text.joined(), self._parts)
         elif split.text is not None:
             self.reader.read_array(split.text.joined(self._joined))
@@ -56,13 +60,20 @@ class TextScanner(Scanner[TextSplit]):
                 if (start := stop) < end:
                     yield
 
+    def position_step(self, node: Node) -> Step:
+        """Like any source with no field, the node has had the record's text for its column."""
+        return TextPosition(self.reader, self.columns[node])
+
+    def current_file(self, split: TextSplit) -> str:
+        return split.members[self.reader.part_number].name if split.members else split.name
+
     def ends_by_guess(self, split: TextSplit) -> bool:
         return split.ends_by_guess
 
     def lines(self, split: TextSplit) -> list[SplitLines]:
         if split.members:
-            begun = zip(split.members, self._parts[:, 2].tolist())
-            return [SplitLines(split.ordinal, at, m.name, m.lines, 0) for m, at in begun if at >= 0]
+            begun = zip(split.members, self._parts[: self.reader.part_number + 1, 3].tolist())
+            return [SplitLines(split.ordinal, at, m.name, m.lines, 0) for m, at in begun]
         first_line = split.file_start.lines if split.is_first else None
         return [SplitLines(split.ordinal, 0, split.name, first_line, self.reader.lines)]
 

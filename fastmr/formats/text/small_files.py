@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fastmr.core._memory import Buffer
 from fastmr.errors import FastMRError
+from fastmr.formats._position import position_of
 from fastmr.formats.text.decoding import FilePrefix, is_range_readable
 from fastmr.formats.text.pieces import Pieces
 from fastmr.formats.text.splits import (
@@ -54,7 +55,8 @@ class _File(NamedTuple):
 
     def member(self) -> Member:
         start = self.end - self.size + self.start.offset
-        return Member(self.placed.source.name, start, self.end, self.start.lines)
+        position = position_of(self.placed.number, self.start.offset)
+        return Member(self.placed.source.name, start, self.end, self.start.lines, position)
 
 
 def bundle_splits(planner: SplitPlanner, inputs: Sequence[PlacedSource]) -> Iterator[TextSplit]:
@@ -85,6 +87,7 @@ def _split_of(files: Sequence[_File], text: Buffer) -> TextSplit:
         first.start._replace(header_rows=sum(file.start.header_rows for file in files)),
         start=0,
         end=size,
+        position=0,  # each member has its own
         text=Pieces([text.array()]),
         is_first=True,
         stored_size=size,

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from fastmr.errors import FastMRError
+from fastmr.formats._position import position_of
 from fastmr.formats.base import share_ordinals
 from fastmr.formats.text._text_reader import TextReader
 from fastmr.formats.text.decoding import (
@@ -62,6 +63,7 @@ class Member(NamedTuple):
     start: int  # of its records, in the split's text
     end: int
     lines: int  # before them
+    position: int  # of the first
 
 
 class TextSplit(NamedTuple):
@@ -70,6 +72,7 @@ class TextSplit(NamedTuple):
     file_start: FileStart
     start: int  # offsets in the text
     end: int
+    position: int  # of a record at its start
     text: Pieces | None = None  # unless the source gives it by range
     is_first: bool = False
     ends_by_guess: bool = False  # inside quotes, if the guess is wrong
@@ -94,6 +97,7 @@ class PlacedSource(NamedTuple):
     """A source and its place among the others."""
 
     source: ByteSource
+    number: int
     ordinals: range  # for its splits
     is_last: bool
     later: int  # bytes in the sources after it
@@ -103,8 +107,8 @@ def place(sources: Sequence[ByteSource]) -> list[PlacedSource]:
     total = sum(source.size or 0 for source in sources)
     ends = accumulate(source.size or 0 for source in sources)
     return [
-        PlacedSource(source, ordinals, source is sources[-1], total - end)
-        for source, ordinals, end in zip(sources, share_ordinals(sources), ends)
+        PlacedSource(source, number, ordinals, source is sources[-1], total - end)
+        for number, source, ordinals, end in zip(count(), sources, share_ordinals(sources), ends)
     ]
 
 
@@ -131,6 +135,7 @@ class SplitPlanner(NamedTuple):
                     first,
                     start,
                     end,
+                    position_of(placed.number, start),
                     None if plain else text,
                     is_first=number == 0,
                     ends_by_guess=self.guesses and not is_last,

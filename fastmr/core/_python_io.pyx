@@ -1,20 +1,21 @@
 """Where batches meet Python code: rows out as objects, and (key, value) pairs back in."""
 
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport SIZE_MAX, uint8_t
+from libc.string cimport memset
 
 from fastmr.core._array cimport Array
 from fastmr.core._batch cimport (
     BATCH, Batch, Column, Kind, Reader, Step, Vector, clear_missing, set_missing, set_text,
     value_at,
 )
-from fastmr.core._memory cimport Arena, Buffer
+from fastmr.core._memory cimport Arena, Buffer, reserve
 from fastmr.core._py_values cimport (
     BOOL, FLOAT, INT, NONE, WIDE_INT, object_from, put_items, put_object,
 )
 
 cdef enum:
-    MOST_SPREAD = 32  # items of a tuple that become columns
+    MOST_SPREAD = 32  # items of a key that become columns, unless the job names them
     ENOUGH_BYTES = 1 << 20  # for one batch
 
 
@@ -83,21 +84,37 @@ cdef class Encoded:
     cdef Buffer bytes
     cdef size_t ends[BATCH]
     cdef uint8_t is_none[BATCH]
-    cdef bint is_key, spreads
-    cdef unsigned classes[MOST_SPREAD + 1][MOST_SPREAD]  # bits, by width and position; 0, 0 if bare
+    cdef bint is_key
+    cdef size_t most_spread  # items of a tuple whose classes are told apart
+    cdef unsigned bare_classes  # a bit for each
+    cdef Buffer item_classes  # the same, for each position in those tuples
+    cdef set widths  # of those tuples
+    cdef size_t last_width
 
-    def __cinit__(self, bint is_key, bint spreads):
-        self.bytes, self.is_key, self.spreads = Buffer(), is_key, spreads
+    def __cinit__(self, bint is_key, size_t most_spread):
+        self.bytes, self.is_key, self.most_spread = Buffer(), is_key, most_spread
+        self.item_classes, self.widths = Buffer(), set()
 
     cdef inline int put(self, size_t row, object item) except -1:
         cdef int value_class
-        if self.spreads and isinstance(item, tuple) and 0 < len(item) <= MOST_SPREAD:
-            value_class = put_items(self.bytes, tuple(item), self.is_key, self.classes[len(item)])
+        if self.most_spread and isinstance(item, tuple) and 0 < len(item) <= self.most_spread:
+            if len(item) != self.last_width:
+                self.add_width(len(item))
+            value_class = put_items(self.bytes, tuple(item), self.is_key,
+                                    <unsigned*>self.item_classes.data)
         else:
             value_class = put_object(self.bytes, item, self.is_key)
-            self.classes[0][0] |= 1U << value_class
+            self.bare_classes |= 1U << value_class
         self.ends[row], self.is_none[row] = self.bytes.size, value_class == NONE
         return value_class
+
+    cdef int add_width(self, size_t width) except -1:
+        cdef size_t size = max(width * sizeof(unsigned), self.item_classes.size)
+        cdef size_t extra = size - self.item_classes.size
+        memset(reserve(self.item_classes, extra), 0, extra)
+        self.item_classes.size, self.last_width = size, width
+        self.widths.add(width)
+        return 0
 
     cdef void move_to(self, Vector* out, size_t count) noexcept nogil:
         cdef size_t row, start = 0
@@ -110,25 +127,31 @@ cdef class Encoded:
         self.bytes.size = 0
 
     cdef list seen(self):
+        cdef const unsigned* items = <unsigned*>self.item_classes.data
+        masks = [(width, at, items[at]) for width in self.widths for at in range(width)]
         return [
             (width, position, value_class)
-            for width in range(MOST_SPREAD + 1)
-            for position in range(max(width, 1)) if self.classes[width][position]
-            for value_class in range(32) if self.classes[width][position] >> value_class & 1
+            for width, position, mask in [(0, 0, self.bare_classes), *masks]
+            for value_class in range(32) if mask >> value_class & 1
         ]
 
 
 @cython.final
 cdef class PairReader(Reader):
-    """Takes pairs from Python. What is grouped or compared is encoded as keys are."""
+    """Takes pairs from Python. What is grouped or compared is encoded as keys are.
+
+    If it `spreads`, tuples of any width are to become columns, and values too.
+    """
 
     cdef Encoded keys, values
     cdef size_t count
     cdef bint needs_numbers
 
-    def __init__(self, type, bint groups, bint compares, bint needs_numbers):
+    def __init__(self, type, bint groups=False, bint compares=False, bint needs_numbers=False,
+                 bint spreads=False):
         Reader.__init__(self, [type, type])
-        self.keys, self.values = Encoded(groups, True), Encoded(compares, False)
+        self.keys = Encoded(groups, SIZE_MAX if spreads else MOST_SPREAD)
+        self.values = Encoded(compares, SIZE_MAX if spreads else 0)
         self.needs_numbers = needs_numbers
 
     def fill(self, pairs):

@@ -6,7 +6,9 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypedDict, cast
+from typing import Any, TypedDict, cast
+
+from fastmr.execution.user_context import UserCounter
 
 
 class Counters(TypedDict):
@@ -29,11 +31,15 @@ class Counters(TypedDict):
     seconds_reduce: float
     seconds_write: float
     seconds: float
+    user: dict[str, int]  # what Python code has added to each `counter`
 
 
-def counters_of(counts: Mapping[str, float], rows: int, clock: Clock) -> Counters:
+def counters_of(counts: Mapping[str | UserCounter, int], rows: int, clock: Clock) -> Counters:
     """Those of the tasks' counts that users see, and those that follow from them."""
-    values = defaultdict(int, {**counts, **clock.seconds(), "rows": rows})
+    values = defaultdict[object, Any](int, counts.items())
+    values.update([*clock.seconds().items(), ("rows", rows)])
+    users = sorted(key for key in counts if isinstance(key, UserCounter))
+    values["user"] = {counter.name: counts[counter] for counter in users}
     values["records_used"] = used = values["rows_out"] - values["verbatim_rows"]
     values["records_filtered"] = values["records_read"] - used - values["records_skipped"]
     return cast(Counters, {name: values[name] for name in Counters.__annotations__})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby, islice, repeat
 from operator import itemgetter, length_hint
 from typing import Any
@@ -18,6 +18,7 @@ from fastmr.execution.inputs import Attach, TaskInput
 from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.python_records import PythonRows, make_records
 from fastmr.execution.task import Raised, TaskContext, TaskResult
+from fastmr.execution.user_context import UserContext
 from fastmr.plan.job_spec import Reducer
 from fastmr.plan.stages import PythonMap, PythonReduce
 
@@ -31,21 +32,23 @@ class MapperDriver:
         self._mapper, self._record, self._combiner = spec.mapper, spec.record, spec.combiner
         self._limit = limit  # of pairs from one split
         compares, needs_numbers = "ordered" in spec.needs, "numeric" in spec.needs
-        self._pairs = PairReader(OBJECT, spec.groups, compares, needs_numbers)
+        self._pairs = PairReader(OBJECT, spec.groups, compares, needs_numbers, spec.spreads)
         self.pairs = Pipeline(self._pairs)
         self._held: defaultdict[Any, list[Any]] = defaultdict(list)
-        self._held_count = 0
+        self._held_count, self._context = 0, UserContext()
 
     def attach(self, records: Pipeline) -> None:
         nodes = self._record.nodes
         records.add(ToPython(records.columns(nodes), [node.type for node in nodes], self._map))
 
-    def begin(self, ordinal: int) -> None:
+    def begin(self, ordinal: int, current_file: Callable[[], str] = str) -> None:
+        self._current_file = current_file
         self._pairs.begin(ordinal)
 
     def report(self, result: TaskResult[Any]) -> None:
         self._flush()
         result.rows, result.classes = self._pairs.records, _classes_of(self._pairs)
+        result.counts.update(self._context.take_counts())
 
     def _flush(self) -> None:
         if self._combiner:
@@ -60,7 +63,8 @@ class MapperDriver:
         pairs: Iterator[Any] = chain.from_iterable(self._mapper(record) or () for record in records)
         if self._limit is not None:
             pairs = islice(pairs, min(self._limit - self._pairs.records, sys.maxsize))
-        raised = self._take(pairs)
+        with self._context.calling(self._current_file):
+            raised = self._take(pairs)
         if self._limit is not None and not raised:
             self._flush()
         if raised or self._pairs.records == self._limit:
@@ -87,7 +91,8 @@ class MapperDriver:
 
     def _combine(self, combiner: Reducer) -> None:
         groups = ((key, iter(values)) for key, values in self._held.items())
-        _take_pairs(self._pairs, _Calls(combiner, groups), "combiner")
+        with self._context.calling():
+            _take_pairs(self._pairs, _Calls(combiner, groups), "combiner")
         self._held.clear()
         self._held_count = 0
 
@@ -136,19 +141,21 @@ class ReducerInput(TaskInput):
         self, spec: PythonReduce, context: TaskContext, store: Store, attach: Attach
     ) -> None:
         self._spec, self._budget, self._store = spec, context.settings.budget, store
-        self._pairs = PairReader(OBJECT, groups=False, compares=False, needs_numbers=False)
+        self._pairs = PairReader(OBJECT, spreads=spec.spreads)
         attach(pipeline := Pipeline(self._pairs))
         pipeline.connect()
         self._rows = PythonRows(SortedRows(), [*spec.keys, *spec.values.nodes])
-        self._group_count = 0
+        self._group_count, self._context = 0, UserContext()
 
     def read(self, split: Partition) -> Iterable[None]:
-        _take_pairs(self._pairs, _Calls(self._spec.reducer, self._groups(split)), "reducer")
+        with self._context.calling():
+            _take_pairs(self._pairs, _Calls(self._spec.reducer, self._groups(split)), "reducer")
         self._pairs.flush()
         return ()
 
     def report(self, split: Partition, result: TaskResult[Any]) -> None:
         result.counts["groups"], self._group_count = self._group_count, 0
+        result.counts.update(self._context.take_counts())
         result.classes = _classes_of(self._pairs)
 
     def _groups(self, partition: Partition) -> Iterator[tuple[Any, Iterator[Any]]]:

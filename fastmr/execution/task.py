@@ -12,6 +12,7 @@ from fastmr.core.settings import Settings
 from fastmr.errors import FastMRError, UserCodeError
 from fastmr.exchange.shuffle import ShuffleWriter
 from fastmr.exchange.store import Store
+from fastmr.execution.user_context import UserCounter
 from fastmr.expr.node import walk
 from fastmr.formats.base import SplitLines
 from fastmr.plan.stages import Stage
@@ -70,7 +71,7 @@ class TaskResult(Generic[T]):
         self.value = value
         self.outputs: dict[str, ShuffleWriter] = {}  # by the name of their exchange
         self.rows = 0  # that reached the sinks
-        self.counts: Counter[str] = Counter()
+        self.counts: Counter[str | UserCounter] = Counter()
         self.lines: list[SplitLines] = []
         self.fields_seen: set[str] = set()
         self.bad_record: BadRecord | None = None  # that ended the task

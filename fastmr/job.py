@@ -36,7 +36,9 @@ class Job(JobSpec):
     select:   the columns of a job with neither `key` nor `reduce`.
     map:      a `mapper(record)` that yields `(key, value)` pairs.
     combine:  a `combiner(key, values)` that may run on a mapper's pairs any number of times.
-    order_by: result columns, each a name or `desc(name)`, or `first_seen()`.
+    columns:  names for the items of the keys, and then of the values, that Python code yields.
+    order_by: result columns, each a name or `desc(name)`, or `first_seen()`. A job with no `key`,
+              `reduce` or `map` also takes any field or expression.
     limit:    how many rows to keep.
     """
 

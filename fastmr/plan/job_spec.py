@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from fastmr.aggregates.api import Aggregate, Columns
-from fastmr.errors import Advice, JobError, Message
-from fastmr.expr.expr import Expr, Order, listed
+from fastmr.errors import Advice, JobError, Message, bad_option
+from fastmr.expr.expr import Expr, Order, is_record, listed
+from fastmr.expr.names import named
 from fastmr.formats.base import Format
 from fastmr.formats.text.lines import lines
 
@@ -27,7 +28,8 @@ class JobSpec:
     select: Columns | None = None
     map: Mapper | None = None
     combine: Reducer | None = None
-    order_by: str | Order | Sequence[str | Order] | None = None
+    columns: Sequence[str] | None = None
+    order_by: str | Expr | Order | Sequence[str | Expr | Order] | None = None
     limit: int | None = None
 
     @property
@@ -42,6 +44,11 @@ class JobSpec:
     @property
     def shuffles(self) -> bool:
         return self.key is not None or self.reduce is not None
+
+    @property
+    def selected(self) -> dict[str, object]:
+        """Its own columns by name, unless it selects whole records."""
+        return {} if self.select is None or is_record(self.select) else named(self.select, "value")
 
     @property
     def orders(self) -> list[Order]:
@@ -81,5 +88,28 @@ class JobSpec:
         ):
             if is_wrong:
                 raise JobError(message)
-        if not all(isinstance(order.term, str | None) for order in self.orders):
-            raise JobError("order_by= takes names of result columns, desc(name) and first_seen()")
+        self._check_columns()
+        self._check_orders()
+
+    def _check_columns(self) -> None:
+        if (names := self.columns) is None:
+            return
+        if not (self.map or self.reducer):
+            raise JobError(
+                "columns= names the pairs of a Python mapper or reducer: "
+                "name other columns with a dict in key=, reduce= or select="
+            )
+        are_names = isinstance(names, list | tuple) and all(isinstance(n, str) for n in names)
+        if not (are_names and 0 < len(names) == len(set(names))):
+            raise bad_option("columns", "a list of different names", names)
+
+    def _check_orders(self) -> None:
+        for term, _ in self.orders:
+            if isinstance(term, Expr) and (self.shuffles or self.map):
+                raise JobError(
+                    "in a job with key=, reduce= or map=, order_by= takes names of result columns, "
+                    f"and {term!r} is an expression"
+                )
+            if not isinstance(term, str | Expr | None):
+                takes = "names, expressions, desc() of those, and first_seen()"
+                raise bad_option("order_by", takes, term)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from fastmr.errors import JobError
-from fastmr.expr.expr import is_raw_record, is_record, record
-from fastmr.expr.names import named
+from fastmr.errors import JobError, Message
+from fastmr.expr.expr import Expr, is_record, record
+from fastmr.expr.names import Names, named, unknown_column
 from fastmr.expr.node import ORDINAL, Node, post_order
 from fastmr.formats.base import Format
-from fastmr.formats.schema import PLAIN, FieldsUnknown, PythonRecord
+from fastmr.formats.schema import FieldsUnknown, PythonRecord
 from fastmr.functions.encoding import RowCodec, comparable, encode_key, remainder, restored
 from fastmr.functions.json_values import untagged
 from fastmr.functions.to_string import pair_line
@@ -22,6 +22,7 @@ from fastmr.plan.binder import Binder
 from fastmr.plan.grouping import bind_keys, bind_value, plan_grouping
 from fastmr.plan.job_spec import JobSpec, Reducer
 from fastmr.plan.pairs import PAIRS, check_pair_orders, plan_pairs, spread
+from fastmr.plan.records import REWRITTEN, selected_records
 from fastmr.plan.row_layout import RowLayout, by_name, resolve_order, sorting_stages
 from fastmr.plan.stages import (
     RESULT_ROWS,
@@ -46,7 +47,7 @@ def make_plan(job: JobSpec, format: Format, is_bytes: bool) -> Plan:
     scan = Stage(Scan(format), conditions=(*binder.schema.conditions, *conditions))
     if job.map:
         mapper = PythonMap(job.map, binder.schema.python_record(), job.combine, job.shuffles)
-        scan = scan._replace(mapper=mapper)
+        scan = scan._replace(mapper=mapper._replace(spreads=bool(job.columns and not job.reducer)))
     if job.reducer:
         return _plan_reducer(job, job.reducer, binder, scan)
     if job.shuffles:
@@ -85,42 +86,53 @@ def _conjuncts(condition: Node) -> list[Node]:
 
 def _plan_projection(job: JobSpec, binder: Binder, scan: Stage) -> Plan:
     """A job with no key. Unless it sorts, it is one stage, which can stream."""
-    schema, column = _selection(job, binder)
+    schema = _selection(job, binder)
     stored = schema.stored
     if not job.orders:
         kept = OrderedExchange.of(RESULT_ROWS, stored)
         stage = scan._replace(sinks=(kept,), limit=job.limit)
         result = StoredResult(RESULT_ROWS, schema.on(kept.stored))
         return Plan((stage,), result, DirectWrite(schema, tuple(map(untagged, stored))))
-    layout = RowLayout([*resolve_order(job.orders, column, ORDINAL), (ORDINAL, False)], stored)
+    order = resolve_order(job.orders, partial(_bind_order, job, binder, schema), ORDINAL)
+    layout = RowLayout([*order, (ORDINAL, False)], stored)
     stages = sorting_stages(scan, layout, RangeExchange(RESULT_ROWS, limit=job.limit))
     schema = schema.on(layout.stored)._replace(has_order_by=True)
     return Plan(stages, StoredResult(RESULT_ROWS, schema, job.limit))
 
 
-def _selection(job: JobSpec, binder: Binder) -> tuple[ResultSchema, Callable[[str], Node]]:
-    """What a job selects, and the means to find a column that it orders by."""
-    select, source = record() if job.select is None else job.select, binder.schema
+def _selection(job: JobSpec, binder: Binder) -> ResultSchema:
+    select = record() if job.select is None else job.select
     if not is_record(select):
-        exprs = named(select, "value")
-        columns = {name: binder.carry(expr) for name, expr in exprs.items()}
-        return ResultSchema(columns), by_name({n: binder.bind(expr) for n, expr in exprs.items()})
-    is_text = select.op == "with_field" or is_raw_record(select)  # it stays one column
+        return ResultSchema({name: binder.carry(expr) for name, expr in job.selected.items()})
     is_whole_input = job.where is None and job.limit is None and not job.orders
-    whole = source.whole_record(binder.bind(select), is_whole_input) if source.has_text else None
-    if not is_text and (spread := whole.columns if whole else source.columns()):
-        carried = {name: source.carried(node) for name, node in spread.items()}
-        return ResultSchema(carried, record=whole), source.column
-    name = "record" if select.op == "with_field" else source.record_name
-    columns = {name: whole.stored[0] if whole else binder.bind(select)}
-    return ResultSchema(columns, record=whole and whole.also_for(PLAIN)), by_name(columns)
+    return selected_records(select, binder, is_whole_input)
+
+
+def _bind_order(job: JobSpec, binder: Binder, schema: ResultSchema, term: str | Expr) -> Node:
+    """A name is a result column first, and otherwise a field."""
+    if not isinstance(term, str):
+        return binder.bind(term)
+    own = {name: binder.bind(expr) for name, expr in job.selected.items()}
+    # Any other column of a whole record is one of its fields.
+    own = own or {
+        n: c for n, c in schema.columns.items() if n in (REWRITTEN, binder.schema.record_name)
+    }
+    if Names(own).has(term):
+        return by_name(own)(term)
+    try:
+        return binder.schema.column(term)
+    except JobError as error:
+        if not own:
+            raise
+        absent = unknown_column(term, list(own)).message
+        raise JobError(Message("{}; nor is it a field: {}", absent, error.message)) from None
 
 
 def _plan_mapper(job: JobSpec, scan: Stage) -> Plan:
     check_pair_orders(job, ["value"])
     stage = scan._replace(sinks=(PAIRS,), limit=None if job.orders else job.limit)
     direct = DirectWrite(ResultSchema({}, line=pair_line(*PAIRS.columns)), PAIRS.columns)
-    return Plan((stage,), partial(plan_pairs, job), None if job.orders else direct)
+    return Plan((stage,), partial(plan_pairs, job), None if job.orders or job.columns else direct)
 
 
 def _plan_reducer(job: JobSpec, reducer: Reducer, binder: Binder, scan: Stage) -> Plan:
@@ -142,7 +154,9 @@ def _plan_reducer(job: JobSpec, reducer: Reducer, binder: Binder, scan: Stage) -
         columns = spread(stored_keys[0], classes.keys) if job.map else {}
         nodes = tuple(map(untagged, columns.values() or stored_keys))
         is_tuple = "key" not in columns if job.map else len(nodes) > 1
-        pairs = PythonReduce(ranges.name, reducer, nodes, is_tuple, stored_values)
+        pairs = PythonReduce(
+            ranges.name, reducer, nodes, is_tuple, stored_values, bool(job.columns)
+        )
         return Plan((Stage(pairs, (PAIRS,)),), partial(plan_pairs, job))
 
     return Plan(sorting_stages(scan, layout, ranges), reduce)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from fastmr.expr.expr import Order
 from fastmr.expr.names import Names
@@ -35,9 +35,9 @@ class RowLayout:
 
 
 def resolve_order(
-    orders: Sequence[Order], column: Callable[[str], Node], first_seen: Node | None
+    orders: Sequence[Order], column: Callable[[Any], Node], first_seen: Node | None
 ) -> list[Term]:
-    terms = [(column(t) if isinstance(t, str) else first_seen, desc) for t, desc in orders]
+    terms = [(first_seen if t is None else column(t), descending) for t, descending in orders]
     return [(node, descending) for node, descending in terms if node is not None]
 
 

@@ -113,7 +113,7 @@ def find_heading(
             return None
         if found := _by_types(leading, rows, needs, header):
             return found
-    elif header is None and not needs.is_distinct:
+    elif header is None and not (needs.is_distinct and _tells_of_header(rows, needs)):
         raise JobError(
             "the job converts no field, so types cannot tell whether the first row is a header: "
             + _SAY_SO
@@ -124,6 +124,12 @@ def find_heading(
     if len(candidates) > 1 and (needs.fields or not all(rows[candidates[0]])):
         raise JobError(_WHICH_ROW)
     return Heading(candidates[0] + 1)
+
+
+def _tells_of_header(rows: Rows, needs: RequiredFields) -> bool:
+    """A row that is taken for a header is still written, but it must not hide a key's repeat."""
+    starts = [rows[index:] for index in _by_position(rows)]
+    return not needs.fields or has_values(starts[0][0]) or any(map(_are_labels, starts))
 
 
 def _of_distinct_rows(rows: Rows, candidates: Sequence[int], header: bool | None) -> Heading:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Mapping, Sequence
 
 from fastmr.core.types import BYTES, NOUNS, Kind
 from fastmr.errors import JobError
@@ -41,6 +42,12 @@ class Binder:
         """Bind what a job only hands on. A bare field must then come out as it went in."""
         node, is_field = self.bind(expr), isinstance(expr, Expr) and expr.op == "field"
         return self.schema.carried(node, is_key) if is_field else node
+
+    def given(self, known: Mapping[int, Node]) -> Binder:
+        """A binder for a later stage, where the expressions with these ids are these nodes."""
+        binder = copy.copy(self)
+        binder._bound = dict(known)
+        return binder
 
     def condition(self, expr: object) -> Node:
         node = self.bind(expr)

@@ -9,6 +9,7 @@ from fastmr.functions import (  # noqa: F401 (each adds its entries)
     lookup,
     parse_time,
     regex,
+    sample,
     string,
     temporal,
     to_string,

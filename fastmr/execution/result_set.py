@@ -158,9 +158,10 @@ def _rounds(
 def first_rows(partitions: Iterable[Partition], limit: int | None) -> list[Partition]:
     """The partitions that hold the first `limit` rows, each with how many of its own count."""
     kept: list[Partition] = []
-    left = sys.maxsize if limit is None else limit
+    row, end = 0, sys.maxsize if limit is None else limit
     for partition in partitions:
-        if count := min(partition.rows, left):
-            kept.append(partition._replace(limit=count, ordinal=len(kept) * ORDINALS_PER_SPLIT))
-            left -= count
+        if count := min(partition.rows, end - row):
+            ordinal = len(kept) * ORDINALS_PER_SPLIT
+            kept.append(partition._replace(limit=count, ordinal=ordinal, first_row=row))
+            row += count
     return kept

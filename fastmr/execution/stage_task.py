@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from fastmr.core._batch import LimitReached, Step
@@ -61,7 +62,7 @@ def _run_split(
     """
     result = TaskResult[Chunks](())
     try:
-        body.begin(split.ordinal)
+        body.begin(split.ordinal, partial(input.current_file, split))
         with suppress(LimitReached):
             for _ in input.read(split):
                 if body.writer and context.stage.limit is None:
@@ -106,10 +107,10 @@ class _StageBody:
         for sink in self._sinks:
             sink.attach(pipeline)
 
-    def begin(self, ordinal: int) -> None:
+    def begin(self, ordinal: int, current_file: Callable[[], str]) -> None:
         self._records.rows = 0
         if self._mapper:
-            self._mapper.begin(ordinal)
+            self._mapper.begin(ordinal, current_file)
         for sink in self._sinks:
             sink.begin(ordinal)
 

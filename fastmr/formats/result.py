@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from fastmr.core._batch import Step
 from fastmr.core.settings import Budget, Settings
 from fastmr.exchange.shuffle import Partition
 from fastmr.exchange.store import Store
 from fastmr.exchange.stored_rows import StoredRows, stored_rows
 from fastmr.expr.node import Node
+from fastmr.formats._position import RowPosition
 from fastmr.formats.base import Dataset, Format, Scanner, SplitStream
 from fastmr.formats.schema import ColumnSchema, Schema
 
@@ -43,11 +45,15 @@ class ResultFormat(Format):
 class ResultScanner(Scanner[Partition]):
     def __init__(self, rows: StoredRows, budget: Budget) -> None:
         self.reader, self.columns = rows.reader, rows.columns
-        self._rows, self._budget = rows, budget
+        self._rows, self._budget, self._position = rows, budget, RowPosition()
 
     def read(self, split: Partition, store: Store) -> Iterator[None]:
         self.reader.begin(split.ordinal)
+        self._position.begin(0, split.first_row, split.ordinal)
         for _ in self._rows.load(split, self._budget, store):
             if self.reader.records:
                 yield
             self._rows.reader.push_all()
+
+    def position_step(self, node: Node) -> Step:
+        return self._position

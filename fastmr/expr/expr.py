@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import re
 from collections.abc import Iterable, Mapping
 from types import EllipsisType
 from typing import (
@@ -17,16 +16,25 @@ from typing import (
     runtime_checkable,
 )
 
-from fastmr.errors import Advice, JobError, Message, bad_option
+from fastmr.errors import JobError, bad_option
+from fastmr.expr.literals import (
+    Errors,
+    checked_errors,
+    checked_field,
+    checked_format,
+    checked_step,
+    checked_thousands,
+    checked_unit,
+)
 from fastmr.expr.node import post_order
 
-DATE_DIRECTIVES = "YymdHIMSsfpbBaAzZ%"
 _FAR = 2**62  # beyond the end of any text
 _SHOWN_DEPTH = 7  # of a repr, which could otherwise double with each level
 
 Constant: TypeAlias = str | bytes | int | float | datetime.date
 Zone: TypeAlias = str | datetime.tzinfo
-Operand: TypeAlias = "Expr | Constant"
+Operand: TypeAlias = "Expr | Constant | datetime.timedelta"
+Text: TypeAlias = "Expr | str | bytes"
 
 
 class HasDict(Protocol):
@@ -86,11 +94,13 @@ class Expr:
         if self.op == "constant" or not depth:
             return repr(self.params[0]) if depth else "..."
         args = [arg._shown(depth - 1) for arg in self.args]
-        if len(args) == 2 and not self.op.isidentifier():
-            return f"({args[0]} {self.op} {args[1]})"
-        params = self.params[:3] if self.op in ("date", "time", "iso_date") else self.params
+        if not self.op.isidentifier():
+            return f"({args[0]} {self.op} {args[1]})" if args[1:] else f"({self.op}{args[0]})"
+        params = self.params[:-1] if self.op in ("date", "time", "iso_date") else self.params
         given = [repr(p) for p in params if p is not None and p is not False]
-        call = f"{self.op}({', '.join(given + args[1:])})"
+        if self.op in ("when", "abs", "round"):
+            return f"{self.op}({', '.join(args + given)})"
+        call = f"{self.op}({', '.join(args[1:] + given)})"
         return f"{args[0]}.{call}" if args else call
 
     def __bool__(self) -> NoReturn:
@@ -105,25 +115,35 @@ class Expr:
     def _apply(self, op: str, *params: object) -> Expr:
         return Expr(op, [self], params)
 
-    def integer(self, thousands: str | None = None) -> Expr:
-        """Convert to a 64-bit integer."""
-        return self._apply("integer", _checked_thousands(thousands, None))
+    def integer(self, thousands: str | None = None, *, errors: Errors = "raise") -> Expr:
+        """Convert to a 64-bit integer. With `errors="missing"`, what is none is no bad record."""
+        return self._apply("integer", checked_thousands(thousands, None), checked_errors(errors))
 
     def number(
-        self, unit: str | None = None, decimal: str = ".", thousands: str | None = None
+        self,
+        unit: str | None = None,
+        decimal: str = ".",
+        thousands: str | None = None,
+        *,
+        errors: Errors = "raise",
     ) -> Expr:
         """Convert to a float. `unit` may follow the number, and is written back in text output."""
         if decimal not in (".", ","):
             raise bad_option("decimal", "'.' or ','", decimal)
-        if unit and not _is_unit(unit):
-            raise bad_option("unit", "a symbol such as 'c' or 'kg'", unit)
-        return self._apply("number", unit or None, decimal, _checked_thousands(thousands, decimal))
+        unit, thousands = checked_unit(unit), checked_thousands(thousands, decimal)
+        return self._apply("number", unit, decimal, thousands, checked_errors(errors))
 
     def date(
-        self, format: str | None = None, *, year: int | None = None, option: str = "format"
+        self,
+        format: str | None = None,
+        *,
+        year: int | None = None,
+        errors: Errors = "raise",
+        option: str = "format",
     ) -> Expr:
         """Convert to a date, dropping any time. The arguments are as for `time`."""
-        return self._apply("date", _checked_format(format, year), year, None, option)
+        format = checked_format(format, year)
+        return self._apply("date", format, year, None, checked_errors(errors), option)
 
     def time(
         self,
@@ -131,6 +151,7 @@ class Expr:
         *,
         year: int | None = None,
         zone: Zone | None = None,
+        errors: Errors = "raise",
         option: str = "format",
     ) -> Expr:
         """Convert to a date with a time of day, and with its offset from UTC if it has one.
@@ -138,13 +159,22 @@ class Expr:
         format: as for `strptime`, or "epoch", "epoch_ms" or "epoch_us" for Unix times.
         year:   for a format that has none.
         zone:   such as "Asia/Shanghai", for the times that have no offset.
+        errors: "missing" gives a missing value where the record would be bad.
         option: what errors call `format`, where a function of your own passes it on.
         """
-        return self._apply("time", _checked_format(format, year), year, zone, option)
+        format = checked_format(format, year)
+        return self._apply("time", format, year, zone, checked_errors(errors), option)
 
-    def iso_date(self, format: str | None = None, *, option: str = "format") -> Expr:
+    def iso_date(
+        self, format: str | None = None, *, errors: Errors = "raise", option: str = "format"
+    ) -> Expr:
         """The text with its date spelled as 2017-11-28, and with any time of day that it has."""
-        return self._apply("iso_date", _checked_format(format, None), None, None, option)
+        format = checked_format(format, None)
+        return self._apply("iso_date", format, None, None, checked_errors(errors), option)
+
+    def text(self) -> Expr:
+        """Any value as text output shows it."""
+        return self._apply("text")
 
     def in_zone(self, zone: Zone | None) -> Expr:
         """The same instant on a zone's clock or, for None, the same clock with no offset."""
@@ -166,14 +196,40 @@ class Expr:
         """The time at which the hour began."""
         return self._apply("hour")
 
+    def minute(self) -> Expr:
+        """The time at which the minute began."""
+        return self._apply("minute")
+
+    def floor(self, step: datetime.timedelta) -> Expr:
+        """The start of its interval. Those count from 1970, and whole weeks from a Monday."""
+        return self._apply("floor", checked_step(step))
+
+    def weekday(self) -> Expr:
+        """From 0 for Monday to 6 for Sunday."""
+        return self._apply("weekday")
+
+    def strftime(self, format: str) -> Expr:
+        """As `datetime.strftime`, with English names."""
+        return self._apply("strftime", format)
+
+    def log(self) -> Expr:
+        """The natural logarithm. It is missing unless the number is above zero."""
+        return self._apply("log")
+
+    def exp(self) -> Expr:
+        return self._apply("exp")
+
+    def sqrt(self) -> Expr:
+        """The square root. That of a negative number is missing."""
+        return self._apply("sqrt")
+
     def __getitem__(self, positions: int | slice) -> Expr:
         """The piece or character `[i]`, missing if there are too few; or the characters `[a:b]`."""
         if isinstance(positions, SupportsIndex):
             return self._apply("item", _clamped(positions))
         if not _is_plain_slice(positions):
             raise JobError(f"text is sliced as [a:b], with integers, not [{positions!r}]")
-        stop = _FAR if positions.stop is None else positions.stop
-        return self._apply("slice", _clamped(positions.start or 0), _clamped(stop))
+        return Expr("slice", [self, _bound(positions.start, 0), _bound(positions.stop, _FAR)])
 
     def lower(self) -> Expr:
         """As `str.lower`."""
@@ -183,9 +239,27 @@ class Expr:
         """As `str.upper`."""
         return self._apply("upper")
 
-    def strip(self) -> Expr:
+    def strip(self, chars: Text | None = None) -> Expr:
         """As `str.strip`."""
-        return self._apply("strip")
+        return Expr("strip", [self] if chars is None else [self, chars])
+
+    def lstrip(self, chars: Text | None = None) -> Expr:
+        """As `str.lstrip`."""
+        return Expr("lstrip", [self] if chars is None else [self, chars])
+
+    def rstrip(self, chars: Text | None = None) -> Expr:
+        """As `str.rstrip`."""
+        return Expr("rstrip", [self] if chars is None else [self, chars])
+
+    def replace(self, old: Text, new: Text, count: int = -1) -> Expr:
+        """As `str.replace`."""
+        if not isinstance(count, SupportsIndex):
+            raise bad_option("count", "an integer", count)
+        return Expr("replace", [self, old, new], (None if count < 0 else _clamped(count),))
+
+    def find(self, text: Text) -> Expr:
+        """As `str.find`: the position of the first match, or -1."""
+        return Expr("find", [self, text])
 
     def len(self) -> Expr:
         """The number of characters, or of pieces."""
@@ -236,13 +310,27 @@ class Expr:
         """The record as written, with one field replaced. A missing value leaves it as it was."""
         if isinstance(field, Expr) and field.op == "field":
             field = field.params[0]
-        return Expr("with_field", [self, value], (_checked_field(field),))
+        return Expr("with_field", [self, value], (checked_field(field),))
 
-    def contains(self, text: str | bytes) -> Expr:
-        return self._apply("contains", text)
+    def contains(self, text: Text) -> Expr:
+        """As `text in self`."""
+        return self.find(text) >= 0 if isinstance(text, Expr) else self._apply("contains", text)
 
-    def startswith(self, text: str | bytes) -> Expr:
-        return self._apply("startswith", text)
+    def startswith(self, text: Text | tuple[Text, ...]) -> Expr:
+        """As `str.startswith`."""
+        return Expr("startswith", [self, *_alternatives(text)])
+
+    def endswith(self, text: Text | tuple[Text, ...]) -> Expr:
+        """As `str.endswith`."""
+        return Expr("endswith", [self, *_alternatives(text)])
+
+    def isdigit(self) -> Expr:
+        """As `str.isdigit`."""
+        return self._apply("isdigit")
+
+    def isalpha(self) -> Expr:
+        """As `str.isalpha`."""
+        return self._apply("isalpha")
 
     def matches(self, regex: str) -> Expr:
         """Whether `regex` matches anywhere in the text."""
@@ -260,10 +348,14 @@ class Expr:
         """Whether there is no value. An empty field or `NA` is text until it is converted."""
         return self._apply("is_missing")
 
+    def fill_missing(self, other: Operand) -> Expr:
+        """The value, or `other` where it is missing."""
+        return Expr("fill_missing", [self, other])
+
     def __add__(self, other: Operand) -> Expr:
         return Expr("+", [self, other])
 
-    def __radd__(self, other: Constant) -> Expr:
+    def __radd__(self, other: Operand) -> Expr:
         return Expr("+", [other, self])
 
     def __sub__(self, other: Operand) -> Expr:
@@ -298,7 +390,21 @@ class Expr:
         return Expr("%", [other, self])
 
     def __neg__(self) -> Expr:
-        return Expr("-", [0, self])
+        return self._apply("-")
+
+    def __pow__(self, other: Operand) -> Expr:
+        return Expr("**", [self, other])
+
+    def __rpow__(self, other: Constant) -> Expr:
+        return Expr("**", [other, self])
+
+    def __abs__(self) -> Expr:
+        return self._apply("abs")
+
+    def __round__(self, ndigits: int | None = None) -> Expr:
+        if not isinstance(ndigits, SupportsIndex | None):
+            raise JobError(f"round() takes a count of digits, not {ndigits!r}")
+        return self._apply("round", None if ndigits is None else _clamped(ndigits))
 
     def __eq__(self, other: Operand) -> Expr:  # type: ignore[override]
         return Expr("==", [self, other])
@@ -355,7 +461,7 @@ def field(name: int | str, default: Constant | EllipsisType | None = ...) -> Exp
     """
     if not isinstance(default, Constant | EllipsisType | None):
         raise bad_option("default", "text, a number, a date or None", default)
-    return Expr("field", (), (_checked_field(name), *([] if default is ... else [default])))
+    return Expr("field", (), (checked_field(name), *([] if default is ... else [default])))
 
 
 def record(raw: bool = False) -> Expr:
@@ -422,44 +528,18 @@ def _is_plain_slice(positions: object) -> bool:
     if not isinstance(positions, slice) or positions.step not in (None, 1):
         return False
     ends = (positions.start, positions.stop)
-    return all(end is None or isinstance(end, SupportsIndex) for end in ends)
+    return all(isinstance(end, SupportsIndex | Expr | None) for end in ends)
+
+
+def _bound(position: SupportsIndex | Expr | None, default: int) -> int | Expr:
+    if position is None:
+        return default
+    return position if isinstance(position, Expr) else _clamped(position)
 
 
 def _clamped(position: SupportsIndex) -> int:
     return max(-_FAR, min(int(position), _FAR))
 
 
-def _is_unit(unit: object) -> bool:
-    return isinstance(unit, str) and unit.isprintable() and not re.search(r'^[\d.,]|[\d"]$', unit)
-
-
-def _checked_field(name: object) -> int | str:
-    if isinstance(name, str) or (type(name) is int and abs(name) < 2**30):
-        return name
-    raise JobError(f"a field is given by its index or its name, not by {name!r}")
-
-
-def _checked_thousands(thousands: str | None, decimal: str | None) -> str | None:
-    is_mark = isinstance(thousands, str) and len(thousands) == 1 and not thousands.isalnum()
-    if thousands and (not is_mark or thousands == decimal):
-        raise bad_option("thousands", "one character other than the decimal mark", thousands)
-    return thousands or None
-
-
-def _checked_format(format: str | None, year: int | None) -> str | None:
-    if not isinstance(format, str | None):
-        raise JobError(f"a date format is a string such as '%d/%m/%Y', not {format!r}")
-    if year is not None and not (type(year) is int and 1 <= year <= 9999):
-        raise bad_option("year", "a year from 1 to 9999", year)
-    for directive in re.findall("%(.?)", format or "", re.DOTALL):
-        if not directive or directive not in DATE_DIRECTIVES:
-            known = " ".join(f"%{letter}" for letter in DATE_DIRECTIVES)
-            raise JobError(f"the date format {format!r} has %{directive}; it may have {known}")
-    has_year = not format or re.search(r"%[Yys]|^epoch(_[mu]s)?$", format)
-    if not has_year and year is None:
-        own_job = Advice(", or give year= to .time() or .date() in a job of your own")
-        advice = "the date format {} has no year: write it like '%d/%m/%Y'{}"
-        raise JobError(Message(advice, repr(format), own_job))
-    if has_year and year is not None:
-        raise JobError("year= is for a format that has none, such as '%b %d %H:%M:%S'")
-    return format or None
+def _alternatives(text: Text | tuple[Text, ...]) -> tuple[Text, ...]:
+    return text if isinstance(text, tuple) else (text,)

@@ -65,12 +65,16 @@ def describe_field(field: int | str) -> str:
 
 
 def name_of(expr: object, default: str) -> str:
-    """The name of the field that an expression starts from, or the default."""
-    while isinstance(expr, Expr) and len(expr.args) == 1:
+    """The name of the field that a chain of methods starts from, or the default."""
+    while isinstance(expr, Expr) and expr.args and _is_method(expr.op):
         expr = expr.args[0]
     if isinstance(expr, Expr) and expr.op == "field" and isinstance(expr.params[0], str):
         return expr.params[0]
     return default
+
+
+def _is_method(op: str) -> bool:
+    return op.isidentifier() and op != "when"
 
 
 def named(columns: object, default: str) -> dict[str, object]:

@@ -42,7 +42,9 @@ ROW_KEY, ROW_VALUE = output(0, BYTES), output(1, BYTES)  # of a stored row
 
 def substitute(node: Node, replacements: Mapping[Node, Node]) -> Node:
     """The same computation, on other nodes."""
-    if node in replacements:
-        return replacements[node]
-    args = tuple(substitute(arg, replacements) for arg in node.args)
-    return Node(node.op, node.type, args, node.params)
+    done: dict[Node, Node] = {}
+    for old in post_order([node], lambda n: () if n in replacements else n.args):
+        done[old] = replacements.get(old) or Node(
+            old.op, old.type, tuple(done[arg] for arg in old.args), old.params
+        )
+    return done[node]

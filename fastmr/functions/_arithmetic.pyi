@@ -1,20 +1,34 @@
+from collections.abc import Sequence
 from typing import final
+
+from typing_extensions import disjoint_base
 
 from fastmr.core._batch import Column, Elementwise
 from fastmr.core.types import Type
 
-@final
-class Cast(Elementwise):
-    def __init__(self, values: Column, type: Type, problem: object) -> None: ...
+@disjoint_base
+class Partial(Elementwise):
+    def __init__(self, inputs: Sequence[Column], type: Type, problem: object) -> None: ...
 
 @final
-class Arithmetic(Elementwise):
+class Cast(Partial): ...
+
+@final
+class Arithmetic(Partial):
     def __init__(
-        self, left: Column, right: Column, type: Type, operator: str, problem: object
+        self, inputs: Sequence[Column], type: Type, problem: object, operator: str
     ) -> None: ...
 
 @final
-class FloorDivision(Elementwise):
+class FloorDivision(Partial):
     def __init__(
-        self, left: Column, right: Column, type: Type, operator: str, problem: object
+        self,
+        inputs: Sequence[Column],
+        type: Type,
+        problem: object,
+        gives_remainder: bool,
+        constant: int,
     ) -> None: ...
+
+@final
+class Power(Partial): ...

@@ -1,8 +1,11 @@
 """The characters of a text that is known to be UTF-8, or that is read as bytes."""
 
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from fastmr.core._bits cimport Span
+from fastmr.core._bits cimport Span, load, low_bytes, repeat
+
+cdef enum:
+    CODE_POINTS = 0x110000
 
 
 cdef inline bint continues(uint8_t byte) noexcept nogil:
@@ -19,6 +22,23 @@ cdef inline uint32_t code_point(const uint8_t* text) noexcept nogil:
     for i in range(1, size):
         point = point << 6 | text[i] & 0x3F
     return point
+
+
+cdef inline size_t count_characters(Span text) noexcept nogil:
+    cdef size_t count = text.end - text.start
+    cdef uint64_t word
+    while text.start < text.end:
+        word = load(text.start) & low_bytes(text.end - text.start)
+        count -= (word >> 7 & ~word >> 6 & repeat(1)) * repeat(1) >> 56  # the bytes that continue
+        text.start += 8
+    return count
+
+
+cdef inline uint64_t bytes_within(uint64_t word, uint8_t first, uint8_t count) noexcept nogil:
+    """Flag the bytes that are among `count` characters of ASCII, from `first` on."""
+    cdef uint64_t low = word & repeat(0x7F)
+    cdef uint64_t within = (low + repeat(0x80 - first)) & ~(low + repeat(0x80 - count - first))
+    return within & ~word & repeat(0x80)
 
 
 cdef inline const uint8_t* position(Span text, Py_ssize_t index, bint by_bytes) noexcept nogil:

@@ -26,3 +26,7 @@ class IsNot(Step):
 @final
 class Coalesce(Step):
     def __init__(self, first: Column, second: Column, type: Type) -> None: ...
+
+@final
+class Choose(Step):
+    def __init__(self, condition: Column, then: Column, otherwise: Column, type: Type) -> None: ...

@@ -1,48 +1,88 @@
-"""Comparisons and logic. Missing values behave as SQL's NULL does."""
+"""Comparisons, logic and choices. Missing values behave as SQL's NULL does."""
 
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t
 
 from fastmr.core._batch cimport (
     NUMBER, TIME, Batch, Cell, Column, Elementwise, Step, Vector, clear_missing, is_varlen,
     set_missing, set_value, value_at,
 )
-from fastmr.core._bits cimport compare_bytes
+from fastmr.core._bits cimport are_equal, compare_bytes, vectorized
 from fastmr.core._calendar cimport instant_key
+
+
+cdef struct Answers:  # of a comparison, when the left value is...
+    int64_t lower, same, higher
 
 
 @cython.final
 cdef class Compare(Elementwise):
     """Two times are compared as instants if both have an offset, and else by their clocks."""
 
-    cdef uint8_t answers[3]  # when the left value is lower, the same, and higher
+    cdef Answers answers
 
     def __init__(self, Column left, Column right, type, operator):
         Step.__init__(self, [left, right], [type])
-        self.answers = [operator in ("<", "<=", "!="), operator in ("<=", "==", ">="),
-                        operator in (">", ">=", "!=")]
+        self.answers = Answers(operator in ("<", "<=", "!="), operator in ("<=", "==", ">="),
+                               operator in (">", ">=", "!="))
 
     cdef int compute(self, Batch batch, Cell* out) except -1 nogil:
         cdef const Vector* left = self.args[0]
         cdef const Vector* right = self.args[1]
-        cdef size_t row
-        cdef Cell a, b
-        cdef int order
-        cdef bint are_times = left.kind == right.kind == TIME
-        for row in range(batch.count):
-            a, b = left.cells[row], right.cells[row]
-            if is_varlen(left.kind):
-                order = compare_bytes(a.text, left.lengths[row], b.text, right.lengths[row])
-                order = (order > 0) - (order < 0)
-            elif left.kind == NUMBER:
-                order = (a.number > b.number) - (a.number < b.number)
-            else:
-                if are_times and left.lengths[row] and right.lengths[row]:
-                    a.integer = instant_key(a.integer, left.lengths[row])
-                    b.integer = instant_key(b.integer, right.lengths[row])
-                order = (a.integer > b.integer) - (a.integer < b.integer)
-            out[row].integer = self.answers[order + 1]
+        if is_varlen(left.kind):
+            compare_texts(left, right, batch.count, self.answers, out)
+        elif left.kind == right.kind == TIME:
+            compare_times(left, right, batch.count, self.answers, out)
+        else:
+            compare_cells(left, right, batch.count, self.answers, out)
         return 0
+
+
+cdef inline int64_t answer(Answers answers, int64_t is_lower, int64_t is_higher) noexcept nogil:
+    return (answers.same ^ is_lower & (answers.same ^ answers.lower)
+            ^ is_higher & (answers.same ^ answers.higher))
+
+
+cdef vectorized compare_cells(const Vector* left, const Vector* right, size_t count,
+                              Answers answers, Cell* out) noexcept nogil:
+    cdef const Cell* a = left.cells
+    cdef const Cell* b = right.cells
+    cdef size_t row
+    if left.kind == NUMBER:
+        for row in range(count):
+            out[row].integer = answer(answers, a[row].number < b[row].number,
+                                      a[row].number > b[row].number)
+    else:
+        for row in range(count):
+            out[row].integer = answer(answers, a[row].integer < b[row].integer,
+                                      a[row].integer > b[row].integer)
+
+
+cdef void compare_times(const Vector* left, const Vector* right, size_t count, Answers answers,
+                        Cell* out) noexcept nogil:
+    cdef int64_t a, b
+    cdef size_t row
+    for row in range(count):
+        a, b = left.cells[row].integer, right.cells[row].integer
+        if left.lengths[row] and right.lengths[row]:
+            a, b = instant_key(a, left.lengths[row]), instant_key(b, right.lengths[row])
+        out[row].integer = answer(answers, a < b, a > b)
+
+
+cdef vectorized compare_texts(const Vector* left, const Vector* right, size_t count,
+                              Answers answers, Cell* out) noexcept nogil:
+    cdef const uint8_t* a
+    cdef const uint8_t* b
+    cdef size_t row, a_length, b_length
+    cdef int order
+    for row in range(count):
+        a, a_length = left.cells[row].text, left.lengths[row]
+        b, b_length = right.cells[row].text, right.lengths[row]
+        if answers.lower == answers.higher:  # `==` or `!=`, which needs no order
+            order = (a_length != b_length) | (not are_equal(a, b, min(a_length, b_length)))
+        else:
+            order = compare_bytes(a, a_length, b, b_length)
+        out[row].integer = answer(answers, order < 0, order > 0)
 
 
 @cython.final
@@ -131,3 +171,35 @@ cdef class Coalesce(Step):
         for row in range(batch.count):
             set_value(self.outs[0], row, value_at(self.args[self.args[0].missing[row]], row))
         return 0
+
+
+@cython.final
+cdef class Choose(Step):
+    """The first value where a condition is true, and else the second."""
+
+    def __init__(self, Column condition, Column then, Column otherwise, type):
+        Step.__init__(self, [condition, then, otherwise], [type])
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        clear_missing(self.outs[0])
+        blend(self.args[0].cells, self.args[1], self.args[2], batch.count, self.outs[0])
+        return 0
+
+
+cdef vectorized blend(const Cell* conditions, const Vector* a, const Vector* b, size_t count,
+                      Vector* out) noexcept nogil:
+    """By masks, since a condition is hard to predict."""
+    cdef int64_t mask
+    cdef uint8_t any_missing = 0
+    cdef size_t row
+    for row in range(count):
+        mask = -conditions[row].integer
+        out.cells[row].integer = a.cells[row].integer & mask | b.cells[row].integer & ~mask
+    for row in range(count if is_varlen(out.kind) or out.kind == TIME else 0):
+        mask = -conditions[row].integer
+        out.lengths[row] = a.lengths[row] & mask | b.lengths[row] & ~mask
+    for row in range(count if a.has_missing or b.has_missing else 0):
+        mask = -conditions[row].integer
+        out.missing[row] = a.missing[row] & mask | b.missing[row] & ~mask
+        any_missing |= out.missing[row]
+    out.has_missing = any_missing

@@ -26,6 +26,8 @@ POWERS_OF_TEN[:] = [float(10**exponent) for exponent in range(23)]  # all exact
 
 
 cdef class Converter(Step):
+    """A text that does not convert is a bad record or, if `problem` is None, a missing value."""
+
     def __init__(self, Column text, type, problem):
         Step.__init__(self, [text], [type])
         self.problem, self.narrowed = problem, Buffer()
@@ -55,7 +57,7 @@ cdef class Converter(Step):
         cdef Span span = Span(text, text + source.lengths[row])
         if not self.parse_any(span, &self.outs[0].cells[row]):
             set_missing(self.outs[0], row)
-            if not means_missing(stripped(span, True)):
+            if self.problem is not None and not means_missing(stripped(span, True)):
                 return batch.reject(row, self.problem, text, source.lengths[row])
             self.missing += not source.missing[row]
         return 0

@@ -15,19 +15,24 @@ class TextStep(Step):
     def __init__(self, inputs: Sequence[Column], type: Type) -> None: ...
 
 @final
-class Slice(TextStep):
-    def __init__(
-        self, text: Column, type: Type, start: int, stop: int, counts_bytes: bool
-    ) -> None: ...
+class Slice(TextStep): ...
 
 @final
 class Strip(TextStep):
-    def __init__(self, text: Column, type: Type, is_bytes: bool) -> None: ...
+    def __init__(
+        self, inputs: Sequence[Column], type: Type, at_start: bool, at_end: bool
+    ) -> None: ...
+
+@final
+class Concatenate(TextStep):
+    def __init__(self, inputs: Sequence[Column], type: Type, problem: object) -> None: ...
+
+@final
+class Replace(TextStep):
+    def __init__(
+        self, inputs: Sequence[Column], type: Type, most: int | None, problem: object
+    ) -> None: ...
 
 @final
 class ChangeCase(TextStep):
-    def __init__(self, text: Column, type: Type, is_upper: bool, is_bytes: bool) -> None: ...
-
-@final
-class Contains(Step):
-    def __init__(self, text: Column, type: Type, needle: bytes, at_start: bool) -> None: ...
+    def __init__(self, text: Column, type: Type, is_upper: bool) -> None: ...

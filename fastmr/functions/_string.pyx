@@ -1,17 +1,23 @@
-"""Steps on text. Positions count characters unless the job reads bytes."""
+"""Steps that make text of text. Positions count characters unless the job reads bytes."""
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcpy
 
 from fastmr.core._batch cimport (
-    Batch, Column, Step, Vector, clear_missing, inherit_missing, is_active, set_missing, set_span,
-    span_at,
+    Batch, Column, Step, Vector, clear_missing, is_active, set_missing, set_span, span_at,
 )
-from fastmr.core._bits cimport Span, load, load32, memmem, repeat, store
-from fastmr.core._memory cimport Arena, Buffer, allocate
+from fastmr.core._bits cimport Span, copy_padded, load, load32, repeat, store
+from fastmr.core._memory cimport Arena, allocate
 from fastmr.core._simd cimport simd
-from fastmr.functions._characters cimport character_size, code_point, is_space, position
+from fastmr.functions._arguments cimport lacks_argument
+from fastmr.functions._characters cimport (
+    CODE_POINTS, bytes_within, character_size, code_point, is_space, position,
+)
+from fastmr.functions._substring cimport find, size_of
+
+cdef enum:
+    LONGEST = 1 << 30  # bytes of a text that is made, since rows have 32-bit lengths
 
 
 @cython.final
@@ -71,48 +77,127 @@ cdef class TextStep(Step):
 
 @cython.final
 cdef class Slice(TextStep):
-    cdef Py_ssize_t start, stop
-    cdef bint counts_bytes
+    """Its inputs are a text, a start and a stop."""
 
-    def __init__(self, text, type, Py_ssize_t start, Py_ssize_t stop, bint counts_bytes):
-        TextStep.__init__(self, [text], type)
-        self.start, self.stop, self.counts_bytes = start, stop, counts_bytes
+    cdef bint is_bytes
+
+    def __init__(self, inputs, type):
+        TextStep.__init__(self, inputs, type)
+        self.is_bytes = type.is_bytes
 
     cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:
-        cdef bint by_bytes = self.counts_bytes or is_ascii(text[0])
-        cdef const uint8_t* start = position(text[0], self.start, by_bytes)
-        text[0] = Span(start, max(start, position(text[0], self.stop, by_bytes)))
-        return 1
+        cdef bint by_bytes = self.is_bytes or is_ascii(text[0])
+        cdef const uint8_t* start = position(text[0], self.args[1].cells[row].integer, by_bytes)
+        cdef const uint8_t* stop = position(text[0], self.args[2].cells[row].integer, by_bytes)
+        text[0] = Span(start, max(start, stop))
+        return not (self.args[1].missing[row] | self.args[2].missing[row])
 
 
 @cython.final
 cdef class Strip(TextStep):
-    """As `str.strip`, or `bytes.strip`."""
+    """Takes from a text's ends the characters of a second input, or else white space."""
 
-    cdef bint is_bytes
+    cdef bint at_start, at_end, is_bytes
 
-    def __init__(self, text, type, bint is_bytes):
-        TextStep.__init__(self, [text], type)
-        self.is_bytes = is_bytes
+    def __init__(self, inputs, type, bint at_start, bint at_end):
+        TextStep.__init__(self, inputs, type)
+        self.at_start, self.at_end, self.is_bytes = at_start, at_end, type.is_bytes
 
     cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:
-        cdef const uint8_t* last
-        while text.start < text.end and is_space(text.start, self.is_bytes):
-            text.start += character_size(text.start[0])
-        while text.start < text.end:
-            last = position(text[0], -1, self.is_bytes)
-            if not is_space(last, self.is_bytes):
+        cdef Span character
+        while self.at_start and text.start < text.end:
+            character = Span(text.start, position(text[0], 1, self.is_bytes))
+            if not self.strips(character, row):
                 break
-            text.end = last
+            text.start = character.end
+        while self.at_end and text.start < text.end:
+            character = Span(position(text[0], -1, self.is_bytes), text.end)
+            if not self.strips(character, row):
+                break
+            text.end = character.start
+        return not self.args[self.arg_count - 1].missing[row]
+
+    cdef inline bint strips(self, Span character, size_t row) noexcept nogil:
+        if self.arg_count == 1:
+            return is_space(character.start, self.is_bytes)
+        return find(span_at(self.args[1], row), character) != NULL
+
+
+@cython.final
+cdef class Concatenate(TextStep):
+    cdef object problem
+
+    def __init__(self, inputs, type, problem):
+        TextStep.__init__(self, inputs, type)
+        self.problem = problem
+
+    cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:
+        cdef size_t i, length = 0
+        if lacks_argument(self, row):
+            return 0
+        for i in range(self.arg_count):
+            length += self.args[i].lengths[row]
+        if length > LONGEST:
+            return batch.reject(row, self.problem, NULL, 0)
+        cdef uint8_t* out = allocate(self.texts, length)
+        text[0] = Span(out, out + length)
+        for i in range(self.arg_count):
+            out = copy_padded(out, self.args[i].cells[row].text, self.args[i].lengths[row])
         return 1
 
 
-cdef inline const uint8_t* find(Span text, Buffer needle) noexcept nogil:
-    return <const uint8_t*>memmem(text.start, text.end - text.start, needle.data, needle.size)
+@cython.final
+cdef class Replace(TextStep):
+    """Its inputs are a text, the old part and the new. `most` limits the replacements, if given."""
+
+    cdef size_t most
+    cdef bint is_bytes
+    cdef object problem
+
+    def __init__(self, inputs, type, most, problem):
+        TextStep.__init__(self, inputs, type)
+        self.most = LONGEST + 1 if most is None else most
+        self.is_bytes, self.problem = type.is_bytes, problem
+
+    cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:
+        cdef Span old = span_at(self.args[1], row), new = span_at(self.args[2], row), rest = text[0]
+        if self.args[1].missing[row] | self.args[2].missing[row]:
+            return 0
+        cdef const uint8_t* match = find(rest, old)
+        if match == NULL:
+            return 1
+        cdef size_t left = self.most, room = size_of(rest)
+        if size_of(new) > size_of(old):
+            left = self.count_matches(match, rest.end, old)
+            room += left * (size_of(new) - size_of(old))
+        if room > LONGEST:
+            return batch.reject(row, self.problem, NULL, 0)
+        cdef uint8_t* out = allocate(self.texts, room)
+        text.start = out
+        while match and left:
+            out = copy_padded(out, rest.start, match - rest.start)
+            out = copy_padded(out, new.start, size_of(new))
+            rest.start, left = match + size_of(old), left - 1
+            match = self.match_after(match, rest.end, old)
+        text.end = copy_padded(out, rest.start, size_of(rest))
+        return 1
+
+    cdef inline size_t count_matches(self, const uint8_t* match, const uint8_t* end,
+                                     Span old) noexcept nogil:
+        cdef size_t count = 0
+        while match and count < self.most:
+            match, count = self.match_after(match, end, old), count + 1
+        return count
+
+    cdef inline const uint8_t* match_after(self, const uint8_t* match, const uint8_t* end,
+                                           Span old) noexcept nogil:
+        """An empty text matches before each character, and at the end."""
+        if size_of(old):
+            return find(Span(match + size_of(old), end), old)
+        return position(Span(match, end), 1, self.is_bytes) if match < end else NULL
 
 
 cdef enum:
-    CODE_POINTS = 0x110000
     IN_CONTEXT = 0xFF  # marks a letter that depends on its whole text, or becomes several
 
 # Each character's lower and upper case in UTF-8, learnt from Python when it is first met.
@@ -126,9 +211,9 @@ cdef class ChangeCase(TextStep):
 
     cdef bint is_upper, is_bytes
 
-    def __init__(self, text, type, bint is_upper, bint is_bytes):
+    def __init__(self, text, type, bint is_upper):
         TextStep.__init__(self, [text], type)
-        self.is_upper, self.is_bytes = is_upper, is_bytes
+        self.is_upper, self.is_bytes = is_upper, type.is_bytes
 
     cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:
         cdef size_t i, length = text.end - text.start
@@ -146,9 +231,7 @@ cdef class ChangeCase(TextStep):
 
 cdef inline uint64_t swap_ascii(uint64_t word, uint8_t first) noexcept nogil:
     """Swap the case of the 26 letters from `first`."""
-    cdef uint64_t low = word & repeat(0x7F)
-    cdef uint64_t letters = (low + repeat(0x80 - first)) & ~(low + repeat(0x80 - 26 - first))
-    return word ^ (letters & ~word & repeat(0x80)) >> 2
+    return word ^ bytes_within(word, first, 26) >> 2
 
 
 cdef uint8_t* change_unicode(Span text, bint is_upper, uint8_t* start) except NULL nogil:
@@ -181,31 +264,3 @@ cdef uint8_t* change_in_python(Span span, bint is_upper, uint8_t* out) except NU
     cdef bytes changed = (text.upper() if is_upper else text.lower()).encode()
     memcpy(out, <char*>changed, len(changed))
     return out + len(changed)
-
-
-@cython.final
-cdef class Contains(Step):
-    """Whether a text holds another: anywhere, or at its start."""
-
-    cdef Buffer needle
-    cdef bint at_start
-
-    def __init__(self, Column text, type, needle, bint at_start):
-        Step.__init__(self, [text], [type])
-        self.needle, self.at_start = Buffer().assign(needle), at_start
-
-    cdef int run(self, Batch batch) except -1 nogil:
-        cdef const Vector* texts = self.args[0]
-        cdef size_t row, size = self.needle.size
-        cdef bint found
-        for row in range(batch.count):
-            if texts.lengths[row] < size:
-                found = False
-            elif self.at_start or not size:
-                found = memcmp(texts.cells[row].text, self.needle.data, size) == 0
-            else:
-                found = find(span_at(texts, row), self.needle) != NULL
-            self.outs[0].cells[row].integer = found
-        clear_missing(self.outs[0])
-        inherit_missing(self.outs[0], texts, batch.count)
-        return 0

@@ -1,17 +1,34 @@
 import datetime
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias, final
 
 from typing_extensions import disjoint_base
 
 from fastmr.core._batch import Column, Elementwise
 from fastmr.core.types import Type
+from fastmr.functions._arithmetic import Partial
 
 _OffsetsOn: TypeAlias = Callable[[int], tuple[int, int, int]]
 
 @final
 class Truncate(Elementwise):
     def __init__(self, time: Column, type: Type, unit: str) -> None: ...
+
+@final
+class Floor(Partial):
+    def __init__(
+        self, inputs: Sequence[Column], type: Type, problem: object, step: int, origin: int
+    ) -> None: ...
+
+@final
+class Shift(Partial):
+    def __init__(
+        self, inputs: Sequence[Column], type: Type, problem: object, microseconds: int
+    ) -> None: ...
+
+@final
+class Weekday(Elementwise):
+    def __init__(self, time: Column, type: Type) -> None: ...
 
 @final
 class Elapsed(Elementwise):

@@ -5,38 +5,48 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmr.core._batch cimport (
-    TIME, Batch, Cell, Column, Elementwise, Step, Value, Vector, set_value, value_at,
+    BATCH, TIME, Batch, Cell, Column, Elementwise, Step, Value, Vector, set_value, value_at,
 )
 from fastmr.core._bits cimport vectorized
 from fastmr.core._calendar cimport (
-    DAY, EPOCH, HOUR, MONTH, UTC_OFFSET, YEAR, DateTime, epoch_days, epoch_microseconds,
-    instant_key, is_valid, offset_seconds, pack_date, shifted, unpack,
+    DAY, DAY_SECONDS, EPOCH, HOUR, MINUTE, MONTH, UTC_OFFSET, YEAR, DateTime, epoch_days,
+    epoch_microseconds, from_epoch_microseconds, instant_key, is_valid, offset_seconds, pack_clock,
+    pack_date, shifted, unpack,
 )
 from fastmr.core._memory cimport Buffer
 from fastmr.core._py_values cimport value_from
 from fastmr.core._to_text cimport MAX_SCALAR, write_scalar
+from fastmr.functions._arithmetic cimport Partial
+from fastmr.functions._divisor cimport Divisor, divisor_of, floor_remainder
+from fastmr.functions._weeks cimport weekday
 
 cdef enum:
+    MILLION = 1_000_000
     CACHED_DAYS = 1 << 15  # about 90 years
 
 
 @cython.final
 cdef class Truncate(Elementwise):
-    """The start of a time's year, month, day or hour, by its clock. An hour keeps the offset."""
+    """The start of a time's year, month, day, hour or minute, by its clock."""
 
     cdef int64_t kept_bits, first_bits
 
     def __init__(self, Column time, type, unit):
         Step.__init__(self, [time], [type])
-        cdef int shift = {"year": YEAR, "month": MONTH, "day": DAY, "hour": HOUR}[unit]
+        cdef int shift = {"year": YEAR, "month": MONTH, "day": DAY, "hour": HOUR,
+                          "minute": MINUTE}[unit]
         self.kept_bits = -(1LL << shift)
         self.first_bits = pack_date(0, 1, 1) & ~self.kept_bits
 
     cdef int compute(self, Batch batch, Cell* out) except -1 nogil:
         set_bits(self.args[0].cells, batch.count, self.kept_bits, self.first_bits, out)
-        if self.args[0].kind == self.outs[0].kind == TIME:
-            memcpy(self.outs[0].lengths, self.args[0].lengths, batch.count * sizeof(uint32_t))
+        keep_offsets(self, batch.count)
         return 0
+
+
+cdef inline void keep_offsets(Step step, size_t count) noexcept nogil:
+    if step.args[0].kind == step.outs[0].kind == TIME:
+        memcpy(step.outs[0].lengths, step.args[0].lengths, count * sizeof(uint32_t))
 
 
 cdef vectorized set_bits(const Cell* times, size_t count, int64_t kept, int64_t added,
@@ -44,6 +54,95 @@ cdef vectorized set_bits(const Cell* times, size_t count, int64_t kept, int64_t 
     cdef size_t row
     for row in range(count):
         out[row].integer = times[row].integer & kept | added
+
+
+@cython.final
+cdef class Floor(Partial):
+    """The start of a time's interval, by its clock. One starts `origin` after the start of 1970.
+
+    Both that and `step` are microseconds.
+    """
+
+    cdef Divisor step
+    cdef int64_t origin
+    cdef bint is_within_day  # whole seconds, that divide a day
+
+    def __init__(self, inputs, type, problem, int64_t step, int64_t origin):
+        Partial.__init__(self, inputs, type, problem)
+        self.step, self.origin = divisor_of(step), origin
+        self.is_within_day = step % MILLION == 0 and DAY_SECONDS % (step // MILLION) == 0
+
+    cdef int attempt(self, size_t count, Cell* out, uint8_t* failed) except -1 nogil:
+        cdef const Cell* times = self.args[0].cells
+        cdef int64_t clock
+        cdef size_t row
+        keep_offsets(self, count)
+        if self.is_within_day:
+            floor_clocks(times, count, self.step.value // MILLION, out)
+            return 0
+        for row in range(count):
+            clock = epoch_microseconds(times[row].integer)
+            clock -= floor_remainder(clock - self.origin, self.step)
+            failed[row] = not pack_within_calendar(clock, &out[row].integer)
+        return 0
+
+
+cdef vectorized floor_clocks(const Cell* times, size_t count, int32_t step,
+                             Cell* out) noexcept nogil:
+    """Vector units divide only floats, whose quotient is near enough to truncate rightly."""
+    cdef int32_t seconds[BATCH]
+    cdef uint32_t second
+    cdef DateTime m
+    cdef size_t row
+    for row in range(count):
+        m = unpack(times[row].integer)
+        seconds[row] = (m.hour * 60 + m.minute) * 60 + m.second
+    for row in range(count):
+        second = <int32_t>(<float>seconds[row] / <float>step) * step
+        out[row].integer = (times[row].integer & -(1LL << DAY)
+                            | pack_clock(second // 3600, second // 60 % 60, second % 60))
+
+
+cdef inline bint pack_within_calendar(int64_t microseconds, int64_t* time) noexcept nogil:
+    if not (epoch_microseconds(pack_date(1, 1, 1)) <= microseconds
+            < epoch_microseconds(pack_date(10_000, 1, 1))):
+        return False
+    time[0] = from_epoch_microseconds(microseconds)
+    return True
+
+
+@cython.final
+cdef class Shift(Partial):
+    """A date or a time that is some microseconds later, at the same offset."""
+
+    cdef int64_t microseconds
+
+    def __init__(self, inputs, type, problem, int64_t microseconds):
+        Partial.__init__(self, inputs, type, problem)
+        self.microseconds = microseconds
+
+    cdef int attempt(self, size_t count, Cell* out, uint8_t* failed) except -1 nogil:
+        cdef const Cell* times = self.args[0].cells
+        cdef int64_t clock
+        cdef size_t row
+        keep_offsets(self, count)
+        for row in range(count):
+            clock = epoch_microseconds(times[row].integer) + self.microseconds
+            failed[row] = not pack_within_calendar(clock, &out[row].integer)
+        return 0
+
+
+@cython.final
+cdef class Weekday(Elementwise):
+    def __init__(self, Column time, type):
+        Step.__init__(self, [time], [type])
+
+    cdef int compute(self, Batch batch, Cell* out) except -1 nogil:
+        cdef const Cell* times = self.args[0].cells
+        cdef size_t row
+        for row in range(batch.count):
+            out[row].integer = weekday(unpack(times[row].integer))
+        return 0
 
 
 @cython.final

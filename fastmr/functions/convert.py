@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from fastmr.core._batch import Column, Step
 from fastmr.core.types import INTEGER, NOUNS, NUMBER, NUMERIC, Kind, Type
@@ -18,12 +19,19 @@ CONVERSIONS = ("integer", "number", "date", "time")
 _UNIT_SPELLINGS = {"c": ["℃", "°c", "ºc", "° c"], "f": ["℉", "°f", "ºf", "° f"]}
 
 
-def parse_text(call: Call, type: Type, text: Node) -> Node:
-    """The conversion of a text. Whatever is not UTF-8 fails to convert, so needs no check."""
+class IntegerOptions(NamedTuple):
+    thousands: str | None = None
+    errors: str | None = None
+
+
+def text_to_parse(call: Call, type: Type, text: Node, errors: str | None) -> Node:
+    """What a conversion reads, without the checks of what would fail to convert anyway."""
     if text.kind is not Kind.TEXT:
         found, wanted = NOUNS[text.kind], NOUNS[type.kind]
         raise JobError(f"{call.expr.args[0]!r} is {found}, and cannot become {wanted}")
-    return call.node(type, text.args[0] if text.op == "utf8" else text)
+    if errors and text.op == "json_scalar":
+        text = text.args[0]
+    return text.args[0] if text.op == "utf8" else text
 
 
 def explain_with(hint: Callable[[Node, str], str]) -> Callable[[Node, bytes], str]:
@@ -41,16 +49,22 @@ def explain_with(hint: Callable[[Node, str], str]) -> Callable[[Node, bytes], st
 
 
 def _bind(call: Call) -> Node:
-    [value] = call.args
+    [value], errors = call.args, call.expr.params[-1]
     type = INTEGER if call.expr.op == "integer" else NUMBER._replace(unit=call.expr.params[0] or "")
     if value.kind in (*NUMERIC, Kind.BOOLEAN):
-        return cast(value, type)
-    return parse_text(call, type, value)
+        return cast(value, type, is_lenient=bool(errors))
+    return call.node(type, text_to_parse(call, type, value, errors))
+
+
+def _make_integer(node: Node, args: list[Column]) -> Step:
+    thousands, errors = IntegerOptions(*node.params)
+    return ToInteger(args[0], node.type, None if errors else node, ".", thousands)
 
 
 def _make_number(node: Node, args: list[Column]) -> Step:
-    unit, decimal, thousands = node.params
-    return ToNumber(args[0], node.type, node, decimal, thousands, _spellings(unit))
+    unit, decimal, thousands, errors = node.params
+    problem = None if errors else node
+    return ToNumber(args[0], node.type, problem, decimal, thousands, _spellings(unit))
 
 
 def _spellings(unit: str | None) -> list[bytes]:
@@ -89,9 +103,5 @@ def _hint(node: Node, text: str) -> str:
     return ""
 
 
-FUNCTIONS["integer"] = ScalarFunction(
-    bind=_bind,
-    make_step=lambda node, args: ToInteger(args[0], node.type, node, ".", node.params[0]),
-    explain=explain_with(_hint),
-)
+FUNCTIONS["integer"] = ScalarFunction(_make_integer, _bind, explain_with(_hint))
 FUNCTIONS["number"] = ScalarFunction(_make_number, _bind, explain_with(_hint))

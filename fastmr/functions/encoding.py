@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
 from typing import NamedTuple, Self
 
 from fastmr.core._array import ConstantStep
@@ -116,8 +117,11 @@ def make_encoder(node: Node, args: list[Column]) -> Encode:
 
 
 def constant_of(value: object) -> Node:
+    """None and NaN are missing. A duration is its seconds, as one time minus another is."""
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
     if value is None or value != value:
-        raise JobError(f"nothing equals {value!r}: use .is_missing()")
+        return constant(None, type_of([value]))
     return constant(value, type_of([value])._replace(nullable=False))
 
 

@@ -1,19 +1,24 @@
-"""Comparisons, and the logic that joins them."""
+"""Comparisons, the logic that joins them, and the choices that they make."""
 
 from __future__ import annotations
 
 import datetime
+import json
+from collections.abc import Container, Iterator
 from typing import Any
 
-from fastmr.core.types import BOOLEAN, NOUNS, NUMERIC, TEMPORAL, Kind
+from fastmr.core.types import BOOLEAN, NOUNS, NUMBER, NUMERIC, TEMPORAL, TIME, Kind, Type
 from fastmr.errors import JobError
 from fastmr.expr.expr import Expr
-from fastmr.expr.node import Node
-from fastmr.functions._logic import Coalesce, Compare, IsMissing, IsNot, Logic, Not
-from fastmr.functions.arithmetic import as_number
+from fastmr.expr.node import Node, constant
+from fastmr.functions._logic import Choose, Coalesce, Compare, IsMissing, IsNot, Logic, Not
+from fastmr.functions.arithmetic import as_number, cast
 from fastmr.functions.encoding import constant_of
-from fastmr.functions.json_values import untagged
+from fastmr.functions.json_values import tagged, untagged
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction
+from fastmr.functions.string import checked
+
+_NESTING = 3  # of choices and `&`, `|`, within which two branches' common nodes are looked for
 
 
 def is_present(node: Node) -> Node:
@@ -39,6 +44,9 @@ def mismatch(expr: Expr, left: Kind, right: Kind) -> JobError:
 
 def _bind_comparison(call: Call) -> Node:
     left, right = call.args
+    for operand, node in zip(call.expr.args, call.args):
+        if operand.op == "constant" and node.params[0] is None:
+            raise JobError(f"nothing equals {operand!r}: use .is_missing()")
     if left.kind in TEMPORAL and right.op == "constant":
         right = constant_of(as_time(right.params[0]))
     kinds = {left.kind, right.kind}
@@ -57,6 +65,116 @@ def _bind_logic(call: Call) -> Node:
 def _undecided(node: Node, number: int) -> Node | None:
     """The right side matters only where the left has not decided the result."""
     return Node("is_not", BOOLEAN, node.args[:1], (node.op == "|",)) if number else None
+
+
+def when(condition: Node, then: Node, otherwise: Node | None = None) -> Node:
+    """`then` where the condition is true, and else `otherwise`, which None makes missing.
+
+    Each is evaluated only for the rows that take it. The node's arguments are the condition, what
+    both branches need, and then the branches.
+    """
+    then, otherwise = _unified(then, otherwise or constant_of(None))
+    shared = _needed_by_both(then, otherwise)
+    return Node("when", _common_type(then, otherwise), (condition, *shared, then, otherwise))
+
+
+def _unified(one: Node, other: Node) -> tuple[Node, Node]:
+    """Two branches, as values of one kind."""
+    if _is_none(one) or _is_none(other):
+        kept = other if _is_none(one) else one
+        none = constant(None, kept.type._replace(nullable=True))
+        return (none, other) if _is_none(one) else (one, none)
+    if one.type.is_json or other.type.is_json:
+        one, other = _as_json(one), _as_json(other)
+    kinds = {one.kind, other.kind}
+    if kinds in (set(NUMERIC), set(TEMPORAL)):
+        wider = NUMBER if Kind.NUMBER in kinds else TIME
+        one, other = (n if n.kind is wider.kind else cast(n, wider) for n in (one, other))
+    if one.type.leaf.is_json != other.type.leaf.is_json:
+        one, other = untagged(one), untagged(other)
+    if len({(n.type.leaf.kind, n.type.depth) for n in (one, other)}) > 1:
+        advice = ": convert one of them" * (len(kinds) > 1)
+        raise JobError(f"a value cannot be {NOUNS[one.kind]} or else {NOUNS[other.kind]}{advice}")
+    return one, other
+
+
+def _is_none(node: Node) -> bool:
+    return node.op == "constant" and node.params[0] is None
+
+
+def _as_json(node: Node) -> Node:
+    """Beside a JSON value, a text is a string, and a constant is what JSON makes of it."""
+    if node.op == "constant" and node.kind in (*NUMERIC, Kind.BOOLEAN):
+        value = {Kind.INTEGER: int, Kind.NUMBER: float, Kind.BOOLEAN: bool}[node.kind]
+        return tagged(constant_of(json.dumps(value(node.params[0]))), constant_of(True))
+    is_plain = node.kind is Kind.TEXT and not node.type.is_json
+    return tagged(node, constant_of(False)) if is_plain else node
+
+
+def _common_type(one: Node, other: Node) -> Type:
+    """A constant takes on the other side's unit."""
+    a, b = one.type.leaf, other.type.leaf
+    units = {node.type.unit for node in (one, other) if node.op != "constant"}
+    leaf = Type(
+        a.kind,
+        nullable=a.nullable or b.nullable,
+        unit=units.pop() if len(units) == 1 else "",
+        is_bytes=a.is_bytes or b.is_bytes,
+        is_raw=a.is_raw or b.is_raw,
+        is_json=a.is_json,
+        has_order=a.has_order and b.has_order,
+    )
+    return one.type.with_leaf(leaf)._replace(nullable=one.type.nullable or other.type.nullable)
+
+
+def _needed_by_both(then: Node, otherwise: Node) -> list[Node]:
+    """What is computed once, before the branches. Else `x = when(c, x + 1, x)` would double it."""
+    if "constant" in (then.op, otherwise.op):
+        return []
+    first = set(_always_needed(then, ()))
+    both = (node for node in _always_needed(otherwise, first) if node in first)
+    return [node for node in both if node.args]
+
+
+def _always_needed(root: Node, leaves: Container[Node]) -> Iterator[Node]:
+    """The nodes that every row of `root` needs. The search is shallow, so a chain is linear."""
+    found, seen = [(root, 0)], {root}
+    for node, nesting in found:
+        yield node
+        guard = FUNCTIONS[node.op].guard if node.op in FUNCTIONS else lambda node, number: None
+        needed = [arg for number, arg in enumerate(node.args) if guard(node, number) is None]
+        nesting += len(needed) < len(node.args)
+        if node not in leaves and nesting < _NESTING:
+            found += [(arg, nesting) for arg in dict.fromkeys(needed) if arg not in seen]
+            seen.update(needed)
+
+
+def _branch_guard(node: Node, number: int) -> Node | None:
+    condition, last = node.args[0], len(node.args) - 1
+    if number < last - 1 or node.args[number].op == "constant":
+        return None
+    return Node("is_not", BOOLEAN, (condition,), (True,)) if number == last else condition
+
+
+def _branch(node: Node) -> Node:
+    """A JSON value is only handed on, so it keeps its type, and may be an array or an object."""
+    if node.op == "json_scalar":
+        return tagged(*node.args)
+    return node if node.type.is_json else checked(node)
+
+
+def _bind_when(call: Call) -> Node:
+    condition, then, otherwise = call.args
+    if condition.kind is not Kind.BOOLEAN:
+        found = NOUNS[condition.kind]
+        raise JobError(f"when() takes a condition first, and {call.expr.args[0]!r} is {found}")
+    return when(condition, _branch(then), _branch(otherwise))
+
+
+def _bind_fill_missing(call: Call) -> Node:
+    value, filling = map(_branch, call.args)
+    filled = when(Node("is_missing", BOOLEAN, (value,)), filling, value)
+    return filled.with_type(filled.type._replace(nullable=filling.type.nullable))
 
 
 for _operator in ("==", "!=", "<", "<=", ">", ">="):
@@ -78,5 +196,11 @@ FUNCTIONS["is_missing"] = ScalarFunction(
     make_step=lambda node, args: IsMissing(args[0], node.type),
     takes_json=True,
 )
+FUNCTIONS["when"] = ScalarFunction(
+    bind=_bind_when,
+    make_step=lambda node, args: Choose(args[0], args[-2], args[-1], node.type),
+    guard=_branch_guard,
+)
+FUNCTIONS["fill_missing"] = FUNCTIONS["when"]._replace(bind=_bind_fill_missing)
 FUNCTIONS["is_not"] = ScalarFunction(lambda node, args: IsNot(args[0], node.type, *node.params))
 FUNCTIONS["coalesce"] = ScalarFunction(lambda node, args: Coalesce(args[0], args[1], node.type))

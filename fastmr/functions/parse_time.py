@@ -13,7 +13,7 @@ from fastmr.expr.expr import Expr
 from fastmr.expr.node import Node
 from fastmr.functions._parse_time import EPOCH_UNITS, IsoDate, ToTime
 from fastmr.functions.arithmetic import cast
-from fastmr.functions.convert import explain_with, parse_text
+from fastmr.functions.convert import explain_with, text_to_parse
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction
 from fastmr.functions.time_formats import guess_formats
 from fastmr.functions.to_string import as_text
@@ -26,6 +26,7 @@ class TimeOptions(NamedTuple):
     format: str | None = None
     year: int | None = None
     zone: tzinfo | None = None
+    errors: str | None = None
     option: str = "format"  # what errors call the format
 
 
@@ -35,13 +36,14 @@ def _options(node: Node) -> TimeOptions:
 
 def _bind(call: Call) -> Node:
     [value], type = call.args, DATE if call.expr.op == "date" else TIME
-    format, year, zone, option = call.expr.params
-    options = TimeOptions(format, year, None if zone is None else find_zone(zone), option)
+    options = TimeOptions(*call.expr.params)
+    if options.zone is not None:
+        options = options._replace(zone=find_zone(options.zone))
     if value.kind in TEMPORAL:
         time = Node("day", DATE, (value,)) if type is DATE else _with_clock(value)
     else:
-        text = parse_text(call, type, as_text(value) if value.kind in NUMERIC else value).args
-        time = Node(call.expr.op, type, text, options)
+        text = as_text(value) if value.kind in NUMERIC else value
+        time = Node(call.expr.op, type, (text_to_parse(call, type, text, options.errors),), options)
     return time if options.zone is None else Node("localize", TIME, (time,), (options.zone,))
 
 
@@ -50,8 +52,8 @@ def _with_clock(value: Node) -> Node:
 
 
 def _make_parser(node: Node, args: list[Column]) -> ToTime:
-    format, year, zone, _ = _options(node)
-    return ToTime(args[0], node.type, node, format, year, zone_names(zone))
+    format, year, zone, errors, _ = _options(node)
+    return ToTime(args[0], node.type, None if errors else node, format, year, zone_names(zone))
 
 
 def _bind_iso_date(call: Call) -> Node:
@@ -62,7 +64,7 @@ def _bind_iso_date(call: Call) -> Node:
 
 def _hint(node: Node, text: str) -> str:
     """The end of the sentence that says a text is no date. Any format that it names reads it."""
-    format, year, _, _ = _options(node)
+    format, year, *_ = _options(node)
     if node.kind is Kind.TIME and _reads(node.with_type(DATE), format, text):
         return _zone_hint(node, text)
     if format:

@@ -3,19 +3,87 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
+from datetime import timedelta
 from functools import partial
 
+from fastmr.core._batch import Column, Step
 from fastmr.core.bad_records import shown
-from fastmr.core.types import DATE, TEMPORAL, TIME, Kind
+from fastmr.core.types import DATE, INTEGER, NOUNS, NUMBER, TEMPORAL, TEXT, TIME, Kind, Type
+from fastmr.errors import JobError
 from fastmr.expr.node import Node
-from fastmr.functions._temporal import DropOffset, Elapsed, InZone, Localize, Truncate
+from fastmr.functions._strftime import FormatTime
+from fastmr.functions._temporal import (
+    DropOffset,
+    Elapsed,
+    Floor,
+    InZone,
+    Localize,
+    Shift,
+    Truncate,
+    Weekday,
+)
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction
+from fastmr.functions.strftime import format_parts
 from fastmr.functions.zones import find_zone, offsets_on
 
+_DAY, _WEEK = timedelta(days=1), timedelta(weeks=1)
+_FIRST_MONDAY = timedelta(days=4)  # of 1970
+_AGES = timedelta(days=4_000_000)  # longer than the calendar, and within 64 bits of microseconds
 
-def _bind_truncation(call: Call) -> Node:
-    call.expect(TEMPORAL, "convert it with .date() or .time() first")
-    return call.node(TIME if call.expr.op == "hour" else DATE)
+
+def _on_time(returns: Type) -> Callable[[Call], Node]:
+    def bind(call: Call) -> Node:
+        call.expect(TEMPORAL, "convert it with .date() or .time() first")
+        return call.node(returns)
+
+    return bind
+
+
+def bind_time_arithmetic(call: Call) -> Node:
+    """An operator that has a date or a time on either side."""
+    op, pairs = call.expr.op, list(zip(call.expr.args, call.args))
+    if op == "-" and all(arg.kind in TEMPORAL for arg in call.args):
+        return Node("elapsed", NUMBER, call.args)
+    (_, time), (other, _) = pairs[::-1] if op == "+" and call.args[1].kind in TEMPORAL else pairs
+    delta = other.params[0] if other.op == "constant" else None
+    if op not in ("+", "-") or not isinstance(delta, timedelta):
+        raise JobError(
+            f"{call.expr!r} has no meaning: a date or a time takes + and - a timedelta, "
+            "and - another date or time"
+        )
+    if time.kind is Kind.DATE:
+        delta = timedelta(days=delta.days)  # as Python's dates do
+    sign = 1 if op == "+" else -1
+    return Node("shift", Type(time.kind), (time,), (sign * _microseconds(delta),))
+
+
+def _microseconds(delta: timedelta) -> int:
+    return max(-_AGES, min(delta, _AGES)) // timedelta(microseconds=1)
+
+
+def _bind_floor(call: Call) -> Node:
+    is_date = call.args[0].kind is Kind.DATE and not call.expr.params[0] % _DAY
+    return _on_time(DATE if is_date else TIME)(call)
+
+
+def _make_floor(node: Node, args: list[Column]) -> Step:
+    [step] = node.params
+    origin = 0 if step % _WEEK else _microseconds(_FIRST_MONDAY)
+    return Floor(args, node.type, node, _microseconds(step), origin)
+
+
+def _bind_strftime(call: Call) -> Node:
+    [format] = call.expr.params
+    if not isinstance(format, str):
+        raise JobError(f"strftime() takes a format such as '%d/%m/%Y', not {format!r}")
+    format_parts(format)  # which raises its mistakes
+    return _on_time(TEXT)(call)
+
+
+def _explain_range(node: Node, value: bytes) -> str:
+    cause = "floor()" if node.op == "floor" else "a timedelta"
+    return f"{cause} takes {NOUNS[node.kind]} outside the years 1 to 9999"
 
 
 def _bind_in_zone(call: Call) -> Node:
@@ -36,10 +104,27 @@ def _explain_in_zone(node: Node, value: bytes) -> str:
     return f"{shown(value)} has no offset to move from: give it one with .time(zone=)"
 
 
-for _unit in ("year", "month", "day", "hour"):
+for _unit, _type in {
+    "year": DATE,
+    "month": DATE,
+    "day": DATE,
+    "hour": TIME,
+    "minute": TIME,
+}.items():
     FUNCTIONS[_unit] = ScalarFunction(
-        bind=_bind_truncation, make_step=lambda node, args: Truncate(args[0], node.type, node.op)
+        bind=_on_time(_type), make_step=lambda node, args: Truncate(args[0], node.type, node.op)
     )
+FUNCTIONS["floor"] = ScalarFunction(_make_floor, _bind_floor, _explain_range)
+FUNCTIONS["shift"] = ScalarFunction(
+    lambda node, args: Shift(args, node.type, node, node.params[0]), explain=_explain_range
+)
+FUNCTIONS["weekday"] = ScalarFunction(
+    bind=_on_time(INTEGER), make_step=lambda node, args: Weekday(args[0], node.type)
+)
+FUNCTIONS["strftime"] = ScalarFunction(
+    bind=_bind_strftime,
+    make_step=lambda node, args: FormatTime(args[0], node.type, format_parts(node.params[0])),
+)
 FUNCTIONS["in_zone"] = ScalarFunction(
     bind=_bind_in_zone,
     make_step=lambda node, args: InZone(

@@ -13,6 +13,7 @@ from fastmr.functions._to_string import ToText
 from fastmr.functions.json_values import to_json, untagged
 from fastmr.functions.python_text import object_text
 from fastmr.functions.registry import FUNCTIONS, ScalarFunction
+from fastmr.functions.string import checked
 
 
 def as_text(node: Node, as_json: bool = False) -> Node:
@@ -34,7 +35,11 @@ def _make_python_text(node: Node, args: list[Column]) -> Step:
     return MapObjects(args[0], node.args[0].type, node.type, convert)
 
 
-FUNCTIONS["text"] = ScalarFunction(lambda node, args: ToText(args[0], node.args[0].type, node.type))
+FUNCTIONS["text"] = ScalarFunction(
+    bind=lambda call: checked(as_text(call.args[0])),
+    make_step=lambda node, args: ToText(args[0], node.args[0].type, node.type),
+    takes_json=True,
+)
 FUNCTIONS["python_text"] = ScalarFunction(_make_python_text)
 FUNCTIONS["pair_line"] = ScalarFunction(
     lambda node, args: PairLine(args[0], args[1], node.type, partial(object_text, as_json=False))

@@ -1,0 +1,68 @@
+"""Checks of the literals that expressions take, so that a mistake is raised on its own line."""
+
+from __future__ import annotations
+
+import re
+from datetime import timedelta
+from typing import Literal, TypeAlias
+
+from fastmr.errors import Advice, JobError, Message, bad_option
+
+DATE_DIRECTIVES = "YymdHIMSsfpbBaAzZ%"
+
+Errors: TypeAlias = Literal["raise", "missing"]
+
+
+def checked_errors(errors: Errors) -> Errors | None:
+    """None stands for the default, which an expression's repr leaves out."""
+    if errors not in ("raise", "missing"):
+        raise bad_option("errors", "'raise' or 'missing'", errors)
+    return None if errors == "raise" else errors
+
+
+def checked_step(step: timedelta) -> timedelta:
+    if not isinstance(step, timedelta) or step <= timedelta():
+        raise JobError(f"floor() takes a timedelta above zero, not {step!r}")
+    return step
+
+
+def checked_unit(unit: str | None) -> str | None:
+    if unit and not _is_unit(unit):
+        raise bad_option("unit", "a symbol such as 'c' or 'kg'", unit)
+    return unit or None
+
+
+def _is_unit(unit: object) -> bool:
+    return isinstance(unit, str) and unit.isprintable() and not re.search(r'^[\d.,]|[\d"]$', unit)
+
+
+def checked_field(name: object) -> int | str:
+    if isinstance(name, str) or (type(name) is int and abs(name) < 2**30):
+        return name
+    raise JobError(f"a field is given by its index or its name, not by {name!r}")
+
+
+def checked_thousands(thousands: str | None, decimal: str | None) -> str | None:
+    is_mark = isinstance(thousands, str) and len(thousands) == 1 and not thousands.isalnum()
+    if thousands and (not is_mark or thousands == decimal):
+        raise bad_option("thousands", "one character other than the decimal mark", thousands)
+    return thousands or None
+
+
+def checked_format(format: str | None, year: int | None) -> str | None:
+    if not isinstance(format, str | None):
+        raise JobError(f"a date format is a string such as '%d/%m/%Y', not {format!r}")
+    if year is not None and not (type(year) is int and 1 <= year <= 9999):
+        raise bad_option("year", "a year from 1 to 9999", year)
+    for directive in re.findall("%(.?)", format or "", re.DOTALL):
+        if not directive or directive not in DATE_DIRECTIVES:
+            known = " ".join(f"%{letter}" for letter in DATE_DIRECTIVES)
+            raise JobError(f"the date format {format!r} has %{directive}; it may have {known}")
+    has_year = not format or re.search(r"%[Yys]|^epoch(_[mu]s)?$", format)
+    if not has_year and year is None:
+        own_job = Advice(", or give year= to .time() or .date() in a job of your own")
+        advice = "the date format {} has no year: write it like '%d/%m/%Y'{}"
+        raise JobError(Message(advice, repr(format), own_job))
+    if has_year and year is not None:
+        raise JobError("year= is for a format that has none, such as '%b %d %H:%M:%S'")
+    return format or None

@@ -85,7 +85,8 @@ class Expr:
         """Flat, since pickle would recurse down a long chain."""
         flat = list(post_order([self], lambda expr: expr.args, id))
         numbers = {id(expr): number for number, expr in enumerate(flat)}
-        return _rebuild, ([(e.op, [numbers[id(a)] for a in e.args], e.params) for e in flat],)
+        parts = [(type(e), e.op, [numbers[id(a)] for a in e.args], e.params) for e in flat]
+        return _rebuild, (parts,)
 
     def __repr__(self) -> str:
         return self._shown(_SHOWN_DEPTH)
@@ -440,10 +441,10 @@ class Expr:
         return self._apply("__invert__")
 
 
-def _rebuild(flat: Iterable[tuple[str, list[int], tuple[Any, ...]]]) -> Expr:
+def _rebuild(flat: Iterable[tuple[type[Expr], str, list[int], tuple[Any, ...]]]) -> Expr:
     built: list[Expr] = []
-    for op, args, params in flat:
-        built.append(Expr(op, [built[number] for number in args], params))
+    for cls, op, args, params in flat:
+        built.append(cls(op, [built[number] for number in args], params))
     return built[-1]
 
 

@@ -1,7 +1,7 @@
 """Functions of one number. They give the bits that Python's do."""
 
 cimport cython
-from libc.math cimport copysign, exp, fabs, fma, isinf, log, rint, sqrt
+from libc.math cimport copysign, exp, fabs, fma, isfinite, log, rint, sqrt
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint64_t
 
 from fastmr.core._batch cimport NUMBER, Cell
@@ -59,7 +59,7 @@ cdef class RealFunction(Partial):
                 out[row].number = exp(x)
             elif x >= 0:
                 out[row].number = log(x) if self.is_log else sqrt(x)
-            failed[row] = x < 0 and not self.is_exp or isinf(out[row].number)
+            failed[row] = x < 0 and not self.is_exp or not isfinite(out[row].number)
         return 0
 
     cdef bint is_undefined(self, size_t row) noexcept nogil:

@@ -3,9 +3,10 @@
 import importlib
 import math
 import pkgutil
+from itertools import cycle, zip_longest
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import fastmr as mr
@@ -38,23 +39,26 @@ def test_every_function_has_a_meaning():
 
 
 @pytest.mark.parametrize("module", MEANINGS)
-@settings(max_examples=settings.default.max_examples // 4)
-@given(setups, st.lists(meanings.rows, min_size=12, max_size=12))
-def test_each_function_does_what_it_means(module, setup, rows):
+@settings(max_examples=settings.default.max_examples // 20, phases=[Phase.generate])
+@given(setups, st.randoms(use_true_random=True))
+def test_each_function_does_what_it_means(module, setup, random):
     """The expressions for which the same records are bad share a job."""
-    copies = 1 if setup.split_size else 90  # over two batches
+    rows, copies = [meanings.random_row(random) for _ in range(350)], 3  # over two batches
     content = "".join(row.line + "\n" for row in rows).encode() * copies
+    setup = setup._replace(split_size=setup.split_size and 10_000 + setup.split_size)
     jobs = {}
     for expression, meaning in MEANINGS[module]:
-        expected = [outcome(meaning, row) for row in rows]
-        bad_rows = tuple(value == BAD for value in expected)
-        jobs.setdefault(bad_rows, []).append((expression, [v for v in expected if v != BAD]))
+        outcomes = [(row, outcome(meaning, row)) for row in rows]
+        good = [(row, value) for row, value in outcomes if value != BAD]
+        jobs.setdefault(tuple(row for row, _ in good), []).append((expression, good))
     for cases in jobs.values():
         job = mr.Job(format=PIPES, select=[expression for expression, _ in cases])
         with quietly():
-            found = list(setup.run(job.run, content, on_error="skip"))
-        for column, (expression, expected) in enumerate(cases):
-            assert [repr(row[column]) for row in found] == expected * copies, repr(expression)
+            columns = list(zip(*setup.run(job.run, content, on_error="skip")))
+        for (expression, good), column in zip_longest(cases, columns, fillvalue=()):
+            assert len(column) == len(good) * copies, expression
+            for found, (row, expected) in zip(column, cycle(good)):
+                assert repr(found) == expected, (expression, row)
 
 
 def test_an_unknown_function_is_never_taken_for_another():

@@ -7,8 +7,6 @@ function returns None or reads a missing value, and the record is bad if it rais
 
 from datetime import UTC, datetime, timedelta, timezone
 
-from hypothesis import strategies as st
-
 import fastmr as mr
 
 N, M = mr.field(0).integer(), mr.field(1).integer()
@@ -47,42 +45,40 @@ class Row:
         return f"<Row {self.line!r}>"
 
 
-_LETTERS = "aaZ,, \t\u3000éßİΣ中😀07²٣"
-_integers = (
-    st.integers(-70, 70)
-    | st.integers(-(2**31), 2**31)
-    | st.integers(-(2**63), 2**63 - 1)
-    | st.sampled_from([0, 1, -1, 2**53 + 1, 2**63 - 1, -(2**63)])
-)
-_floats = (
-    st.integers(-5000, 5000).map(lambda n: n / 200)  # many are ties in decimal
-    | st.floats(-1e9, 1e9)
-    | st.floats(allow_nan=False, allow_infinity=False)
-    | st.sampled_from([0.0, -0.0, 0.5, -1.0, 2.0**63, -(2.0**63), 5e-324, 1.7e308])
-)
-_zones = st.sampled_from([None, UTC, *(timezone(timedelta(minutes=m)) for m in (330, -480))])
-_times = st.builds(
-    lambda clock, zone: clock.replace(tzinfo=zone, fold=0),
-    st.datetimes(datetime(1900, 1, 1), datetime(2100, 1, 1))
-    | st.datetimes()
-    | st.sampled_from(
-        [datetime.min, datetime.max, datetime(2024, 2, 29), datetime(2021, 1, 3, 12)]
-    ),
-    _zones,
-)
-_texts = (
-    st.text(_LETTERS, max_size=20)
-    | st.sampled_from(["07", "aZ", "a,Z 0", "é中", "²٣"]).flatmap(lambda s: st.text(s, max_size=40))
-    | st.builds(lambda a, n, b: a * n + b, st.text(_LETTERS), st.integers(0, 99), st.text(_LETTERS))
-)
+_ALPHABETS = ["aaZ,, \t\u3000éßİΣ中😀07²٣", "07", "aZ", "a,Z 0", "@[`{/:", "é中", "²٣"]
+_ZONES = [None, None, UTC, *(timezone(timedelta(seconds=s)) for s in (19_800, -28_800))]
+_EXTREME_INTEGERS = [0, 1, -1, 2**53 + 1, 5 * 10**18, 2**63 - 1, -(2**63)]
+_EXTREME_FLOATS = [0.0, -0.0, 0.5, -1.0, 2.0**53, 2.0**63, -(2.0**63), 5e-324, 1.7e308]
 
 
-def _or_missing(values):
-    return st.builds(lambda value, n: None if n == 7 else value, values, st.integers(0, 7))
+def _integer(random):
+    wide = random.getrandbits(random.randrange(64)) * random.choice([1, -1])
+    return random.choice([random.randint(-70, 70), wide, wide, random.choice(_EXTREME_INTEGERS)])
 
 
-rows = st.builds(
-    Row,
-    *map(_or_missing, [_integers, _integers, _floats, _floats, _times, _texts]),
-    _or_missing(st.text(_LETTERS, max_size=2) | _texts),
-)
+def _float(random):
+    near_tie = random.randint(-5000, 5000) / random.choice([2, 200, 0.2])
+    sizes = [10.0 ** random.randint(-most, most) for most in (18, 308)]
+    scaled = [random.uniform(-1, 1) * size for size in sizes]
+    return random.choice([near_tie, near_tie, *scaled, random.choice(_EXTREME_FLOATS)])
+
+
+def _time(random):
+    new_year = datetime(random.randint(1900, 2100), 1, 1) + timedelta(hours=random.randint(-99, 99))
+    leap_day = datetime(random.choice([1900, 2000, 2024]), 3, 1) - timedelta(random.random())
+    anywhen = datetime.min + (datetime.max - datetime.min) * random.random()
+    edge = random.choice([datetime.min, datetime.max])
+    clock = random.choice([new_year, leap_day, anywhen, anywhen.replace(microsecond=0), edge])
+    return clock.replace(tzinfo=random.choice(_ZONES))
+
+
+def _text(random, longest):
+    """Two runs, each of its own alphabet, so that what differs may come late."""
+    runs = [random.choices(random.choice(_ALPHABETS), k=random.randint(0, k)) for k in (longest, 1)]
+    return "".join(runs[0] + runs[1])
+
+
+def random_row(random):
+    values = [make(random) for make in (_integer, _integer, _float, _float, _time)]
+    values += [_text(random, random.choice(longest)) for longest in ([3, 20, 20, 300], [1, 1, 12])]
+    return Row(*(None if random.random() < 0.08 else value for value in values))

@@ -8,8 +8,15 @@ from fastmr.core.types import Type
 
 @disjoint_base
 class Expand(Reader):
+    most_rows: int
     def __init__(self, inputs: Sequence[Column], output_types: Sequence[Type]) -> None: ...
+    @property
+    def parents_used(self) -> int: ...
     def gather(self, column: Column) -> Gather: ...
+
+@final
+class MarkUsed(Step):
+    def __init__(self, parents: Column, expansion: Expand) -> None: ...
 
 @final
 class Gather(Step):

@@ -1,13 +1,19 @@
 """Steps that give any number of rows for each row that they take."""
 
 cimport cython
+from libc.stdint cimport UINT64_MAX, uint8_t, uint32_t
+from libc.string cimport memset
 
 from fastmr.core._batch cimport (
-    BATCH, Batch, Column, Reader, Step, Vector, clear_missing, is_varlen, set_value, value_at,
+    BATCH, BOOLEAN, INTEGER, NUMBER, Batch, Cell, Column, Reader, Step, Vector, clear_missing,
+    is_varlen,
 )
+from fastmr.core._bits cimport vectorized
 from fastmr.core._memory cimport ObjectArray
 
 from operator import itemgetter
+
+from fastmr.errors import InputError, Message, Option
 
 
 cdef class Expand(Reader):
@@ -24,7 +30,11 @@ cdef class Expand(Reader):
     def __init__(self, inputs, output_types):
         Reader.__init__(self, ())
         Step.__init__(self, inputs, output_types)
-        self.carried = ObjectArray(())
+        self.carried, self.most_rows = ObjectArray(()), UINT64_MAX
+
+    def begin(self, first_ordinal):
+        Reader.begin(self, first_ordinal)
+        self.parents_used = 0
 
     def gather(self, Column column):
         """The step that gives each row its parent's value in `column`."""
@@ -34,33 +44,36 @@ cdef class Expand(Reader):
         return Gather(self.outputs[0], column)
 
     cdef int expand(self, size_t parent) except -1 nogil:
-        """For each of a parent's rows, set row `pending` of the other outputs and call `emit`."""
+        """Set the other outputs from row `pending` on, and call `emit` or `emit_rows`."""
         raise NotImplementedError
 
     cdef int emit(self, size_t size) except -1 nogil:
         """Add a row that has `size` bytes of text, and return whether more are wanted."""
-        self.outs[0].cells[self.pending].integer = self.parents[self.pending] = self.parent
-        self.pending += 1
-        self.pending_bytes += self.parent_bytes + size
-        if self.pending == BATCH or self.pending_bytes >= BATCH_BYTES:
-            self.push_pending()
-        return not self.batch.end
+        return emit_rows(self, 1, size)
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef size_t parent, i
-        self.outer, self.last_rejected, self.batch.end = <void*>batch, -1, 0
+        self.outer, self.batch.end = <void*>batch, 0
+        memset(self.is_used, 0, BATCH)
+        memset(self.is_bad, 0, BATCH)
         for parent in range(batch.count):
             self.parent, self.parent_bytes = parent, 0
             for i in range(self.carried.count):
                 self.parent_bytes += (<Column>self.carried.items[i]).vector.lengths[parent]
             self.expand(parent)
             if self.batch.end:
-                return 0
-        return self.push_pending()
+                break
+        else:
+            self.push_pending()
+        self.parents_used += count_used(self.is_used, self.is_bad)
+        return 0
 
     cdef int push_pending(self) except -1 nogil:
         cdef size_t i, count = self.pending
+        if self.records + count > self.most_rows:
+            refuse_rows(self.most_rows)
         self.pending = self.pending_bytes = 0
+        widen(self.parents, count, self.outs[0].cells)
         self.push(count)
         for i in range(self.out_count):
             clear_missing(self.outs[i])
@@ -73,13 +86,52 @@ cdef class Expand(Reader):
         self.batch.rejects, self.batch.has_rejects = [], False
         for row, problem, value in rejects:
             is_read = row < self.batch.end or not self.batch.end
-            if is_read and self.parents[row] != self.last_rejected:
-                self.last_rejected, outer.has_rejects = self.parents[row], True
+            if is_read and not self.is_bad[self.parents[row]]:
+                self.is_bad[self.parents[row]] = outer.has_rejects = True
                 outer.rejects.append((outer.origin[self.parents[row]], problem, value))
         return 0
 
     cdef int stop(self) except -1 with gil:
         (<Batch>self.outer).stop_after(self.parents[self.batch.end - 1])
+        return 0
+
+
+cdef int refuse_rows(size_t most) except -1 with gil:
+    raise InputError(Message(
+        "one split of the input makes over {} rows, too many to keep in order: pass a lower {}",
+        f"{most:,}", Option("split_size")))
+
+
+cdef inline uint32_t count_used(const uint8_t* is_used, const uint8_t* is_bad) noexcept nogil:
+    cdef uint32_t count = 0
+    cdef size_t parent
+    for parent in range(BATCH):
+        count += is_used[parent] > is_bad[parent]
+    return count
+
+
+cdef vectorized widen(const uint32_t* numbers, size_t count, Cell* out) noexcept nogil:
+    cdef size_t row
+    for row in range(count):
+        out[row].integer = numbers[row]
+
+
+@cython.final
+cdef class MarkUsed(Step):
+    """Tells an expansion which of its parents have a row that got this far."""
+
+    cdef Expand expansion
+
+    def __init__(self, Column parents, Expand expansion):
+        Step.__init__(self, [parents])
+        self.expansion = expansion
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef const Cell* parents = self.args[0].cells
+        cdef uint8_t* is_used = self.expansion.is_used
+        cdef size_t row
+        for row in range(batch.count):
+            is_used[parents[row].integer] = True
         return 0
 
 
@@ -91,9 +143,20 @@ cdef class Gather(Step):
         Step.__init__(self, [indexes, column], [column.type])
 
     cdef int run(self, Batch batch) except -1 nogil:
-        cdef const Vector* indexes = self.args[0]
+        cdef const Cell* indexes = self.args[0].cells
+        cdef const Vector* values = self.args[1]
+        cdef Vector* out = self.outs[0]
         cdef size_t row
-        clear_missing(self.outs[0])
-        for row in range(batch.count):
-            set_value(self.outs[0], row, value_at(self.args[1], indexes.cells[row].integer))
+        if out.kind in (INTEGER, NUMBER, BOOLEAN):  # which have no lengths
+            for row in range(batch.count):
+                out.cells[row] = values.cells[indexes[row].integer]
+        else:
+            for row in range(batch.count):
+                out.cells[row] = values.cells[indexes[row].integer]
+                out.lengths[row] = values.lengths[indexes[row].integer]
+        clear_missing(out)
+        if values.has_missing:
+            out.has_missing = True
+            for row in range(batch.count):
+                out.missing[row] = values.missing[indexes[row].integer]
         return 0

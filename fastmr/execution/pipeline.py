@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 from fastmr.core._batch import Column, EnterBranch, Filter, LeaveBranch, Reader, Step
-from fastmr.core._expand import Expand
+from fastmr.core._expand import Expand, MarkUsed
+from fastmr.core.types import VARLEN
 from fastmr.errors import ResultError
-from fastmr.expr.node import Node, walk
-from fastmr.functions.registry import FUNCTIONS, explain
+from fastmr.execution._attempt import Attempt, RejectFailed
+from fastmr.expr.node import Node, post_order, walk
+from fastmr.formats.base import ORDINALS_PER_SPLIT
+from fastmr.functions.registry import FUNCTIONS, expands, explain
 
 OnReject: TypeAlias = Callable[[int, bytes, Any, bytes], object]  # line, record, problem and value
 Columns: TypeAlias = Sequence[Column]
@@ -25,25 +29,38 @@ class Pipeline:
         self._masks: list[Column] = []  # of the branches that are open, outermost first
         # For each Expand, what later steps have for each column from before it, once one has asked.
         self._gathered: dict[Expand, dict[Column, Column | None]] = {}
+        self._parents: _Parents | None = None  # of the last function that expands
+        self._attempted: list[Step] = []  # which an `Attempt` among the steps runs
+
+    @property
+    def all_steps(self) -> list[Step]:
+        return [*self.steps, *self._attempted]
 
     def column(self, node: Node) -> Column:
-        """Add what it takes to compute a node. The stack is a list, as a chain may be long."""
-        stack: list[Generator[Node, None, None]] = [self._compile(node)]
-        while stack:
-            if (needed := next(stack[-1], None)) is None:
-                stack.pop()
-            else:
-                stack.append(self._compile(needed))
-        return self._column_of(node)
+        return self.columns([node])[0]
 
     def columns(self, nodes: Iterable[Node]) -> list[Column]:
-        return [self.column(node) for node in nodes]
+        """Add what it takes to compute nodes. Expansions go first, and so lie in no branch."""
+        nodes = list(nodes)
+        new = post_order(nodes, lambda node: () if node in self._compiled else node.args)
+        for node in [*filter(expands, new), *nodes]:
+            self._add_node(node)
+        return [self._column_of(node) for node in nodes]
 
     def add(self, step: Step) -> None:
         self.steps.append(step)
 
     def filter(self, condition: Node) -> None:
+        """A condition that is the same for all of a parent's rows also keeps it from expanding."""
         self.add(Filter(self.column(condition)))
+        if (parents := self._parents) and parents.decide(condition):
+            self._insert(Filter(self._attempt(parents, condition).outputs[0]), parents.expand)
+
+    def mark_used(self) -> Expand | None:
+        """If records are expanded, the step that counts those which have a row that gets here."""
+        if first := next(iter(self._gathered), None):
+            self.add(MarkUsed(self._carried(first.outputs[0]), first))
+        return first
 
     def expand(self, step: Expand, sources: Mapping[Node, Column]) -> None:
         """Go on with the rows that `step` gives, in which `sources` are its outputs.
@@ -72,10 +89,22 @@ class Pipeline:
             end = start
         self.reader.connect(self.steps[:end], on_reject or refuse)
 
+    def _add_node(self, node: Node) -> None:
+        """The stack is a list, as a chain may be long."""
+        stack: list[Generator[Node, None, None]] = [self._compile(node)]
+        while stack:
+            if (needed := next(stack[-1], None)) is None:
+                stack.pop()
+            else:
+                stack.append(self._compile(needed))
+
     def _column_of(self, node: Node) -> Column:
-        """A compiled node's column, gathered through each Expand that has come since."""
-        column, expands = self._compiled[node][0], list(self._gathered)
-        for expand, following in zip(expands, [*expands[1:], None]):
+        return self._carried(self._compiled[node][0])
+
+    def _carried(self, column: Column, until: Expand | None = None) -> Column:
+        """A column, gathered through each Expand that has come since it and before `until`."""
+        passed = list(takewhile(lambda expand: expand is not until, self._gathered))
+        for expand, following in zip(passed, [*passed[1:], until]):
             gathered = self._gathered[expand]
             if column in gathered:
                 column = gathered[column] or self._gather(expand, column, following)
@@ -83,13 +112,16 @@ class Pipeline:
 
     def _gather(self, expand: Expand, column: Column, following: Expand | None) -> Column:
         step = expand.gather(column)
-        self._gathered[expand][column] = gathered = step.outputs[0]
-        if following is None:
+        self._gathered[expand][column] = step.outputs[0]
+        self._insert(step, following)
+        return step.outputs[0]
+
+    def _insert(self, step: Step, before: Expand | None) -> None:
+        if before is None:
             self.add(step)
         else:
-            self.steps.insert(self.steps.index(following), step)
-            self._gathered[following][gathered] = None
-        return gathered
+            self.steps.insert(self.steps.index(before), step)
+            self._gathered[before] |= dict.fromkeys(step.outputs)
 
     def _compile(self, node: Node) -> Generator[Node, None, None]:
         """Compile a node unless that is done. It yields each node that must be compiled first."""
@@ -100,18 +132,41 @@ class Pipeline:
         elif node.op == "pick":
             yield node.args[0]
             self._compiled[node] = [self._compiled[node.args[0]][node.params[0]]]
+        elif (parents := self._parents) and parents.decide(node) and not self._is_cheap(node):
+            attempt = self._attempt(parents, node)
+            self.add(RejectFailed(self._carried(parents.expand.outputs[0]), attempt))
+            self._compiled[node] = attempt.outputs
         else:
             function, args = FUNCTIONS[node.op], []
             for number, arg in enumerate(node.args):
                 args.append((yield from self._argument(arg, function.guard(node, number))))
             self._add_call(node, function.make_step(node, args), args)
 
+    def _is_cheap(self, node: Node) -> bool:
+        """Whether it costs less to compute for each row than to compute again for its parent."""
+        is_short = all(arg in self._compiled and arg.kind not in VARLEN for arg in node.args)
+        return is_short or node.op == "encode"
+
+    def _attempt(self, parents: _Parents, node: Node) -> Attempt:
+        """The step that computes a node once for each parent, however many rows that has."""
+        if node not in parents.attempts:
+            inner = _ParentPipeline(self, parents)
+            columns = [inner.column(node), *inner._compiled[node][1:]]
+            parents.attempts[node] = Attempt(inner.steps, columns)
+            self._insert(parents.attempts[node], parents.expand)
+            self._attempted += inner.steps
+        return parents.attempts[node]
+
     def _add_call(self, node: Node, step: Step | None, args: Columns) -> None:
         if isinstance(step, Expand):
             self.expand(step, {node: step.outputs[1]})
+            if expands(node):
+                self._parents = _Parents(step, node, self._compiled)
             return
         if step:
             self.add(step)
+        if node.op == "ordinal" and self._gathered:  # or it would run into the next split's
+            next(reversed(self._gathered)).most_rows = ORDINALS_PER_SPLIT
         self._compiled[node] = (step and step.outputs) or args  # a check passes its input on
 
     def _argument(self, node: Node, guard: Node | None) -> Generator[Node, None, Column]:
@@ -130,6 +185,38 @@ class Pipeline:
             self._compiled.popitem()
         self.add(LeaveBranch([self._masks.pop(), *self._masks[-1:]]))
         return column
+
+
+class _Parents:
+    """The rows that an expansion takes, and what is known of them."""
+
+    def __init__(self, expand: Expand, piece: Node, compiled: Mapping[Node, Columns]) -> None:
+        self.expand, self.attempts = expand, dict[Node, Attempt]()
+        self.compiled = {node: columns for node, columns in compiled.items() if node != piece}
+        self._decided = dict.fromkeys(self.compiled, True) | {piece: False}
+
+    def decide(self, node: Node) -> bool:
+        """Whether a node has one value for all the rows of a parent."""
+        decided = self._decided
+        for part in post_order([node], lambda part: () if part in decided else part.args):
+            if part not in decided:
+                is_own = part.op == "ordinal" or expands(part)
+                decided[part] = not is_own and all(decided[arg] for arg in part.args)
+        return decided[node]
+
+
+class _ParentPipeline(Pipeline):
+    """Collects steps that are to run just before another pipeline's expansion."""
+
+    def __init__(self, outer: Pipeline, parents: _Parents) -> None:
+        super().__init__(outer.reader)
+        self._outer, self._expand, self._compiled = outer, parents.expand, dict(parents.compiled)
+
+    def _column_of(self, node: Node) -> Column:
+        return self._outer._carried(self._compiled[node][0], until=self._expand)
+
+    def expand(self, step: Expand, sources: Mapping[Node, Column]) -> None:
+        raise AssertionError("a join that needs no piece must come before the expansion")
 
 
 def refuse(line: int, record: bytes, problem: Any, value: bytes) -> None:

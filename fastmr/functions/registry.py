@@ -53,6 +53,10 @@ class ScalarFunction(NamedTuple):
 FUNCTIONS: dict[str, ScalarFunction] = {}
 
 
+def expands(node: Node) -> bool:
+    return node.op in FUNCTIONS and FUNCTIONS[node.op].expands
+
+
 def explain(problem: Problem | Node | str, value: bytes, record: bytes) -> Message:
     """Why a record is bad. `value` is the part at fault."""
     if isinstance(problem, Node):

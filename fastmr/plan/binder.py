@@ -77,7 +77,7 @@ class Binder:
         assert function.bind, f"{expr.op} is not for users"
         if expr.op == "number":
             args = [*map(self.schema.rounded, args)]
-        keeps_tags = function.takes_json and all(arg.type.is_json for arg in args)
+        keeps_tags = function.takes_json and all(arg.type.leaf.is_json for arg in args)
         return function.bind(Call(expr, tuple(args if keeps_tags else map(scalar, args))))
 
     def _with_fields(self, expr: Expr) -> Node:

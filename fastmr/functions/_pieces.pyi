@@ -1,0 +1,17 @@
+from typing import final
+
+from typing_extensions import disjoint_base
+
+from fastmr.core.types import Type
+
+@disjoint_base
+class Pieces:
+    def __init__(self, type: Type) -> None: ...
+
+@final
+class ListItems(Pieces):
+    def __init__(self, type: Type) -> None: ...
+
+@final
+class Ngrams(Pieces):
+    def __init__(self, type: Type, pieces: Pieces, n: int) -> None: ...

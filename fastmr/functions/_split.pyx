@@ -1,0 +1,224 @@
+"""The pieces of a text. Each block of 64 bytes becomes a mask of the places where it is cut."""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+
+from fastmr.core._batch cimport Vector, set_span
+from fastmr.core._bits cimport (
+    Span, load, low_bytes, repeat, shared_length, trailing_zeros, unlikely, vectorized,
+)
+from fastmr.core._memory cimport Buffer
+from fastmr.core._simd cimport Simd, simd
+from fastmr.functions._characters cimport character_size, continues, is_space
+from fastmr.functions._pieces cimport Pieces
+
+cdef enum:
+    BLOCK = 64
+    SPACE = 1  # the flag of ASCII white space
+    MAY_START_SPACE = 2  # and of a byte that starts wider white space, among other characters
+
+
+cdef struct Cuts:
+    const uint8_t* block
+    uint64_t mask  # those of the block that are still to come
+
+
+cdef class Splitter(Pieces):
+    """A subclass implements `cuts_in`. Its blocks cover one position more than the text."""
+
+    cdef Cuts cuts
+    cdef const Simd* simd
+
+    def __init__(self, type):
+        Pieces.__init__(self, type)
+        self.simd = simd()
+
+    cdef uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
+        return 0
+
+
+cdef inline int start_cuts(Splitter splitter, Span text) except -1 nogil:
+    Pieces.start(splitter, text)
+    splitter.cuts = Cuts(text.start, splitter.cuts_in(text.start))
+    return 0
+
+
+cdef inline const uint8_t* next_cut(Splitter splitter, Cuts* cuts) noexcept nogil:
+    """The place of the next cut, or NULL if there is none."""
+    while unlikely(not cuts.mask):
+        if splitter.rest.end - cuts.block < BLOCK:
+            return NULL
+        cuts.block += BLOCK
+        cuts.mask = splitter.cuts_in(cuts.block)
+    cdef uint64_t mask = cuts.mask
+    cuts.mask &= mask - 1
+    return cuts.block + trailing_zeros(mask)
+
+
+cdef inline uint64_t matches(Splitter splitter, const uint8_t* block, uint8_t byte) noexcept nogil:
+    cdef uint64_t mask
+    return splitter.simd.match(block, 1, byte, byte, &mask)
+
+
+cdef inline uint64_t within(Splitter splitter, const uint8_t* block) noexcept nogil:
+    """The bytes of a block that are the text's."""
+    cdef size_t length = splitter.rest.end - block
+    return ((1ULL << (length & 63)) - 1) | -<uint64_t>(length >= BLOCK)
+
+
+cdef inline Py_ssize_t take_between(Splitter splitter, size_t gap, Vector* out, size_t first,
+                                    size_t end) noexcept nogil:
+    """Take pieces that end at a cut or with the text. The next starts `gap` bytes after a cut."""
+    cdef Cuts cuts = splitter.cuts
+    cdef const uint8_t* start = splitter.rest.start
+    cdef const uint8_t* cut
+    cdef size_t row
+    for row in range(first, end):
+        if unlikely(not (cut := next_cut(splitter, &cuts))):
+            set_span(out, row, Span(start, splitter.rest.end))
+            splitter.is_done = True
+            return row + 1
+        set_span(out, row, Span(start, cut))
+        start = cut + gap
+    splitter.cuts, splitter.rest.start = cuts, start
+    return end
+
+
+@cython.final
+cdef class Separated(Splitter):
+    """As `split(separator)`."""
+
+    cdef Buffer separator
+    cdef const uint8_t* free  # where the last separator ends, since two cannot overlap
+
+    def __init__(self, type, separator):
+        Splitter.__init__(self, type)
+        self.separator = Buffer().assign(separator)
+
+    cdef int start(self, Span text) except -1 nogil:
+        self.free = text.start
+        return start_cuts(self, text)
+
+    cdef uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
+        cdef uint64_t firsts = matches(self, block, self.separator.data[0]) & within(self, block)
+        return firsts if self.separator.size == 1 else self.whole_separators(block, firsts)
+
+    cdef uint64_t whole_separators(self, const uint8_t* block, uint64_t firsts) noexcept nogil:
+        cdef size_t size = self.separator.size
+        cdef uint64_t found = 0
+        cdef const uint8_t* place
+        while firsts:
+            place = block + trailing_zeros(firsts)
+            if (place >= self.free and self.rest.end - place >= size
+                    and shared_length(place, self.separator.data, size) == size):
+                found |= firsts & -firsts
+                self.free = place + size
+            firsts &= firsts - 1
+        return found
+
+    cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil:
+        return take_between(self, self.separator.size, out, first, end)
+
+
+@cython.final
+cdef class Characters(Splitter):
+    """A text's characters, or its bytes if the type says so."""
+
+    cdef bint is_bytes
+
+    def __init__(self, type):
+        Splitter.__init__(self, type)
+        self.is_bytes = type.is_bytes
+
+    cdef int start(self, Span text) except -1 nogil:
+        Pieces.start(self, text)
+        self.cuts.block, self.is_done = NULL, text.start == text.end  # `count` needs no cuts
+        return 0
+
+    cdef uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
+        cdef uint8_t flags[BLOCK]
+        if self.is_bytes:
+            return within(self, block)
+        flag_continuations(block, flags)
+        return matches(self, flags, False) & within(self, block)
+
+    cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil:
+        if not self.cuts.block:
+            self.cuts = Cuts(self.rest.start, self.cuts_in(self.rest.start) & ~1ULL)
+        return take_between(self, 0, out, first, end)
+
+    cdef Py_ssize_t count(self) except -1 nogil:
+        cdef size_t done, length = self.size, count = length
+        cdef uint64_t word
+        for done in range(0, 0 if self.is_bytes else length, 8):
+            word = load(self.rest.start + done) & low_bytes(length - done)
+            count -= ((word & ~(word << 1)) >> 7 & repeat(1)) * repeat(1) >> 56  # continuations
+        return count
+
+
+cdef vectorized flag_continuations(const uint8_t* block, uint8_t* flags) noexcept nogil:
+    cdef size_t i
+    for i in range(BLOCK):
+        flags[i] = continues(block[i])
+
+
+@cython.final
+cdef class Words(Splitter):
+    """As `split()`. It cuts at each word's start and at its end."""
+
+    cdef bint is_bytes
+    cdef uint64_t was_letter  # whether the last block ended within a word
+    cdef uint64_t overhang  # the bytes of the next block that end a wide space
+
+    def __init__(self, type):
+        Splitter.__init__(self, type)
+        self.is_bytes = type.is_bytes
+
+    cdef int start(self, Span text) except -1 nogil:
+        self.was_letter = self.overhang = 0
+        return start_cuts(self, text)
+
+    cdef uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
+        cdef uint8_t flags[BLOCK]
+        cdef uint64_t cuts, leads, letters = within(self, block) & ~self.overhang
+        flag_spaces(block, self.is_bytes, flags)
+        letters &= ~matches(self, flags, SPACE)
+        self.overhang = 0
+        if not self.is_bytes and (leads := matches(self, flags, MAY_START_SPACE) & letters):
+            letters &= ~self.wide_spaces(block, leads)
+        cuts, self.was_letter = letters ^ (letters << 1 | self.was_letter), letters >> 63
+        return cuts
+
+    cdef uint64_t wide_spaces(self, const uint8_t* block, uint64_t leads) noexcept nogil:
+        cdef uint64_t spaces = 0, bytes
+        cdef size_t place
+        while leads:
+            place = trailing_zeros(leads)
+            if is_space(block + place, False):
+                bytes = (1 << character_size(block[place])) - 1
+                spaces |= bytes << place
+                self.overhang = bytes >> 1 >> 63 - place
+            leads &= leads - 1
+        return spaces
+
+    cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil:
+        cdef Cuts cuts = self.cuts
+        cdef const uint8_t* start
+        cdef size_t row
+        for row in range(first, end):
+            if unlikely(not (start := next_cut(self, &cuts))):
+                self.is_done = True
+                return row
+            set_span(out, row, Span(start, next_cut(self, &cuts)))
+        self.cuts = cuts
+        return end
+
+
+cdef vectorized flag_spaces(const uint8_t* block, bint is_bytes, uint8_t* flags) noexcept nogil:
+    """Only for `str` are the separators 1C to 1F white space."""
+    cdef uint8_t byte, first = c' ' if is_bytes else 0x1C, count = c' ' + 1 - first
+    cdef size_t i
+    for i in range(BLOCK):
+        byte = block[i]
+        flags[i] = (SPACE * ((<uint8_t>(byte - 9) < 5) | (<uint8_t>(byte - first) < count))
+                    + MAY_START_SPACE * ((byte == 0xC2) | (<uint8_t>(byte - 0xE1) < 3)))

@@ -1,0 +1,186 @@
+"""Pieces: what `split` and `chars` cut a text into, and the items of a list or a JSON array.
+
+A node of pieces that are cut from a value is a list only if the job takes it whole. `[i]`, `len`,
+`ngrams` and `explode` reach through it to that value, and iterate.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from fastmr.core.bad_records import is_utf8
+from fastmr.core.types import INTEGER, NOUNS, Kind, Type
+from fastmr.errors import JobError, Message, Option
+from fastmr.expr.node import Node
+from fastmr.functions._json_items import JsonItems, Shape
+from fastmr.functions._piece_steps import CountPieces, Explode, ListPieces, PieceAt
+from fastmr.functions._pieces import ListItems, Ngrams, Pieces
+from fastmr.functions._split import Characters, Separated, Words
+from fastmr.functions.encoding import constant_of
+from fastmr.functions.json_items import as_texts, member, of_shape
+from fastmr.functions.json_values import parsed, tagged, untagged
+from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, shown_in_field
+from fastmr.functions.string import checked
+
+
+class Cut(NamedTuple):
+    """How to iterate over a value's pieces."""
+
+    iterator: Callable[..., Pieces]
+    type: Type  # of a piece
+    args: tuple[Any, ...] = ()  # of the iterator, after that
+
+    def make(self) -> Pieces:
+        args = (arg.make() if isinstance(arg, Cut) else arg for arg in self.args)
+        return self.iterator(self.type, *args)
+
+
+class PiecesOf(NamedTuple):
+    value: Node
+    cut: Cut
+
+    def node(self, op: str, type: Type, *params: object) -> Node:
+        return Node(op, type, (self.value,), (self.cut, *params))
+
+    def as_list(self) -> Node:
+        return self.node("pieces", Type(Kind.LIST, self.value.type.nullable, item=self.cut.type))
+
+    def count(self) -> Node:
+        return self.node("len", INTEGER)
+
+    def at(self, index: int) -> Node:
+        return self.node("item", self.cut.type._replace(nullable=True), index)
+
+    def exploded(self) -> Node:
+        return self.node("explode", self.cut.type)
+
+
+def _of_text(text: Node, iterator: Callable[..., Pieces] = Characters, *args: Any) -> PiecesOf:
+    text = checked(text)
+    type = Type(Kind.TEXT, nullable=False, is_bytes=text.type.is_bytes)
+    return PiecesOf(text, Cut(iterator, type, args))
+
+
+def _of_list(node: Node) -> PiecesOf:
+    if node.op == "pieces":
+        return PiecesOf(node.args[0], node.params[0])
+    assert node.type.item
+    return PiecesOf(node, Cut(ListItems, node.type.item._replace(origin="")))
+
+
+def _of_array(value: Node, refused: int) -> PiecesOf:
+    """A JSON array's items, as they are written."""
+    array = of_shape(value, Shape.ARRAY, refused)
+    return PiecesOf(array, Cut(JsonItems, array.type._replace(nullable=False)))
+
+
+def _of_sequence(call: Call) -> PiecesOf:
+    [value] = call.args
+    if value.kind not in (Kind.TEXT, Kind.LIST):
+        what = "[i]" if call.expr.op == "item" else ".len()"
+        raise JobError(
+            f"{call.expr.args[0]!r} is {NOUNS[value.kind]}: {what} is for text or pieces"
+        )
+    return _of_list(value) if value.kind is Kind.LIST else _of_text(value)
+
+
+def _array_or_characters(value: Node) -> tuple[PiecesOf, PiecesOf]:
+    """Those of a JSON value. For each row, one of the two is missing."""
+    return _of_array(value, refused=Shape.OBJECT), _of_text(of_shape(value, Shape.SCALAR))
+
+
+def _either(first: Node, second: Node) -> Node:
+    return Node("coalesce", first.type, (first, second))
+
+
+def _separated(type: Type, separator: bytes) -> Pieces:
+    """Only a run can refuse the separator, since its options say whether the text is bytes."""
+    if not (type.is_bytes or is_utf8(separator)):
+        advice = Option("encoding", "bytes")
+        raise JobError(Message("split({}) would cut characters in two: pass {}", separator, advice))
+    return Separated(type, separator)
+
+
+def _bind_split(call: Call) -> Node:
+    call.expect([Kind.TEXT], ".split() is for text")
+    [text], [separator] = call.args, call.expr.params
+    if separator is None:
+        return _of_text(text, Words).as_list()
+    separator = separator.encode() if isinstance(separator, str) else separator
+    return _of_text(text, _separated, separator).as_list()
+
+
+def _bind_chars(call: Call) -> Node:
+    call.expect([Kind.TEXT], ".chars() is for text")
+    return _of_text(call.args[0]).as_list()
+
+
+def _bind_len(call: Call) -> Node:
+    if call.args[0].type.is_json:
+        return _either(*(pieces.count() for pieces in _array_or_characters(call.args[0])))
+    return _of_sequence(call).count()
+
+
+def _bind_item(call: Call) -> Node:
+    [value], [index] = call.args, call.expr.params
+    if isinstance(index, str):
+        return member(call)
+    if not value.type.is_json:
+        return _of_sequence(call).at(index)
+    item, character = (pieces.at(index) for pieces in _array_or_characters(value))
+    text, is_unquoted = parsed(item)
+    return tagged(_either(text, character), _either(is_unquoted, constant_of(False)))
+
+
+def _expect_pieces(call: Call) -> None:
+    call.expect([Kind.LIST], "make pieces with .split(), .findall() or .chars() first")
+
+
+def _bind_ngrams(call: Call) -> Node:
+    [value], [n] = call.args, call.expr.params
+    if value.type.is_json:
+        value = as_texts(of_shape(value, Shape.ARRAY, refused=Shape.SCALAR | Shape.OBJECT))
+    else:
+        _expect_pieces(call)
+    whole, cut = _of_list(untagged(value))
+    if cut.type.kind is not Kind.TEXT:
+        found = NOUNS[cut.type.kind]
+        raise JobError(f"a piece of {call.expr.args[0]!r} is {found}: .ngrams() joins text")
+    return PiecesOf(whole, Cut(Ngrams, cut.type, (cut, n))).as_list()
+
+
+def _bind_explode(call: Call) -> Node:
+    [value] = call.args
+    if value.type.is_json:
+        return tagged(*parsed(_of_array(value, refused=Shape.SCALAR | Shape.OBJECT).exploded()))
+    _expect_pieces(call)
+    return _of_list(value).exploded()
+
+
+FUNCTIONS["pieces"] = _LIST = ScalarFunction(
+    make_step=lambda node, args: ListPieces(args[0], node.type, node.params[0].make(), node),
+    explain=lambda node, value: (
+        f"{shown_in_field(node, value)} has over 1 GiB of pieces, too many for one list: "
+        "use .explode()"
+    ),
+)
+FUNCTIONS["split"] = _LIST._replace(bind=_bind_split)
+FUNCTIONS["chars"] = _LIST._replace(bind=_bind_chars)
+FUNCTIONS["ngrams"] = _LIST._replace(bind=_bind_ngrams, takes_json=True)
+FUNCTIONS["len"] = ScalarFunction(
+    bind=_bind_len,
+    make_step=lambda node, args: CountPieces(args[0], node.type, node.params[0].make()),
+    takes_json=True,
+)
+FUNCTIONS["item"] = ScalarFunction(
+    bind=_bind_item,
+    make_step=lambda node, args: PieceAt(args[0], node.type, node.params[0].make(), node.params[1]),
+    takes_json=True,
+)
+FUNCTIONS["explode"] = ScalarFunction(
+    bind=_bind_explode,
+    make_step=lambda node, args: Explode(args[0], [INTEGER, node.type], node.params[0].make()),
+    takes_json=True,
+    expands=True,
+)

@@ -37,7 +37,7 @@ race: $(VENV)/built $(VENV)/has-peers
 # The tests run in a copy, so that the fast build stays as it is.
 sanitize: $(VENV)/built $(VENV)/has-test
 	mkdir -p $(SANITIZED)
-	tar cf - --exclude='*.so' fastmr tests examples docs Makefile setup.py pyproject.toml *.md \
+	tar cf - --exclude='*.so' fastmr tests bench examples docs Makefile setup.py pyproject.toml *.md \
 		| tar xf - -C $(SANITIZED)
 	cd $(SANITIZED) && FASTMR_SANITIZE=1 $(BIN)/python setup.py -q build_ext --inplace
 	cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \

@@ -1,4 +1,4 @@
-"""Endless, seeded text. A generator is told the file's size, and yields batches of whole lines."""
+"""Seeded text. A generator is told the file's size, and yields batches of whole lines."""
 
 from collections.abc import Iterator
 from itertools import count, pairwise
@@ -11,6 +11,7 @@ from bench.text import calendar, clock, column, decimal, paste
 ROWS = 8192  # a batch stays in the cache, and a file overshoots its size by little
 SCRAMBLE = 2654435761  # a prime, so multiplying by it permutes the remainders of a smaller number
 ORDER_COLUMNS = ("id", "name", "city", "price", "quantity", "day", "product", "state")
+GROUPBY_COLUMNS = ("id1", "id2", "id3", "id4", "id5", "id6", "v1", "v2", "v3")
 Batches = Iterator[bytes]
 
 
@@ -166,4 +167,24 @@ def requests(rng: Generator, size: int) -> Batches:
             *(pick(rng, methods), paths[zipf(rng, len(paths))], b' HTTP/1.1" '),
             *(pick(rng, statuses), b" ", between(rng, 0, 100_000), b' "'),
             *(pick(rng, referers), b'" "', pick(rng, agents), b'"\n'),
+        )
+
+
+def groupby_table(rng: Generator, rows: int, k: int = 100) -> Batches:
+    """The rows of db-benchmark's group-by table, with `GROUPBY_COLUMNS`. All values are uniform.
+
+    Two text ids and two integer ones have `k` values, and one of each has `rows / k`.
+    """
+    many = max(rows // k, 1)
+    for done in range(0, rows, ROWS):
+        size = min(ROWS, rows - done)
+        id1, id2, id3, *integers = (
+            rng.integers(1, most + 1, size) for most in (k, k, many, k, k, many, 5, 15)
+        )
+        whole, millionths = np.divmod(rng.integers(0, 100 * 10**6, size), 10**6)
+        fraction = np.strings.add(b".", decimal(millionths, 6))
+        yield paste(
+            *(b"id", decimal(id1, 3), b",id", decimal(id2, 3), b",id", decimal(id3, 10), b","),
+            *(part for numbers in integers for part in (decimal(numbers), b",")),
+            *(decimal(whole), np.strings.rstrip(fraction, b".0"), b"\n"),
         )

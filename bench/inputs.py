@@ -78,6 +78,23 @@ class Input:
         return gzip.compress(content, 6, mtime=0) if self.gzipped else content
 
 
+@dataclass(frozen=True)
+class GroupbyTable:
+    """db-benchmark's group-by table as a CSV. Ten million rows are 510 MB."""
+
+    header = ",".join(gen.GROUPBY_COLUMNS) + "\n"
+    row_bytes = 51
+
+    def make(self, mb: int, folder: Path) -> Path:
+        rows = mb * 10**6 // self.row_bytes
+        return _cached(folder / f"groupby-{rows}-rows.csv", partial(self._generate, rows))
+
+    def _generate(self, rows: int, path: Path) -> None:
+        with path.open("wb") as file:
+            file.write(self.header.encode())
+            file.writelines(gen.groupby_table(np.random.default_rng(SEED), rows))
+
+
 def _cached(path: Path, write) -> Path:
     """Written aside and renamed, so that an interrupted run leaves no short input."""
     if not path.exists():

@@ -1,6 +1,5 @@
 """Time contenders in fresh processes, and check that they agree."""
 
-import hashlib
 import json
 import os
 import signal
@@ -22,20 +21,27 @@ def measure(case: Case, data: Path, rounds: int, timeout: float | None = None) -
     source = case.input.make(case.mb, data.resolve())
     warm(source)
     laps, stopped = {contender.name: [] for contender in case.contenders}, {}
+    answers = {}  # only the first, by its contender's name
     for _ in range(rounds):  # interleaved, so that a noisy minute slows everyone alike
         for contender in (c for c in case.contenders if c.name not in stopped):
             figures = lap(contender, case, source, timeout)
             note(f"{case.name}, {contender.name}: {outcome(figures)}")
             if "seconds" in figures:
+                check(case, contender.name, figures.pop("answer"), answers)
                 laps[contender.name].append(figures)
             elif contender.module == "fastmr" and figures.get("missing") != "distributed":
                 sys.exit(f"{case.name}: {contender.name} did not finish")
             else:
                 stopped[contender.name] = figures
-    digests = {(name, run["digest"]) for name, runs in laps.items() for run in runs}
-    if len({digest for _, digest in digests}) > 1:
-        sys.exit(f"{case.name}: the outputs differ: {sorted(digests)}")
     return {name: stopped.get(name) or summary(runs) for name, runs in laps.items()}
+
+
+def check(case: Case, name: str, answer: object, answers: dict[str, object]) -> None:
+    for first, expected in answers.items():
+        if answer != expected:
+            sys.exit(f"{case.name}: the output of {name} differs from the first of {first}")
+    if not answers:
+        answers[name] = answer
 
 
 def lap(contender: Contender, case: Case, source: Path, timeout: float | None) -> dict:
@@ -52,7 +58,7 @@ def lap(contender: Contender, case: Case, source: Path, timeout: float | None) -
         if status:
             sys.exit(f"{case.name}: {contender.name} ended with status {status}")
         figures = json.loads(report.read_text())
-        return figures | {"digest": digest(target)} if "seconds" in figures else figures
+        return figures | {"answer": case.answer(target)} if "seconds" in figures else figures
 
 
 def run_alone(command: list, scratch: str, timeout: float | None) -> int | None:
@@ -68,16 +74,6 @@ def run_alone(command: list, scratch: str, timeout: float | None) -> int | None:
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-
-
-def digest(target: Path) -> str:
-    """Of a file; or of Streaming's parts, less the tab that Hadoop adds to a line with none."""
-    total, is_folder = hashlib.sha256(), target.is_dir()
-    for path in sorted(target.glob("part-*")) if is_folder else [target]:
-        with path.open("rb") as file:
-            while lines := file.read(1 << 20) + file.readline():
-                total.update(lines.replace(b"\t\n", b"\n") if is_folder else lines)
-    return total.hexdigest()[:16]
 
 
 def summary(laps: list[dict]) -> dict:

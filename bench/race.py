@@ -1,4 +1,4 @@
-"""Race fastmr against other engines: the same files in, the same bytes out.
+"""Race fastmr against other engines: the same files in, the same answers out.
 
 Each lap is a fresh process, timed from after its imports until its output is written.
 """

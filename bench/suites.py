@@ -1,9 +1,12 @@
 """What is raced: each suite's cases, and who runs them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from bench.answers import UnorderedRows, digest
 from bench.generators import ORDER_COLUMNS
-from bench.inputs import Input
+from bench.inputs import GroupbyTable, Input
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,10 @@ class Contender:
 class Case:
     name: str
     job: str
-    input: Input
+    input: Input | GroupbyTable
     mb: int
     contenders: tuple[Contender, ...]
+    answer: Callable[[Path], object] = digest
 
 
 def enter(module: str, variant: str = "", **settings) -> Contender:
@@ -75,6 +79,12 @@ SUITES = {
         for layout, files in (("gz", 1), ("gz_folder", 8))
     ],
     "log": [Case("error_report", "error_report", Input("requests"), 1000, ENGINES)],
+    # The group-by questions of db-benchmark, by H2O.ai and now DuckDB Labs:
+    # https://github.com/duckdblabs/db-benchmark. They ask for no order, so peers do not sort.
+    "groupby": [
+        Case(f"q{n}", f"q{n}", GroupbyTable(), 510, ENGINES[:3], UnorderedRows)
+        for n in range(1, 11)
+    ],
     "spill": [
         Case(f"{job}_spill", job, WORKLOADS[job], 1000, ON_A_BUDGET)
         for job in ("word_count", "dedupe", "access_count")

@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from bench.answers import digest
 from bench.contenders import with_fastmr, with_python
-from bench.measure import digest
 from bench.suites import WORKLOADS
 from bench.task import Task
 

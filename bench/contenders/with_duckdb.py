@@ -25,6 +25,17 @@ LOG = scan(
     status="INT",
     size="BIGINT",
 )
+GROUPBY = scan(
+    ",",
+    "id1 id2 id3 id4 id5 id6 v1 v2 v3",
+    **dict.fromkeys(["id4", "id5", "id6", "v1", "v2"], "INT"),
+    v3="DOUBLE",
+)
+
+
+def by(key: str, aggregates: str) -> str:
+    return f"SELECT {key}, {aggregates} FROM {GROUPBY} GROUP BY {key}"
+
 
 QUERIES = {
     "word_count": f"""
@@ -56,6 +67,16 @@ QUERIES = {
                 count(*) AS hits, sum(size) AS bytes, max(size) AS largest
             FROM {LOG} WHERE status >= 400 GROUP BY day, path)
         ORDER BY 1, 2""",
+    "q1": by("id1", "sum(v1)"),
+    "q2": by("id1, id2", "sum(v1)"),
+    "q3": by("id3", "sum(v1), avg(v3)"),
+    "q4": by("id4", "avg(v1), avg(v2), avg(v3)"),
+    "q5": by("id6", "sum(v1), sum(v2), sum(v3)"),
+    "q6": by("id4, id5", "median(v3), stddev(v3)"),
+    "q7": by("id3", "max(v1) - min(v2)"),
+    "q8": by("id6", "unnest(max(v3, 2))"),
+    "q9": by("id2, id4", "corr(v1, v2) ** 2"),
+    "q10": by("id1, id2, id3, id4, id5, id6", "sum(v3), count(*)"),
 }
 
 

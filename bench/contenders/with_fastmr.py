@@ -35,7 +35,29 @@ def cat_sort_cat(source, output, **options):
     streaming(source, output, mapper="cat", reducer="cat", **options)
 
 
-OWN_JOBS = {f.__name__: f for f in (station_range, error_report, mapped_word_count, cat_sort_cat)}
+def by(*key, reduce):
+    def grouped(source, output, **options):
+        mr.Job(format=mr.csv(), key=key, reduce=reduce).run(source, output, **options)
+
+    return grouped
+
+
+ID1, ID2, ID3 = map(mr.field, ["id1", "id2", "id3"])
+ID4, ID5, ID6, V1, V2 = (mr.field(name).integer() for name in ["id4", "id5", "id6", "v1", "v2"])
+V3 = mr.field("v3").number()
+OWN_JOBS = {
+    **{f.__name__: f for f in (station_range, error_report, mapped_word_count, cat_sort_cat)},
+    "q1": by(ID1, reduce=mr.sum(V1)),
+    "q2": by(ID1, ID2, reduce=mr.sum(V1)),
+    "q3": by(ID3, reduce={"v1": mr.sum(V1), "v3": mr.mean(V3)}),
+    "q4": by(ID4, reduce={"v1": mr.mean(V1), "v2": mr.mean(V2), "v3": mr.mean(V3)}),
+    "q5": by(ID6, reduce={"v1": mr.sum(V1), "v2": mr.sum(V2), "v3": mr.sum(V3)}),
+    "q6": by(ID4, ID5, reduce={"median": mr.median(V3), "sd": mr.stddev(V3)}),
+    "q7": by(ID3, reduce=mr.max(V1) - mr.min(V2)),
+    "q8": by(ID6, reduce=mr.top(2, by=V3)),
+    "q9": by(ID2, ID4, reduce=mr.corr(V1, V2) ** 2),
+    "q10": by(ID1, ID2, ID3, ID4, ID5, ID6, reduce={"v3": mr.sum(V3), "n": mr.count()}),
+}
 
 
 def run(task: Task, client=None) -> None:

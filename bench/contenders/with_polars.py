@@ -81,6 +81,15 @@ def error_report(task):
     )
 
 
+def groupby_table(task):
+    integers = dict.fromkeys(["id4", "id5", "id6", "v1", "v2"], pl.Int32)
+    return scan(task, ",", "id1 id2 id3 id4 id5 id6 v1 v2 v3", **integers, v3=pl.Float64)
+
+
+def by(key: str, *aggregates: pl.Expr):
+    return lambda task: groupby_table(task).group_by(key.split()).agg(aggregates)
+
+
 PLANS = {
     plan.__name__: plan
     for plan in (
@@ -92,6 +101,17 @@ PLANS = {
         station_range,
         error_report,
     )
+} | {
+    "q1": by("id1", pl.sum("v1")),
+    "q2": by("id1 id2", pl.sum("v1")),
+    "q3": by("id3", pl.sum("v1"), pl.mean("v3")),
+    "q4": by("id4", pl.mean("v1", "v2", "v3")),
+    "q5": by("id6", pl.sum("v1", "v2", "v3")),
+    "q6": by("id4 id5", pl.median("v3"), pl.std("v3").alias("sd")),
+    "q7": by("id3", pl.max("v1") - pl.min("v2")),
+    "q8": lambda task: by("id6", pl.col("v3").top_k(2))(task).explode("v3"),
+    "q9": by("id2 id4", pl.corr("v1", "v2") ** 2),
+    "q10": by("id1 id2 id3 id4 id5 id6", pl.sum("v3"), pl.len()),
 }
 
 

@@ -20,8 +20,9 @@ cdef RawRows raw_rows(aggregators, size_t state_size):
     for aggregator in aggregators:
         if not aggregator.takes_raw_rows:
             return None
-        rows.inputs.append(aggregator.args, aggregator.reads_cells * sizeof(Vector*))
-        rows.size += aggregator.reads_cells * sizeof(Cell)
+        if aggregator.reads_cells:
+            rows.inputs.append(aggregator.args, aggregator.arg_count * sizeof(Vector*))
+            rows.size += aggregator.arg_count * sizeof(Cell)
     return rows if rows.size < state_size else None
 
 
@@ -30,11 +31,11 @@ cdef class RawRows:
     cdef int pack(self, const uint32_t* rows, size_t count, Vector* out) except -1 nogil:
         """Pack the listed rows, or else the first ones. Return false if an input may be missing."""
         cdef Cell* cells = <Cell*>scratch(self.packed, count * self.size)
-        cdef size_t i, row, width = self.size // sizeof(Cell)
+        cdef size_t i, arg, row, width = self.size // sizeof(Cell)
         cdef const Vector* input
         for i in range(self.aggregators.count):
-            if (<Aggregator>self.aggregators.items[i]).arg_count:
-                if (<Aggregator>self.aggregators.items[i]).args[0].has_missing:
+            for arg in range((<Aggregator>self.aggregators.items[i]).arg_count):
+                if (<Aggregator>self.aggregators.items[i]).args[arg].has_missing:
                     return False
         for i in range(width):
             input = (<Vector**>self.inputs.data)[i]

@@ -7,11 +7,16 @@ from collections.abc import Callable
 from fastmr.aggregates._base import Aggregator
 from fastmr.aggregates._count_min_max import ArgExtreme, Count, Extreme
 from fastmr.aggregates._sum import FloatSum, IntegerSum
-from fastmr.aggregates.registry import AGGREGATES, AggregateCall, AggregateFunction, BoundAggregate
+from fastmr.aggregates.registry import (
+    AGGREGATES,
+    AggregateCall,
+    AggregateFunction,
+    BoundAggregate,
+    of_numbers,
+)
 from fastmr.aggregates.top_k import best_of
 from fastmr.core._batch import Column
-from fastmr.core.types import INTEGER, NOUNS, NUMBER, NUMERIC, VARLEN, Kind
-from fastmr.errors import JobError
+from fastmr.core.types import INTEGER, NUMBER, VARLEN, Kind
 from fastmr.expr.node import ORDINAL, Node
 from fastmr.functions.encoding import comparable, instant
 
@@ -34,23 +39,8 @@ def _bind_count_distinct(call: AggregateCall) -> dict[str, Node]:
     }
 
 
-def _bind_total(call: AggregateCall) -> dict[str, Node]:
-    value = call.value()
-    if value.kind is not Kind.OBJECT:
-        return {call.column: _total(call, value)}
-    # Whether a mapper yields any float is known only after the map, so both are summed.
-    unpacked = (Node("unpack", type, (value,), (None,)) for type in (INTEGER, NUMBER))
-    totals = tuple(_total(call, values) for values in unpacked)
-    return {call.column: Node("integer_or_float", NUMBER, totals)}
-
-
 def _total(call: AggregateCall, value: Node) -> Node:
     name = call.aggregate.name
-    if value.kind not in (*NUMERIC, Kind.BOOLEAN):
-        raise JobError(
-            f"{name}() needs numbers and was given {NOUNS[value.kind]}: "
-            "convert it with .integer() or .number()"
-        )
     is_float = name == "mean" or value.kind is Kind.NUMBER
     type = NUMBER._replace(unit=value.type.unit) if is_float else INTEGER
     return call.add(BoundAggregate(name, type, (value,)))
@@ -83,7 +73,7 @@ AGGREGATES["count_distinct"] = AggregateFunction(
     _bind_count_distinct, _make_count, needs="distinct_values", python_values="ordered"
 )
 AGGREGATES["sum"] = AGGREGATES["mean"] = AggregateFunction(
-    _bind_total, _make_total, python_values="numeric"
+    of_numbers(_total), _make_total, python_values="numeric"
 )
 AGGREGATES["min"] = AGGREGATES["max"] = AggregateFunction(
     bind=_bind_extreme,

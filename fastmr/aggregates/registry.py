@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from fastmr.aggregates._base import Aggregator
 from fastmr.aggregates.api import Aggregate
 from fastmr.core._batch import Column
-from fastmr.core.types import Type
+from fastmr.core.types import INTEGER, NOUNS, NUMBER, NUMERIC, TEMPORAL, Kind, Type
+from fastmr.errors import JobError
 from fastmr.expr.node import Node
 
 
@@ -19,6 +20,7 @@ class BoundAggregate(NamedTuple):
     type: Type  # of what it gives a group
     inputs: tuple[Node, ...] = ()
     k: int | None = None  # the most values that it keeps, if it keeps any
+    params: tuple[Any, ...] = ()  # whatever else its kernel is told
 
     @property
     def function(self) -> AggregateFunction:
@@ -33,6 +35,7 @@ class AggregateCall(NamedTuple):
     bind: Callable[[object], Node]  # an argument; given None, the job's own value
     carry: Callable[[object], Node]  # the same, for one that is kept and not computed with
     add: Callable[[BoundAggregate], Node]  # keeps a state, and gives its result's node
+    peers: Sequence[Aggregate] = ()  # all of the job's, with which it may share a state
 
     def value(self) -> Node:
         return self.bind(self.aggregate.value)
@@ -59,3 +62,31 @@ AGGREGATES: dict[str, AggregateFunction] = {}
 def make_state(aggregate: BoundAggregate, column: Callable[[Node], Column] | None) -> Aggregator:
     """An aggregate's kernel. Without `column` it has no inputs, and only merges states."""
     return aggregate.function.make_state(aggregate, column or (lambda node: Column(node.type)))
+
+
+def of_numbers(
+    result: Callable[[AggregateCall, Node], Node],
+) -> Callable[[AggregateCall], Mapping[str, Node]]:
+    """The `bind` of an aggregate of numbers, given its `result` for a node of them."""
+
+    def bind(call: AggregateCall) -> dict[str, Node]:
+        value = call.value()
+        if value.kind is not Kind.OBJECT:
+            return {call.column: result(call, checked_numbers(call, value))}
+        # Whether a mapper yields any float is known only after the map, so both are kept.
+        unpacked = (Node("unpack", type, (value,), (None,)) for type in (INTEGER, NUMBER))
+        results = tuple(result(call, values) for values in unpacked)
+        return {call.column: Node("integer_or_float", NUMBER, results)}
+
+    return bind
+
+
+def checked_numbers(call: AggregateCall, value: Node) -> Node:
+    if value.kind in (*NUMERIC, Kind.BOOLEAN):
+        return value
+    advice = "convert it with .integer() or .number()"
+    if value.kind in TEMPORAL:
+        advice = "subtract another time from it, which gives seconds"
+    raise JobError(
+        f"{call.aggregate.name}() needs numbers and was given {NOUNS[value.kind]}: {advice}"
+    )

@@ -9,7 +9,9 @@ from typing import Any
 from fastmr._sort import RowReader
 from fastmr.aggregates._entries import ExpandEntries
 from fastmr.aggregates._hash_aggregate import GroupReader, HashAggregate
+from fastmr.aggregates._quantile import Quantiles
 from fastmr.aggregates._top_k import TopK
+from fastmr.aggregates.external_select import ValueSpill
 from fastmr.aggregates.registry import make_state
 from fastmr.aggregates.spill import EntrySpill
 from fastmr.core.types import BYTES, INTEGER
@@ -21,6 +23,7 @@ from fastmr.execution.inputs import Attach, TaskInput
 from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.task import TaskContext, TaskResult
 from fastmr.expr.node import output, walk
+from fastmr.functions.registry import explain
 from fastmr.plan.stages import HashExchange, Merge
 
 LISTS_LIMIT = 2 << 30  # bytes of entries for one row's lists, whose lengths have 32 bits
@@ -98,6 +101,7 @@ class _Merger:
         self._rows.connect([self.table])
         self._lists: list[EntrySpill] = []
         self._top: EntrySpill | None = None
+        self._quantiles = [ValueSpill(s, budget, store) for s in states if isinstance(s, Quantiles)]
         for aggregate, state in zip(merge.aggregates, states):
             if isinstance(state, TopK) and aggregate.function.expands:
                 self._top = EntrySpill(state, aggregate.k, budget, store)
@@ -124,6 +128,8 @@ class _Merger:
 
     def push_large_group(self) -> None:
         """The group is pushed again for each block of the rows that `top` gives it."""
+        for values in self._quantiles:
+            values.load()
         for spill in self._lists:
             spill.load_list()
         for _ in self._top.load_blocks() if self._top else [None]:
@@ -144,8 +150,13 @@ def _read_groups(
             rows = ExpandEntries(pipeline.column(result), [INTEGER, result.type], merge.keeps_empty)
             pipeline.expand(rows, {result: rows.outputs[1]})
     attach(pipeline)
-    pipeline.connect()
+    pipeline.connect(_refuse_group)
     return reader
+
+
+def _refuse_group(line: int, record: bytes, problem: Any, value: bytes) -> None:
+    """No record is at fault, so none can be named or skipped."""
+    raise ResultError("reduce= fails on a group's aggregates: " + explain(problem, value, record))
 
 
 def _gives_result(context: TaskContext) -> bool:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import TypeVar
 
-from fastmr.aggregates.api import Aggregate, TopOptions
+from fastmr.aggregates.api import Aggregate, TopOptions, aggregates_in
 from fastmr.aggregates.registry import AGGREGATES, AggregateCall, BoundAggregate
 from fastmr.core.types import INTEGER, Kind, ValueClass, is_python
 from fastmr.errors import JobError
-from fastmr.expr.expr import is_record
+from fastmr.expr.expr import Expr, is_record
 from fastmr.expr.names import named
-from fastmr.expr.node import ORDINAL, ROW_KEY, Node, output
+from fastmr.expr.node import ORDINAL, ROW_KEY, Node, output, walk
 from fastmr.formats.schema import PLAIN, WholeRecord
 from fastmr.functions.encoding import RowCodec, comparable, encode_key, remainder, restored
 from fastmr.functions.json_values import untagged
 from fastmr.output.schema import ResultSchema
 from fastmr.plan.binder import Binder
+from fastmr.plan.combined import keys_in, reduced_columns
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.pairs import PAIR_KEY, PAIR_VALUE, check_pair_orders, spread, typed
 from fastmr.plan.row_layout import RowLayout, by_name, resolve_order
@@ -33,6 +35,7 @@ from fastmr.plan.stages import (
 )
 
 GROUPS = "groups"
+T = TypeVar("T")
 
 
 def bind_keys(job: JobSpec, binder: Binder) -> dict[str, Node]:
@@ -68,10 +71,16 @@ class _Grouping:
         self._job, self._binder, self._keys = job, binder, bind_keys(job, binder)
         self._aggregates: dict[BoundAggregate, Node] = {}
         self._record: WholeRecord | None = None  # over a merge's outputs, if each row is one
-        self._calls = _named_aggregates(job.reduce)
-        self.columns: dict[str, Node] = {}
-        for name, aggregate in self._calls.items():
-            self.columns = _joined(self.columns, self._bind(name, aggregate))
+        self._calls = aggregates_in(job.reduce)
+        self._operands: dict[int, Node] = {}  # by id, the aggregates inside other expressions
+        # An expression over aggregates waits for the final plan, which knows a mapper's types.
+        self.columns: dict[str, Node | Expr] = {}
+        for name, expr in reduced_columns(job).items():
+            if isinstance(expr, Aggregate):
+                self.columns = _joined(self.columns, self._bind(name, expr))
+            else:
+                self.columns = _joined(self.columns, {name: expr})
+                self._operands |= {id(a): self._bind_operand(a) for a in aggregates_in(expr)}
         is_by_arrival = any(order.term is None for order in job.orders)
         arrival = BoundAggregate("min", INTEGER, (ORDINAL,))
         self._first_seen = self._add(arrival) if is_by_arrival else None
@@ -88,12 +97,14 @@ class _Grouping:
             return decoded
         # `min` costs less. It gives the first of equal times, and of JSON's 7 and "7" the string.
         name = "first" if key.kind is Kind.OBJECT else "min"
-        call = AggregateCall("key", Aggregate(name), lambda _: rest, lambda _: rest, self._add)
+        call = AggregateCall("key", Aggregate.of(name), lambda _: rest, lambda _: rest, self._add)
         return restored(decoded, AGGREGATES[name].bind(call)["key"])
 
     def _bind(self, name: str, aggregate: Aggregate) -> Mapping[str, Node]:
         bind = partial(self._argument, aggregate.name)
-        call = AggregateCall(name, aggregate, bind, partial(self._carried, bind), self._add)
+        call = AggregateCall(
+            name, aggregate, bind, partial(self._carried, bind), self._add, self._calls
+        )
         top = aggregate.options if isinstance(aggregate.options, TopOptions) else None
         record = self._as_record(top.select) if top and len(self._calls) == 1 else None
         if record and (whole := self._binder.schema.whole_record(record, is_whole_input=False)):
@@ -104,10 +115,19 @@ class _Grouping:
             return dict(zip([name], columns.values()))
         return columns
 
+    def _bind_operand(self, aggregate: Aggregate) -> Node:
+        """The result of an aggregate that is computed with, so that nothing of it is carried."""
+        bind = partial(self._argument, aggregate.name)
+        call = AggregateCall("value", aggregate, bind, bind, self._add, self._calls)
+        result, *others = AGGREGATES[aggregate.name].bind(call).values()
+        if others:
+            raise JobError(f"{aggregate!r} has several columns: to compute with it, select one")
+        return result
+
     def _bind_top_records(self, call: AggregateCall, whole: WholeRecord) -> Mapping[str, Node]:
         """The payload is all that it takes to write the record, and Python sees its text."""
         select = {str(number): node for number, node in enumerate(whole.stored)}
-        aggregate = call.aggregate._replace(options=call.aggregate.options._replace(select=select))
+        aggregate = Aggregate.of("top", None, call.aggregate.options._replace(select=select))
         kept = AGGREGATES[aggregate.name].bind(call._replace(aggregate=aggregate))
         self._record = whole.on(dict(zip(whole.stored, kept.values())))
         return {call.column: self._record.stored[0]}
@@ -139,7 +159,7 @@ class _Grouping:
         return node if given is None else self._binder.carry(given)
 
     def _add(self, aggregate: BoundAggregate) -> Node:
-        if aggregate.function.expands and self._expands:
+        if aggregate.function.expands and self._expands and aggregate not in self._aggregates:
             raise JobError("a job can have one top(), since it decides the result's rows")
         return self._aggregates.setdefault(
             aggregate, output(1 + len(self._aggregates), aggregate.type)
@@ -166,31 +186,51 @@ class _Grouping:
             later.append(
                 Stage(Merge(name), (HashExchange(GROUPS, key, aggregates, {number: (value,)}),))
             )
-        needs = {AGGREGATES[call.name].python_values for call in self._calls.values()}
+        needs = {AGGREGATES[call.name].python_values for call in self._calls}
         mapper = scan.mapper and scan.mapper._replace(needs=needs)
         return scan._replace(sinks=tuple(sinks), mapper=mapper), *later
 
     def final_plan(self, classes: PairClasses | None) -> Plan:
         """The merge, whose rows go to ranges of the result's order. Ties go by key."""
-        keys, values = self._merged_keys, self.columns
-        if classes is not None:
-            keys = spread(keys["key"], classes.keys)
-            values = {name: _typed_result(node, classes.values) for name, node in values.items()}
+        keys = spread(self._merged_keys["key"], classes.keys) if classes else self._merged_keys
+        values = self._values(classes)
         schema, stored = self._schema(keys, values)
         order = resolve_order(self._job.orders, by_name({**keys, **values}), self._first_seen)
         order += [(untagged(key), False) for key in keys.values()]
-        order += [(ORDINAL, False)] * self._expands  # a group's rows come best first
+        if self._expands or any(node.op == "explode" for node in walk(values.values())):
+            order.append((ORDINAL, False))  # a group's rows stay as they come
         layout = RowLayout(order, stored)
         merge = Merge(GROUPS, tuple(self._aggregates), not keys, keeps_empty=len(self._calls) > 1)
         ranges = RangeExchange(RESULT_ROWS, layout.key, layout.value, limit=self._job.limit)
         result = StoredResult(RESULT_ROWS, schema.on(layout.stored), self._job.limit)
         return Plan((Stage(merge, (ranges,)),), result)
 
+    def _values(self, classes: PairClasses | None) -> dict[str, Node]:
+        """The columns after the keys, over a merge's outputs."""
+
+        def typed_result(node: Node) -> Node:
+            return _typed_result(node, classes.values) if classes else node
+
+        known = {part: typed_result(node) for part, node in self._operands.items()}
+        for expr in (column for column in self.columns.values() if isinstance(column, Expr)):
+            for part, name in keys_in(expr, self._job).items():
+                known[part] = self._key_operand(name, expr)
+        binder = self._binder.given(known)
+        return {
+            name: binder.bind(column) if isinstance(column, Expr) else typed_result(column)
+            for name, column in self.columns.items()
+        }
+
+    def _key_operand(self, name: str, expr: Expr) -> Node:
+        if (key := self._merged_keys.get(name)) is None:
+            raise JobError(f"in {expr!r}, record() is several columns: group by those fields")
+        return key.with_type(key.type._replace(origin=""))
+
     def _schema(
         self, keys: Mapping[str, Node], values: Mapping[str, Node]
     ) -> tuple[ResultSchema, list[Node]]:
         """The result's schema over a merge's outputs, and the nodes that must be stored for it."""
-        keeps_key = all(getattr(call.options, "keep_key", True) for call in self._calls.values())
+        keeps_key = all(getattr(call.options, "keep_key", True) for call in self._calls)
         columns, record = _joined(keys if keeps_key else {}, values), self._record
         stored = [*keys.values(), *values.values(), *(record.stored if record else ())]
         if self._key_record:
@@ -201,28 +241,13 @@ class _Grouping:
         return ResultSchema(columns, key_count, tuple(keys.values()), record, has_order_by), stored
 
 
-def _named_aggregates(reduce: object) -> dict[str, Aggregate]:
-    if reduce is None:
-        return {}
-    name = reduce.name if isinstance(reduce, Aggregate) else ""
-    aggregates = {}
-    for column, aggregate in (
-        named(reduce, "") if isinstance(reduce, Mapping) else {name: reduce}
-    ).items():
-        if not isinstance(aggregate, Aggregate):
-            takes = "reduce= takes an aggregate, a dict of them or a function"
-            raise JobError(f"{takes}, not {aggregate!r:.40}")
-        aggregates[column] = aggregate
-    return aggregates
-
-
 def _typed_result(node: Node, classes: ValueClasses) -> Node:
     if node.op == "integer_or_float":
         return node.args[any(cls == ValueClass.FLOAT for _, _, cls in classes)]
     return typed(node, classes) if is_python(node.type) else node
 
 
-def _joined(left: Mapping[str, Node], right: Mapping[str, Node]) -> dict[str, Node]:
+def _joined(left: Mapping[str, T], right: Mapping[str, T]) -> dict[str, T]:
     for name in right:
         if name in left:
             raise JobError(f"two columns are named {name!r}: name them with a dict")

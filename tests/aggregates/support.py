@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from decimal import Context
 
 from hypothesis import strategies as st
 
@@ -47,6 +48,24 @@ def grouped(rows, key):
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups
+
+
+def correlation(xs, ys):
+    """Pearson's, rounded once; None unless both vary."""
+
+    def comoment(left, right):
+        return len(left) * sum(a * b for a, b in zip(left, right)) - sum(left) * sum(right)
+
+    xs, ys, digits = _as_integers(xs), _as_integers(ys), Context(prec=60)
+    spread = comoment(xs, xs) * comoment(ys, ys)
+    return float(digits.divide(comoment(xs, ys), digits.sqrt(spread))) if spread else None
+
+
+def _as_integers(values):
+    """In the largest unit that divides them all."""
+    ratios = [value.as_integer_ratio() for value in values]
+    scale = max((under for _, under in ratios), default=1)
+    return [over * (scale // under) for over, under in ratios]
 
 
 def run(setup, rows, **parts):

@@ -1,14 +1,27 @@
 """Every aggregate in the table, against its meaning in plain Python."""
 
 import math
+import statistics
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastmr as mr
 from fastmr.aggregates.registry import AGGREGATES
-from tests.aggregates.support import A, B, N, floats, grouped, integers, rows_of, run, setups
+from tests.aggregates.support import (
+    A,
+    B,
+    N,
+    correlation,
+    floats,
+    grouped,
+    integers,
+    rows_of,
+    run,
+    setups,
+)
 
 
 def exact_sum(values):
@@ -21,6 +34,11 @@ MEANINGS = {
     "count_distinct": lambda values: [len(set(values))],
     "sum": lambda values: [exact_sum(values) if values else None],
     "mean": lambda values: [float(exact_sum(values)) / len(values) if values else None],
+    "median": lambda values: [np.median(values) if values else None],
+    "quantile": lambda values: [np.quantile(values, 0.37) if values else None],
+    "variance": lambda values: [float(statistics.variance(values)) if values[1:] else None],
+    "stddev": lambda values: [statistics.stdev(values) if values[1:] else None],
+    "corr": lambda values: [correlation(values, [value % 3 for value in values])],
     "min": lambda values: [min(values, default=None)],
     "max": lambda values: [max(values, default=None)],
     "first": lambda values: values[:1] or [None],
@@ -37,7 +55,14 @@ COLUMNS = {
 
 
 def call(name, value):
-    return mr.top(3, value) if name == "top" else getattr(mr, name)(value)
+    match name:
+        case "top":
+            return mr.top(3, value)
+        case "quantile":
+            return mr.quantile(value, 0.37)
+        case "corr":
+            return mr.corr(value, value % 3)
+    return getattr(mr, name)(value)
 
 
 def takes(name, column):

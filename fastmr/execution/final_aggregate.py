@@ -156,7 +156,7 @@ def _read_groups(
 
 def _refuse_group(line: int, record: bytes, problem: Any, value: bytes) -> None:
     """No record is at fault, so none can be named or skipped."""
-    raise ResultError("reduce= fails on a group's aggregates: " + explain(problem, value, record))
+    raise ResultError("a group's result cannot be computed: " + explain(problem, value, record))
 
 
 def _gives_result(context: TaskContext) -> bool:

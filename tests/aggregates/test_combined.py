@@ -89,7 +89,7 @@ def test_a_mappers_values_keep_their_type(values, expected):
 
 def test_a_groups_failure_is_no_bad_record():
     job = mr.Job(format=PIPES, key=A, reduce=mr.sum(n) * 2**62)
-    with pytest.raises(mr.ResultError, match=r"reduce= fails .* the result of \* is too large"):
+    with pytest.raises(mr.ResultError, match=r"a group's result .* the result of \* is too large"):
         job.run(iter(LINES), on_error="skip")
     guarded = mr.when(mr.sum(n) < 2, mr.sum(n) * 2**62, 0)
     assert list(result(LINES[:2], key=A, reduce=guarded)) == [("a", 2**62), ("b", 0)]

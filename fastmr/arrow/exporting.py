@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastmr.arrow import lists
 from fastmr.arrow._export import fill_strings, fill_views
 from fastmr.arrow.types import Unfit, arrow_type, native_format
 from fastmr.core.array_data import ArrayData
@@ -51,9 +52,10 @@ class ArrowBatches:
     def _array(self, type: Type, schema: Any, data: ArrayData) -> Any:
         nulls = 0 if data.missing is None else int(np.count_nonzero(data.missing))
         validity = np.packbits(~data.mask(), bitorder="little") if nulls else None
-        if type.item and data.items is not None:
-            items = self._array(type.item, schema.child(0), data.items)
-            return self._build(schema, len(data), [validity, data.values], nulls, [items])
+        if type.item:
+            offsets, items = lists.write(type.origin or lists.LARGE, data)
+            child = self._array(type.item, schema.child(0), items)
+            return self._build(schema, len(data), [validity, *offsets], nulls, [child])
         _check_offsets(type, data)
         buffers = arrow_type(native_format(type)).write(data)
         if type.origin in VIEWS:
@@ -84,7 +86,7 @@ class _Slab:
 
 def _schema(na: Any, type: Type) -> Any:
     if type.item:
-        return na.large_list(_schema(na, type.item))
+        return lists.schema(na, type.origin or lists.LARGE, _schema(na, type.item))
     return arrow_type(native_format(type)).schema(na)
 
 

@@ -1,6 +1,7 @@
 """Each of Arrow's types: the native type that stands for it, and the ways there and back.
 
 A type is known by its format string in Arrow's C data interface, and an extension by its name.
+A list's is followed by a colon and its items'.
 """
 
 from __future__ import annotations
@@ -31,7 +32,7 @@ _CALENDAR = (-62_135_596_800 * 10**6, 253_402_300_800 * 10**6)  # the years 1 to
 # The name of each unit of time, and its decimal places.
 _UNITS = {"s": ("s", 0), "m": ("ms", 3), "u": ("us", 6), "n": ("ns", 9)}
 _UNREADABLE = {
-    r"\+(v?[lL]|w:.*)": "list",
+    r"\+v[lL]": "list view",
     r"\+s": "struct",
     r"\+m": "map",
     r"\+u.*": "union",
@@ -67,14 +68,20 @@ class Rows(NamedTuple):
 
 
 class ArrowType:
-    """This class is for those that cannot be read, such as the nested ones."""
+    """This class is for those that cannot be read, such as structs."""
 
     type = OBJECT
+    item: ArrowType | None = None  # of a list
     zone: str | None = None
     may_alter = False  # whether a value that is only carried must be read in another way
 
     def __init__(self, format: str) -> None:
         self.format = format
+
+    @property
+    def leaf(self) -> ArrowType:
+        """What a list holds at the bottom. Any other type is its own."""
+        return self.item.leaf if self.item else self
 
     @property
     def name(self) -> str:
@@ -414,6 +421,23 @@ class TimeOfDay(FixedText):
         return times.astype(f"M8[{self._unit}]").astype(self._dtype)
 
 
+class List(ArrowType):
+    """`arrow/lists.py` has the ways there and back."""
+
+    item: ArrowType
+
+    def __init__(self, format: str) -> None:
+        super().__init__(format)
+        self.layout, item = re.split(r"(?<!^\+w):", format, maxsplit=1)  # "+l", "+L" or "+w:3"
+        self.item = arrow_type(item)
+        self.zone, self.may_alter = self.item.zone, self.item.may_alter
+        self.type = OBJECT if self.item.type is OBJECT else Type(Kind.LIST, item=self.item.type)
+
+    @property
+    def name(self) -> str:
+        return f"list of {self.item.name}"
+
+
 _TYPES: dict[str, Callable[[str], ArrowType]] = {
     "n": Null,
     "b": Boolean,
@@ -429,6 +453,7 @@ _TYPES: dict[str, Callable[[str], ArrowType]] = {
     "arrow.uuid": Uuid,
     "arrow.bool8": ByteBoolean,
     f"{JSON}:.*": Json,
+    r"\+([lL]|w:\d+):.*": List,
 }
 _NATIVE = {
     Kind.TEXT: "U",

@@ -46,7 +46,7 @@ class PiecesOf(NamedTuple):
     def as_list(self) -> Node:
         return self.node("pieces", Type(Kind.LIST, self.value.type.nullable, item=self.cut.type))
 
-    def count(self) -> Node:
+    def counted(self) -> Node:
         return self.node("len", INTEGER)
 
     def at(self, index: int) -> Node:
@@ -118,8 +118,8 @@ def _bind_chars(call: Call) -> Node:
 
 def _bind_len(call: Call) -> Node:
     if call.args[0].type.is_json:
-        return _either(*(pieces.count() for pieces in _array_or_characters(call.args[0])))
-    return _of_sequence(call).count()
+        return _either(*(pieces.counted() for pieces in _array_or_characters(call.args[0])))
+    return _of_sequence(call).counted()
 
 
 def _bind_item(call: Call) -> Node:

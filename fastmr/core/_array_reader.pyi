@@ -1,9 +1,9 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import final
 
 from typing_extensions import disjoint_base
 
-from fastmr.core._batch import Column, Reader, Step
+from fastmr.core._batch import Reader
 from fastmr.core.array_data import ArrayData
 from fastmr.core.types import Type
 
@@ -17,12 +17,3 @@ class ArrayReader(Reader):
     def load(self, arrays: Sequence[ArrayData], count: int) -> None: ...
     def push_some(self) -> bool: ...
     def push_all(self) -> None: ...
-
-@final
-class PythonBatchCall(Step):
-    def __init__(
-        self,
-        columns: Sequence[Column],
-        types: Sequence[Type],
-        function: Callable[..., Sequence[ArrayData]],
-    ) -> None: ...

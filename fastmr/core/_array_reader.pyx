@@ -4,10 +4,8 @@ cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcpy
 
-from fastmr.core._array cimport Collect
 from fastmr.core._batch cimport (
-    BATCH, DATE, TIME, Batch, Cell, Reader, Step, Vector, clear_missing, is_varlen, set_missing,
-    set_text,
+    BATCH, DATE, TIME, Cell, Reader, Vector, clear_missing, is_varlen, set_missing, set_text,
 )
 from fastmr.core._bits cimport Span, unlikely
 from fastmr.core._calendar cimport from_instant
@@ -143,30 +141,3 @@ cdef bint push_rows(ArrayReader reader, size_t most) except -1:
             reader.next += count
             reader.push(count)
     return count > 0
-
-
-@cython.final
-cdef class PythonBatchCall(Step):
-    """Gives a batch of columns to a Python function, which returns one for each output."""
-
-    cdef object function
-    cdef Collect collect
-    cdef list cursors
-
-    def __init__(self, columns, types, function):
-        Step.__init__(self, columns, types)
-        self.function, self.cursors = function, [Cursor() for _ in types]
-        self.collect = Collect(columns, [column.type for column in columns])
-
-    cdef int run(self, Batch batch) except -1 nogil:
-        self.collect.run(batch)
-        return self.call(batch)
-
-    cdef int call(self, Batch batch) except -1 with gil:
-        cdef Cursor cursor
-        cdef size_t i
-        for i, array in enumerate(self.function(*self.collect.take())):
-            cursor = self.cursors[i]
-            cursor.point_at(array)
-            cursor.fill(self.outs[i], 0, batch.count)
-        return 0

@@ -44,3 +44,14 @@ def test_bytes_need_not_be_utf8():
 def test_a_bad_pattern_is_refused_at_once(pattern):
     with pytest.raises(mr.JobError):
         mr.regex(pattern)
+
+
+@given(
+    st.lists(made_of(b"a", b"=", b"\xc3\xa9", b"\xc3", b"\xa9", b"\xc0\xbd", b"\xf0\x9f", most=9))
+)
+def test_bytes_that_are_not_utf8_match_nothing(lines):
+    job = mr.Job(format=mr.regex("=(?P<value>.*)"), select=F("value"))
+    with quietly():
+        found = job.run(iter(lines), on_error="skip")
+    matches = [re.search("=([^\ufffd]*)", line.decode(errors="replace")) for line in lines]
+    assert list(found) == [(match[1],) for match in matches if match]

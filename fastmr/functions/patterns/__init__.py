@@ -1,0 +1,1 @@
+"""Regular expressions: from a pattern's syntax to the steps that match it."""

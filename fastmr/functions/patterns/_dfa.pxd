@@ -1,0 +1,115 @@
+cimport cython
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+
+from fastmr.core._bits cimport Span, is_digit, is_letter
+from fastmr.core._memory cimport Buffer
+
+cdef enum:
+    LANES = 4  # texts that are scanned in step, to hide each one's wait for its last lookup
+    BLOCK = 16384  # bytes that may be scanned after `make_room`
+    CHAINS = 4096  # of the hash table of states
+
+
+cpdef enum Op:
+    MATCH, CHARACTER, SPLIT, SAVE, ASSERT
+
+
+cpdef enum Context:  # all that an assertion can tell of one side of a place
+    EDGE, NEWLINE, WORD, OTHER
+
+
+cdef struct Instruction:
+    uint32_t op
+    uint32_t next
+    # A CHARACTER's atom, a SPLIT's second choice, a SAVE's slot, or an ASSERT's truth table.
+    uint32_t argument
+
+
+ctypedef uint16_t StateId  # 0 stands for a transition that is not known yet
+
+
+cdef struct State:
+    # What is known of a place from the text after it. Two sets of instructions follow this.
+    uint32_t chain  # the next state with the same hash
+    uint32_t starts  # a bit for each Context before the place with which a match starts here
+    # These two and the first set are the state's key.
+    uint32_t after  # the Context
+    uint32_t has_later_match
+
+
+@cython.final
+cdef class Dfa:
+    cdef object pattern
+    cdef bint is_bytes, has_assertions
+    cdef Buffer instructions
+    cdef size_t instruction_count, start
+    cdef Buffer predecessors, predecessor_starts  # those of each instruction, end to end
+    cdef Buffer reached, stack  # for `close`
+
+    # Characters that the pattern cannot tell apart are one symbol. 0 stands for an unknown one.
+    cdef dict symbol_numbers
+    cdef Buffer symbols  # for each, a byte for each atom that says if it matches; then its Context
+    cdef size_t symbol_count, atom_count
+    cdef Buffer symbols_of_points
+
+    cdef Buffer states
+    cdef size_t state_count, state_size, set_size, key_size  # the sizes are in bytes
+    cdef StateId chains[CHAINS]
+
+    cdef Buffer transitions  # a column for each symbol, with a row for each state
+    cdef size_t column_count, row_count
+    cdef const StateId* columns[256]  # of each byte that is a known character; else of symbol 0
+
+    cdef int make_room(self) except -1 nogil
+    cdef int scan(self, Span text, StateId* trace) except -1 nogil
+    cdef size_t scan_in_step(self, const Span* texts, StateId** traces) noexcept nogil
+    cdef int intern(self, const void* key) except -1 nogil
+    cdef int step(self, StateId source, uint32_t point) except -1 nogil
+    cdef int learn_symbol(self, uint32_t point) except -1 with gil
+    cdef int learn_transition(self, StateId source, size_t symbol) except -1 nogil
+    cdef bint close(self, State* state, uint32_t before, const uint8_t* atoms,
+                    uint64_t* out) noexcept nogil
+    cdef State* draft(self) except NULL nogil
+    cdef int clear(self) except -1 nogil
+    cdef int lay_out(self) except -1 nogil
+
+
+cdef enum:
+    AT_END = 1  # the id of the state at a text's end
+
+
+cdef inline State* state_of(Dfa dfa, size_t id) noexcept nogil:
+    return <State*>(dfa.states.data + id * dfa.state_size)
+
+
+cdef inline void* key_of(State* state) noexcept nogil:
+    return &state.after
+
+
+cdef inline uint64_t* live_set(State* state) noexcept nogil:
+    """The CHARACTER instructions that take the next character, on a way that ends in a match."""
+    return <uint64_t*>(state + 1)
+
+
+cdef inline uint64_t* looping_set(Dfa dfa, State* state) noexcept nogil:
+    """Those of them that a match was seen to come straight back to, in this state."""
+    return <uint64_t*>(<uint8_t*>(state + 1) + dfa.set_size)
+
+
+cdef inline bint has_bit(const uint64_t* bits, size_t index) noexcept nogil:
+    return bits[index >> 6] >> (index & 63) & 1
+
+
+cdef inline void set_bit(uint64_t* bits, size_t index) noexcept nogil:
+    bits[index >> 6] |= 1ULL << (index & 63)
+
+
+cdef inline uint32_t context_of(uint8_t byte) noexcept nogil:
+    if is_letter(byte) | is_digit(byte) | (byte == c'_'):
+        return WORD
+    return NEWLINE if byte == c'\n' else OTHER
+
+
+cdef inline bint holds(const Instruction* assertion, uint32_t before,
+                       uint32_t after) noexcept nogil:
+    return assertion.argument >> (4 * before + after) & 1

@@ -1,0 +1,233 @@
+"""An automaton that reads a text backwards, and finds at each place what can still match.
+
+Its state at a place is the set of the NFA's instructions from which the rest of the text leads to
+a match. A scan leaves a trace: the state at each byte. States, transitions and the classes of
+characters are worked out when they are first met, each in time that is linear in the pattern.
+"""
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy, memset
+
+from fastmr.core._bits cimport GOLDEN_RATIO, Span, bucket_of, hash_bytes, trailing_zeros
+from fastmr.core._memory cimport Buffer, reserve
+from fastmr.functions._characters cimport character_size, code_point, continues
+
+from itertools import accumulate, chain
+
+import numpy
+
+cdef enum:
+    MOST_STATES = 0xFFFF - BLOCK - 16  # so that a scan, with a state a byte, has ids enough
+    MOST_BYTES = 4 << 20  # of states and transitions that outlast a scan
+    CACHE_LINE = 64
+    NO_CHARACTER = 0xD800  # a surrogate stands for a byte that is not UTF-8
+
+
+cdef Buffer as_words(numbers):
+    return Buffer().assign(numpy.fromiter(numbers, numpy.uint32))
+
+
+@cython.final
+cdef class Dfa:
+    def __init__(self, pattern):
+        nfa = pattern.nfa
+        self.pattern, self.is_bytes, self.start = pattern, pattern.is_bytes, nfa.start
+        self.instructions = as_words(chain.from_iterable(nfa.instructions))
+        self.instruction_count, self.atom_count = len(nfa.instructions), len(nfa.atoms)
+        self.has_assertions = any([op == ASSERT for op, _, _ in nfa.instructions])
+        self.predecessors = as_words(chain.from_iterable(nfa.predecessors))
+        self.predecessor_starts = as_words(accumulate(map(len, nfa.predecessors), initial=0))
+        self.set_size = (self.instruction_count + 63) // 64 * 8
+        self.state_size, self.key_size = sizeof(State) + 2 * self.set_size, 8 + self.set_size
+        self.reached, self.stack = Buffer(self.set_size), Buffer(4 * self.instruction_count)
+        self.symbol_numbers, self.symbol_count = {}, 1
+        self.symbols = Buffer().assign(bytes(self.atom_count + 1))
+        self.symbols_of_points = Buffer().assign(bytes(256 * sizeof(uint32_t)))
+        self.states, self.transitions = Buffer(), Buffer()
+        self.clear()
+
+    cdef int make_room(self) except -1 nogil:
+        """Forget the states if there are too many. That spoils every trace."""
+        cdef size_t size = self.state_size + self.symbol_count * sizeof(StateId)
+        if self.state_count > MOST_STATES or self.state_count * size > MOST_BYTES:
+            self.clear()
+        return 0
+
+    cdef int scan(self, Span text, StateId* trace) except -1 nogil:
+        """Fill in a trace, from the state at its end. A character's bytes all get one state."""
+        cdef size_t _, size, place = text.end - text.start
+        cdef StateId known, state = trace[place]
+        cdef uint32_t point
+        while place:
+            known = self.columns[text.start[place - 1]][state]
+            if known:
+                place -= 1
+                trace[place] = state = known
+                continue
+            point, size = text.start[place - 1], 1
+            if point >= 0x80 and not self.is_bytes:
+                size = last_character(Span(text.start, text.start + place), &point)
+            state = self.step(state, point)
+            for _ in range(size):
+                place -= 1
+                trace[place] = state
+        return 0
+
+    cdef size_t scan_in_step(self, const Span* texts, StateId** traces) noexcept nogil:
+        """Scan the ends of LANES texts, while that takes only known steps. Count each's bytes."""
+        cdef const uint8_t* ends[LANES]
+        cdef StateId* trace_ends[LANES]
+        cdef size_t states[LANES]
+        cdef Py_ssize_t lane, back, shortest = BLOCK
+        for lane in range(LANES):
+            ends[lane], states[lane] = texts[lane].end, AT_END
+            trace_ends[lane] = traces[lane] + (texts[lane].end - texts[lane].start)
+            shortest = min(shortest, texts[lane].end - texts[lane].start)
+        for back in range(-1, -shortest - 1, -1):
+            for lane in range(LANES):
+                states[lane] = self.columns[ends[lane][back]][states[lane]]
+                if not states[lane]:
+                    return -back - 1
+                trace_ends[lane][back] = states[lane]
+        return shortest
+
+    cdef int step(self, StateId source, uint32_t point) except -1 nogil:
+        """The state before a character, given the one after it."""
+        cdef size_t symbol = 0
+        if point < self.symbols_of_points.size // sizeof(uint32_t):
+            symbol = (<uint32_t*>self.symbols_of_points.data)[point]
+        symbol = symbol or self.learn_symbol(point)
+        return column(self, symbol)[source] or self.learn_transition(source, symbol)
+
+    cdef int learn_symbol(self, uint32_t point) except -1 with gil:
+        atoms, context = self.pattern.atoms_matching(point), context_of(min(point, 0xFF))
+        cdef size_t symbol = self.symbol_numbers.setdefault((atoms, context), self.symbol_count)
+        if symbol == self.symbol_count:
+            self.symbols.extend(bytes([atom in atoms for atom in range(self.atom_count)]))
+            self.symbols.extend(bytes([context]))
+            self.symbol_count += 1
+        cdef Py_ssize_t lacking = (point + 1) * sizeof(uint32_t) - self.symbols_of_points.size
+        self.symbols_of_points.extend(bytes(max(lacking, 0)))
+        (<uint32_t*>self.symbols_of_points.data)[point] = symbol
+        if symbol >= self.column_count:
+            self.lay_out()
+        elif point < (256 if self.is_bytes else 128):
+            self.columns[point] = column(self, symbol)
+        return symbol
+
+    cdef int learn_transition(self, StateId source, size_t symbol) except -1 nogil:
+        cdef const uint8_t* atoms = self.symbols.data + symbol * (self.atom_count + 1)
+        cdef State* target = self.draft()
+        cdef State* state = state_of(self, source)
+        target.after = atoms[self.atom_count]
+        target.has_later_match = (self.close(state, target.after, atoms, live_set(target))
+                                  | state.has_later_match)
+        cdef StateId id = self.intern(key_of(target))
+        column(self, symbol)[source] = id
+        return id
+
+    cdef bint close(self, State* state, uint32_t before, const uint8_t* atoms,
+                    uint64_t* out) noexcept nogil:
+        """Go back from a state's instructions and from MATCH, and say if that reaches the start.
+
+        It stops at each CHARACTER, and adds that to `out` if it is one of the `atoms`.
+        """
+        cdef const Instruction* instructions = <Instruction*>self.instructions.data
+        cdef const uint32_t* starts = <uint32_t*>self.predecessor_starts.data
+        cdef uint64_t* reached = <uint64_t*>memcpy(self.reached.data, live_set(state),
+                                                   self.set_size)
+        cdef uint32_t* stack = <uint32_t*>self.stack.data
+        cdef size_t i, pc, depth
+        set_bit(reached, 0)
+        depth = list_bits(reached, self.set_size // 8, stack)
+        while depth:
+            depth -= 1
+            for i in range(starts[stack[depth]], starts[stack[depth] + 1]):
+                pc = (<uint32_t*>self.predecessors.data)[i]
+                if instructions[pc].op == CHARACTER:
+                    if atoms and atoms[instructions[pc].argument]:
+                        set_bit(out, pc)
+                elif not has_bit(reached, pc) and (
+                        instructions[pc].op != ASSERT
+                        or holds(instructions + pc, before, state.after)):
+                    set_bit(reached, pc)
+                    stack[depth] = pc
+                    depth += 1
+        return has_bit(reached, self.start)
+
+    cdef State* draft(self) except NULL nogil:
+        """A blank state just after the last, where `intern` would put a new one."""
+        return <State*>memset(reserve(self.states, self.state_size), 0, self.state_size)
+
+    cdef int intern(self, const void* key) except -1 nogil:
+        """The id of the state with this key, which may be the draft's."""
+        cdef uint64_t hash = hash_bytes(<const uint8_t*>key, self.key_size, GOLDEN_RATIO)
+        cdef StateId* head = self.chains + bucket_of(hash, CHAINS)
+        cdef uint32_t before, id = head[0]
+        while id and memcmp(key_of(state_of(self, id)), key, self.key_size):
+            id = state_of(self, id).chain
+        if id:
+            return id
+        cdef State* state = state_of(self, self.state_count)
+        if key != key_of(state):
+            state = self.draft()
+            memcpy(key_of(state), key, self.key_size)
+        for before in range(4):
+            if before == 0 or self.has_assertions:
+                state.starts |= self.close(state, before, NULL, NULL) << before
+        state.starts *= 1 if self.has_assertions else 0b1111
+        state.chain, head[0] = head[0], self.state_count
+        self.state_count += 1
+        self.states.size += self.state_size
+        if self.state_count > self.row_count:
+            self.lay_out()
+        return head[0]
+
+    cdef int clear(self) except -1 nogil:
+        memset(self.chains, 0, sizeof(self.chains))
+        self.states.size = 0
+        self.draft()
+        self.state_count, self.states.size = AT_END, self.state_size
+        self.lay_out()
+        return self.intern(key_of(self.draft()))
+
+    cdef int lay_out(self) except -1 nogil:
+        """Start an empty table of transitions, with room for twice the states and symbols."""
+        cdef const uint32_t* symbols = <uint32_t*>self.symbols_of_points.data
+        cdef size_t byte, line = CACHE_LINE // sizeof(StateId)
+        # An odd number of lines keeps the columns' first rows from sharing sets in the cache.
+        self.row_count = (2 * self.state_count // line + 1 | 1) * line
+        self.column_count = 2 * self.symbol_count
+        self.transitions.renew(self.column_count * self.row_count * sizeof(StateId), False)
+        for byte in range(256):
+            self.columns[byte] = column(self, symbols[byte] if self.is_bytes or byte < 128 else 0)
+        return 0
+
+
+cdef inline StateId* column(Dfa dfa, size_t symbol) noexcept nogil:
+    return <StateId*>dfa.transitions.data + symbol * dfa.row_count
+
+
+cdef inline size_t list_bits(const uint64_t* words, size_t count, uint32_t* out) noexcept nogil:
+    cdef size_t i, listed = 0
+    cdef uint64_t word
+    for i in range(count):
+        word = words[i]
+        while word:
+            out[listed] = 64 * i + trailing_zeros(word)
+            listed, word = listed + 1, word & word - 1
+    return listed
+
+
+cdef inline size_t last_character(Span text, uint32_t* point) noexcept nogil:
+    """Decode the end of a text, which is not ASCII, and return its size."""
+    cdef const uint8_t* first = text.end - 1
+    while continues(first[0]) and first > text.start and text.end - first < 4:
+        first -= 1
+    cdef size_t size = text.end - first
+    cdef uint32_t found = code_point(first)
+    cdef size_t shortest = 1 + (found >= 0x80) + (found >= 0x800) + (0x10000 <= found < 0x110000)
+    cdef bint is_valid = first[0] < 0xF8 and 1 < size == character_size(first[0]) == shortest
+    point[0] = found if is_valid else NO_CHARACTER
+    return size if is_valid else 1

@@ -1,0 +1,42 @@
+from collections.abc import Sequence
+from typing import final
+
+from typing_extensions import disjoint_base
+
+from fastmr.core._batch import Column, Step
+from fastmr.core.bad_records import Problem
+from fastmr.core.types import Type
+from fastmr.functions.patterns.pattern import Pattern
+
+@disjoint_base
+class PatternStep(Step):
+    def __init__(self, text: Column, types: Sequence[Type], pattern: Pattern) -> None: ...
+
+@final
+class Matches(PatternStep):
+    def __init__(self, text: Column, type: Type, pattern: Pattern) -> None: ...
+
+@final
+class Extract(PatternStep):
+    def __init__(
+        self,
+        text: Column,
+        types: Sequence[Type],
+        pattern: Pattern,
+        numbers: Sequence[int],
+        problem: Problem | None = None,
+    ) -> None: ...
+
+@disjoint_base
+class Rewrite(PatternStep):
+    def __init__(self, text: Column, type: Type, pattern: Pattern, keeps_others: bool) -> None: ...
+
+@final
+class FindAll(Rewrite):
+    def __init__(self, text: Column, type: Type, pattern: Pattern, number: int) -> None: ...
+
+@final
+class Substitute(Rewrite):
+    def __init__(
+        self, text: Column, type: Type, pattern: Pattern, template: Sequence[bytes | int]
+    ) -> None: ...

@@ -1,0 +1,76 @@
+"""A pattern as the kernels take it. RE2 checks its syntax, and says what its classes hold."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from fastmr.errors import JobError
+from fastmr.functions.patterns.nfa import Nfa
+from fastmr.functions.patterns.syntax import literals, parse
+
+
+class Pattern:
+    """Texts are UTF-8, unless `is_bytes`: then each byte is a character, in the pattern too."""
+
+    def __init__(self, source: str | bytes, is_bytes: bool) -> None:
+        import re2  # only now, since most jobs have no pattern
+
+        self.source, self.is_bytes = source, is_bytes
+        self._codec = "latin-1" if is_bytes else "utf-8"
+        options = re2.Options()
+        options.log_errors = False
+        options.encoding = options.Encoding.LATIN1 if is_bytes else options.Encoding.UTF8
+        try:
+            re2.compile(source.encode() if isinstance(source, str) else source, options)
+            tree, self.names = parse(self._characters(source))
+            self.nfa = Nfa(tree)
+        except (re2.error, UnicodeError, RecursionError) as error:
+            raise self._refusal(error.args[-1]) from None
+        if any(atom.endswith(r")\C") for atom in self.nfa.atoms):
+            raise self._refusal(r"\C would cut characters in two: write (?s:.)")
+        runs = [run.encode(self._codec) for run in literals(tree)]
+        self.prefix, self.longest_literal = runs[0], max(runs, key=len)
+        self._atoms = re2.Set.FullMatchSet(options)
+        for atom in self.nfa.atoms:
+            self._atoms.Add(atom.encode(self._codec))
+        self._atoms.Compile()
+
+    def atoms_matching(self, code_point: int) -> frozenset[int]:
+        """None matches a surrogate, which stands for a byte that is not UTF-8."""
+        character = chr(code_point).encode(self._codec, "ignore")
+        return frozenset(self._atoms.Match(character) or ())
+
+    def parse_template(self, template: str | bytes) -> list[bytes | int]:
+        """A replacement as texts and, between each two of them, the number of a group.
+
+        Python expands it, for a match in which each group is its own number between surrogates.
+        """
+        marks = [f"\ud800{number}\ud800" for number in range(len(self.names) + 1)]
+        groups = "".join(
+            f"(?P<{name}>{mark})" if self._is_named(number) else f"({mark})"
+            for number, (name, mark) in enumerate(zip(self.names, marks[1:]))
+        )
+        match = re.match(f"{marks[0]}(?={groups})", "".join(marks))
+        assert match
+        try:
+            parts = match.expand(self._characters(template)).split("\ud800")
+        except (re.error, IndexError, UnicodeError) as error:
+            message = f"{template!r} cannot replace the matches of {self.source!r}: {error}"
+            raise JobError(message) from None
+        return [int(part) if i % 2 else part.encode(self._codec) for i, part in enumerate(parts)]
+
+    def _is_named(self, index: int) -> bool:
+        """Whether Python could refer to a group by its name."""
+        name = self.names[index]
+        return bool(name and name.isidentifier()) and self.names.index(name) == index
+
+    def _characters(self, text: str | bytes) -> str:
+        return (text.encode() if isinstance(text, str) else text).decode(self._codec)
+
+    def _refusal(self, reason: str | bytes) -> JobError:
+        reason = reason.decode(errors="replace") if isinstance(reason, bytes) else reason
+        return JobError(f"{self.source!r} is not a regular expression in RE2's syntax: {reason}")
+
+
+compiled = lru_cache(maxsize=64)(Pattern)  # a job's workers share each one

@@ -224,8 +224,13 @@ class Expr:
         """The square root. That of a negative number is missing."""
         return self._apply("sqrt")
 
-    def __getitem__(self, positions: int | slice) -> Expr:
-        """The piece or character `[i]`, missing if there are too few; or the characters `[a:b]`."""
+    def __getitem__(self, positions: int | str | slice) -> Expr:
+        """The piece or character `[i]`, or a JSON object's `["key"]`; missing if there is none.
+
+        `[a:b]` is those characters.
+        """
+        if isinstance(positions, str):
+            return self._apply("item", positions)
         if isinstance(positions, SupportsIndex):
             return self._apply("item", _clamped(positions))
         if not _is_plain_slice(positions):

@@ -65,8 +65,10 @@ def describe_field(field: int | str) -> str:
 
 
 def name_of(expr: object, default: str) -> str:
-    """The name of the field that a chain of methods starts from, or the default."""
+    """The name of the field or JSON key that a chain of methods starts from, or the default."""
     while isinstance(expr, Expr) and expr.args and _is_method(expr.op):
+        if expr.op == "item" and isinstance(expr.params[0], str):
+            return expr.params[0]
         expr = expr.args[0]
     if isinstance(expr, Expr) and expr.op == "field" and isinstance(expr.params[0], str):
         return expr.params[0]

@@ -4,7 +4,7 @@ from typing import TypeAlias, final
 
 from typing_extensions import disjoint_base
 
-from fastmr.core._batch import Column, Elementwise
+from fastmr.core._batch import Column, Elementwise, Step
 from fastmr.core.types import Type
 from fastmr.functions._arithmetic import Partial
 
@@ -39,6 +39,14 @@ class InstantKey(Elementwise):
     def __init__(self, time: Column, type: Type) -> None: ...
 
 def instant_key_of(time: datetime.date) -> int: ...
+
+@final
+class Offset(Step):
+    def __init__(self, time: Column, type: Type) -> None: ...
+
+@final
+class AtOffset(Elementwise):
+    def __init__(self, key: Column, offset: Column, type: Type) -> None: ...
 
 @disjoint_base
 class ZoneStep(Elementwise):

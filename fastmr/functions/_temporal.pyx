@@ -201,6 +201,38 @@ def instant_key_of(time):
     return instant_key(value.cell.integer, value.length)
 
 
+@cython.final
+cdef class Offset(Step):
+    """The code of each time's offset. That of a missing time is 0, as if it had none."""
+
+    def __init__(self, Column time, type):
+        Step.__init__(self, [time], [type])
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef const Vector* times = self.args[0]
+        cdef Cell* out = self.outs[0].cells
+        cdef size_t row
+        for row in range(batch.count):
+            out[row].integer = times.lengths[row] & <uint32_t>(times.missing[row] - 1)
+        return 0
+
+
+@cython.final
+cdef class AtOffset(Elementwise):
+    """A time, from what `InstantKey` and `Offset` made of it."""
+
+    def __init__(self, Column key, Column offset, type):
+        Step.__init__(self, [key, offset], [type])
+
+    cdef int compute(self, Batch batch, Cell* out) except -1 nogil:
+        cdef uint32_t offset
+        cdef size_t row
+        for row in range(batch.count):
+            self.outs[0].lengths[row] = offset = self.args[1].cells[row].integer
+            out[row].integer = shifted(self.args[0].cells[row].integer >> 1, offset_seconds(offset))
+        return 0
+
+
 cdef struct ZoneDay:  # a zone's offset on one day, in which it changes once at most
     int32_t tag  # the day's number from EPOCH, which is never 0
     int32_t change  # the second from which `after` holds

@@ -14,11 +14,13 @@ from fastmr.errors import JobError
 from fastmr.expr.node import Node
 from fastmr.functions._strftime import FormatTime
 from fastmr.functions._temporal import (
+    AtOffset,
     DropOffset,
     Elapsed,
     Floor,
     InZone,
     Localize,
+    Offset,
     Shift,
     Truncate,
     Weekday,
@@ -98,6 +100,11 @@ def without_offset(time: Node) -> Node:
     return Node("drop_offset", TIME, (time,))
 
 
+def at_offset(instant: Node, offset: Node, type: Type) -> Node:
+    """A time, from the integer that stood for it in a key, and its "offset" node."""
+    return Node("at_offset", type, (instant, offset))
+
+
 def _explain_in_zone(node: Node, value: bytes) -> str:
     if re.search(rb"[+-]", value[len("2017-11-28") :]):
         return f"{shown(value)} is outside the calendar in {node.params[0]}"
@@ -137,3 +144,5 @@ FUNCTIONS["localize"] = ScalarFunction(
 )
 FUNCTIONS["drop_offset"] = ScalarFunction(lambda node, args: DropOffset(args[0], node.type))
 FUNCTIONS["elapsed"] = ScalarFunction(lambda node, args: Elapsed(args[0], args[1], node.type))
+FUNCTIONS["offset"] = ScalarFunction(lambda node, args: Offset(args[0], node.type))
+FUNCTIONS["at_offset"] = ScalarFunction(lambda node, args: AtOffset(args[0], args[1], node.type))

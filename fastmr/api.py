@@ -51,6 +51,7 @@ from fastmr.formats.access_log import access_log
 from fastmr.formats.base import Format
 from fastmr.formats.csv.format import csv, fields
 from fastmr.formats.excel.format import excel
+from fastmr.formats.join import join
 from fastmr.formats.jsonl.format import jsonl
 from fastmr.formats.regex import regex
 from fastmr.formats.tables.parquet import parquet
@@ -101,6 +102,7 @@ __all__ = [
     "first_lines",
     "first_seen",
     "inputs",
+    "join",
     "jsonl",
     "last",
     "lines",

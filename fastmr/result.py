@@ -15,7 +15,7 @@ from fastmr.arrow.exporting import to_numpy
 from fastmr.core.types import Kind, is_python
 from fastmr.errors import ResultError, import_extra
 from fastmr.execution.counters import Counters
-from fastmr.execution.result_set import ResultSet
+from fastmr.execution.result_set import ResultSet, ResultTable
 from fastmr.expr.node import Node
 from fastmr.functions.string import checked
 from fastmr.functions.to_string import as_text
@@ -43,6 +43,9 @@ class Result:
     @property
     def _columns(self) -> Mapping[str, Node]:
         return self._rows.schema.columns
+
+    def _as_table(self) -> ResultTable:
+        return ResultTable(self._rows)
 
     @property
     def columns(self) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from functools import partial
@@ -14,12 +15,14 @@ from fastmr.execution.bad_records import warn_of_skipped
 from fastmr.execution.counters import Clock, Counters, counters_of
 from fastmr.execution.destination import Destination, check_bad_records, check_output
 from fastmr.execution.executor import Executor
+from fastmr.execution.joins import Joins
 from fastmr.execution.opening import open_and_plan
 from fastmr.execution.progress import tracking
 from fastmr.execution.result_set import ResultSet, has_times
 from fastmr.execution.runner import OnDone, Runner, Staged
 from fastmr.execution.task import TaskResult
 from fastmr.formats.base import Dataset
+from fastmr.formats.join import inputs_of
 from fastmr.options import RunOptions
 from fastmr.output.formats import OutputKind, OutputSpec
 from fastmr.output.schema import ResultSchema
@@ -56,9 +59,10 @@ def run_job(
 ) -> tuple[ResultSet | UnstoredResult, Counters]:
     """Run a job, and return its rows and its counters."""
     settings, clock = Settings.of(options), Clock()
-    out = check_output(output, sources, options)
-    bad = check_bad_records(out, sources, options) if settings.on_error == "keep" else None
-    for source in sources if _is_live(job, out) else ():
+    inputs = inputs_of(sources)
+    out = check_output(output, inputs, options)
+    bad = check_bad_records(out, inputs, options) if settings.on_error == "keep" else None
+    for source in inputs if _is_live(job, out) else ():
         source.make_live()
     with ExitStack() as stack:
         for destination in filter(None, (out, bad)):
@@ -66,19 +70,21 @@ def run_job(
         runner = stack.enter_context(running(settings, options.get("client")))
         dataset, plan = open_and_plan(job, sources, runner.settings)
         progress = tracking(options.get("progress", False), dataset.stored_size)
-        with watching(sources), progress as on_done:
+        with watching(inputs), progress as on_done, Joins(runner, clock) as joins:
             again = partial(_compute, plan, dataset, sources, settings, options.get("client"))
-            rows, total, staged = _Run(plan, dataset, runner, clock, on_done).execute(out, again)
-        warn_of_skipped(total, bad.target.name if bad else None)
+            run = _Run(*joins.prepare(plan, dataset, on_done), runner, clock)
+            rows, total, staged = run.execute(out, again)
+        totals = [*joins.totals, total]
+        warn_of_skipped(totals, bad.target.name if bad else None)
         with (
             clock.timing("write"),
-            bad.listing_bad_records(total, runner) if bad else nullcontext(),
+            bad.listing_bad_records(totals, runner) if bad else nullcontext(),
         ):
             if out and isinstance(rows, ResultSet):
                 staged = out.write_stored(rows, runner)
             if out and staged:
                 total.counts["bytes_written"] = out.commit(staged)
-    counters = counters_of(total.counts, rows.row_count, clock)
+    counters = counters_of(sum((t.counts for t in totals), Counter()), rows.row_count, clock)
     log.debug("finished: %s", counters)
     return rows, counters
 
@@ -101,7 +107,11 @@ def _compute(
     plan: Plan, dataset: Dataset, sources: object, settings: Settings, client: object
 ) -> ResultSet:
     """The rows of a run that stored none. `sources` are given so that spill files stay open."""
-    with running(settings._replace(on_error="skip"), client) as runner:
+    with (
+        running(settings._replace(on_error="skip"), client) as runner,
+        Joins(runner, Clock()) as joins,
+    ):
+        plan, dataset, _ = joins.prepare(plan, dataset, None)
         return Executor(runner, {INPUT: dataset}, Clock()).execute(plan)[0]
 
 
@@ -110,9 +120,9 @@ class _Run(NamedTuple):
 
     plan: Plan
     dataset: Dataset
+    on_done: OnDone
     runner: Runner
     clock: Clock
-    on_done: OnDone
 
     def execute(self, out: Destination | None, again: Callable[[], ResultSet]) -> _Outcome:
         direct, then = self.plan.direct, self.plan.then

@@ -128,9 +128,11 @@ def raise_failure(result: TaskResult[Any]) -> None:
         raise RecordError(path, line, failure.reason)
 
 
-def warn_of_skipped(result: TaskResult[Any], kept_in: str | None) -> None:
+def warn_of_skipped(scans: Sequence[TaskResult[Any]], kept_in: str | None) -> None:
+    result = next((scan for scan in scans if scan.first_skipped), scans[0])
     if first := result.first_skipped:
-        count, where = result.counts["records_skipped"], f", listed in {kept_in}" if kept_in else ""
+        count = sum(scan.counts["records_skipped"] for scan in scans)
+        where = f", listed in {kept_in}" if kept_in else ""
         example = RecordError(*LineIndex(result.lines).of(first), first.reason)
         start = f"skipped {count:,} bad record{'s' * (count > 1)}{where}. The first: "
         warnings.warn(SkippedRecordsWarning(start + example.message), stacklevel=_callers_level())

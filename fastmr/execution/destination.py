@@ -62,9 +62,11 @@ class Destination(NamedTuple):
         return sum(file.size for file in staged.files)
 
     @contextmanager
-    def listing_bad_records(self, total: TaskResult[None], runner: Runner) -> Iterator[None]:
+    def listing_bad_records(
+        self, scans: Sequence[TaskResult[None]], runner: Runner
+    ) -> Iterator[None]:
         """Stage their file before the block and commit it after, so that a failure leaves none."""
-        records, name = kept_records(total, runner), "bad-records"
+        records, name = (bad for scan in scans for bad in kept_records(scan, runner)), "bad-records"
         if isinstance(self.target, StreamTarget):
             write_bad_records(records, self.kind, self.target.write)
             yield

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import partial
 
 from fastmr.exchange.shuffle import Partition, ShuffleIndex, ShuffleWriter
@@ -17,6 +18,7 @@ from fastmr.execution.scan import run_ordered, run_unordered, scan
 from fastmr.execution.task import TaskContext, TaskResult
 from fastmr.formats.base import ORDINALS_PER_SPLIT, Dataset
 from fastmr.plan.stages import (
+    INPUT,
     OrderedExchange,
     PairClasses,
     Plan,
@@ -45,13 +47,21 @@ class Executor:
         """The result. There are several if its exchange has cuts."""
         classes = PairClasses(set(), set())
         for stage in plan.stages:
-            with self._clock.timing("map" if isinstance(stage.input, Scan) else "reduce"):
-                result = self._run(stage)
-            self._collect_outputs(stage, result)
+            result = self.run(stage)
             classes = PairClasses(*result.classes) if stage.calls_python else classes
         if isinstance(plan.then, StoredResult):
             return self._results(plan.then)
         return self.execute(plan.then(classes))
+
+    def run(self, stage: Stage) -> TaskResult[None]:
+        with self._clock.timing("map" if isinstance(stage.input, Scan) else "reduce"):
+            result = self._run(stage)
+        self._collect_outputs(stage, result)
+        return result
+
+    def peek(self, exchange: str) -> ShuffleIndex:
+        """What an exchange holds so far. More stages may still fill it."""
+        return self._runner.exchange([copy(writer) for writer in self._writers[exchange]])
 
     def _run(self, stage: Stage) -> TaskResult[None]:
         runner, context = self._runner, TaskContext(stage, self._runner.settings)
@@ -61,8 +71,9 @@ class Executor:
                 stage, runner.settings, dataset.size, self._ranges(context), is_ordered
             )
             attempt = partial(run_ordered if is_ordered else run_unordered, runner, context)
-            return scan(runner, context, dataset, attempt, self._on_done)
-        index = self._index(stage.input.exchange)
+            on_done = self._on_done if stage.input.dataset == INPUT else None
+            return scan(runner, context, dataset, attempt, on_done)
+        index = self.close(stage.input.exchange)
         context = context._replace(splitters=self._ranges(context, index))
         sink = self._sinks[stage.input.exchange]
         # It runs even on no rows, so that a job with no key gives its one group.
@@ -86,8 +97,8 @@ class Executor:
             del result.counts["rows_out"]
         self.total.absorb(result)
 
-    def _index(self, exchange: str) -> ShuffleIndex:
-        """Close an exchange. One that a limit of 0 left alone is empty."""
+    def close(self, exchange: str) -> ShuffleIndex:
+        """Take an exchange's rows. One that a limit of 0 left alone is empty."""
         writers = self._writers.pop(exchange, [ShuffleWriter(self._runner.stores[0], 1)])
         index = self._runner.exchange(writers)
         spilled = [segment.size for segment in index.segments if segment.file > IN_MEMORY]
@@ -118,7 +129,7 @@ class Executor:
         return self._splitters[sink.name]
 
     def _results(self, result: StoredResult) -> list[ResultSet]:
-        index, sink = self._index(result.exchange), self._sinks[result.exchange]
+        index, sink = self.close(result.exchange), self._sinks[result.exchange]
         partitions, cuts = self._partitions(index, sink), self._cuts(sink)
         groups: list[list[Partition]] = [[] for _ in range(len(cuts) + 1)]
         for partition in partitions:

@@ -122,6 +122,23 @@ class ResultSet(NamedTuple):
         return Store(MemoryPool(0), self.settings.temp_dir)
 
 
+class ResultTable:
+    """A result as the right side of `lookup` or `isin`. It is hashed by identity."""
+
+    def __init__(self, rows: ResultSet) -> None:
+        self._rows, self.dataset = rows, rows.dataset
+        self.columns = list(rows.schema.columns.values())
+        self.conditions = tuple(filter(None, [rows.schema.row_filter]))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A job can be pickled, so its rows go along."""
+        partitions = [partition.portable() for partition in self._rows.partitions]
+        return ResultTable, (self._rows._replace(partitions=partitions, stores=()),)
+
+    def __repr__(self) -> str:
+        return f"<{self._rows.row_count} rows>"
+
+
 def has_times(node: Node) -> bool:
     """Whether only its values can tell if a column has offsets."""
     return node.type.leaf.kind is Kind.TIME and not node.type.leaf.origin

@@ -11,7 +11,7 @@ from fastmr.aggregates._hash_aggregate import HashAggregate
 from fastmr.aggregates._seen_keys import SeenKeys
 from fastmr.aggregates.registry import make_state
 from fastmr.core._allocator import free_spares
-from fastmr.core._batch import Step
+from fastmr.core._batch import Column
 from fastmr.core.settings import MIB, Settings
 from fastmr.core.types import INTEGER
 from fastmr.exchange._ranges import RangeOf
@@ -25,6 +25,7 @@ from fastmr.expr.node import Node
 from fastmr.output.base import Chunks
 from fastmr.output.encoder import PartEncoder, RunEncoder
 from fastmr.plan.stages import (
+    BucketExchange,
     HashExchange,
     Merge,
     OrderedExchange,
@@ -111,12 +112,8 @@ class RowSink(TaskSink):
         self._name, self._settings, self._writer = name, settings, ShuffleWriter(store, buckets)
         self._shuffler = self._writer.shuffler(settings.budget.segment)
 
-    def _send(self, pipeline: Pipeline, key: Node, value: Node, bucket: Step) -> None:
-        columns = pipeline.columns([key, value])
-        pipeline.steps += [
-            bucket,
-            Shuffle(columns[0], columns[1], bucket.outputs[0], self._shuffler),
-        ]
+    def _send(self, pipeline: Pipeline, key: Node, value: Node, bucket: Column) -> None:
+        pipeline.add(Shuffle(pipeline.column(key), pipeline.column(value), bucket, self._shuffler))
 
     def _prune(self, pipeline: Pipeline, key: Node, limit: int | None) -> None:
         """Drop rows early that a limit would cut later, if the heap is a small one."""
@@ -136,7 +133,18 @@ class RandomSink(RowSink):
     def attach(self, pipeline: Pipeline) -> None:
         _, key, value, limit = self._spec
         self._prune(pipeline, key, limit)
-        self._send(pipeline, key, value, RandomBucket(INTEGER, self._settings.budget.buckets))
+        pipeline.add(bucket := RandomBucket(INTEGER, self._settings.budget.buckets))
+        self._send(pipeline, key, value, bucket.outputs[0])
+
+
+class BucketSink(RowSink):
+    def __init__(self, spec: BucketExchange, context: TaskContext, store: Store, _: Shared) -> None:
+        super().__init__(spec.name, context.settings.budget.buckets, context.settings, store)
+        self._spec = spec
+
+    def attach(self, pipeline: Pipeline) -> None:
+        _, key, value, bucket = self._spec
+        self._send(pipeline, key, value, pipeline.column(bucket))
 
 
 class RangeSink(RowSink):
@@ -147,7 +155,8 @@ class RangeSink(RowSink):
     def attach(self, pipeline: Pipeline) -> None:
         key, value = self._spec.key, self._spec.value
         self._prune(pipeline, key, self._spec.limit)
-        self._send(pipeline, key, value, RangeOf(pipeline.column(key), INTEGER, self._splitters))
+        pipeline.add(bucket := RangeOf(pipeline.column(key), INTEGER, self._splitters))
+        self._send(pipeline, key, value, bucket.outputs[0])
 
 
 class OrderedSink(TaskSink):
@@ -192,6 +201,7 @@ class WriteSink(TaskSink):
 SINKS: dict[type, Callable[[Any, TaskContext, Store, Shared], TaskSink]] = {
     HashExchange: HashSink,
     RandomExchange: RandomSink,
+    BucketExchange: BucketSink,
     RangeExchange: RangeSink,
     OrderedExchange: OrderedSink,
     WriteRows: WriteSink,

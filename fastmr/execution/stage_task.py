@@ -14,6 +14,7 @@ from fastmr.execution._limit import Limit
 from fastmr.execution.bad_records import Stop
 from fastmr.execution.final_aggregate import FinalAggregate
 from fastmr.execution.inputs import Attach, ReadInput, ScanInput, TaskInput
+from fastmr.execution.merge_join import JoinInput
 from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.python_udf import MapperDriver, ReducerInput
 from fastmr.execution.sinks import SINKS, WriteSink
@@ -21,12 +22,13 @@ from fastmr.execution.task import Shared, TaskContext, TaskResult
 from fastmr.formats.base import Split
 from fastmr.functions.encoding import unencoded
 from fastmr.output.base import Chunks
-from fastmr.plan.stages import Merge, PythonReduce, Read, Scan
+from fastmr.plan.stages import JoinSides, Merge, PythonReduce, Read, Scan
 
 INPUTS: dict[type, Callable[[Any, TaskContext, Store, Attach], TaskInput]] = {
     Scan: ScanInput,
     Read: ReadInput,
     Merge: FinalAggregate,
+    JoinSides: JoinInput,
     PythonReduce: ReducerInput,
 }
 

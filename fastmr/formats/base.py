@@ -89,6 +89,7 @@ class Scanner(ABC, Generic[S]):
     reader: Reader
     steps: Sequence[Step] = ()
     columns: Mapping[Node, Column]
+    has_origins = False  # whether those include the file names and positions of earlier records
 
     @abstractmethod
     def read(self, split: S, store: Store) -> Iterator[None]:

@@ -114,6 +114,10 @@ class Schema(ABC):
         """The record as columns, if it has a fixed set of them."""
         return None
 
+    def column_fields(self) -> Mapping[str, int | str] | None:
+        """The field that reads each of those."""
+        return {name: name for name in self.columns() or ()} or None
+
     def column(self, name: str) -> Node:
         """One of those, by the name that it has there."""
         return self.field(name)
@@ -178,6 +182,9 @@ class ColumnSchema(Schema):
 
     def columns(self) -> Mapping[str, Node]:
         return {name: self._field(name) for name in self._names.names}
+
+    def column_fields(self) -> Mapping[str, int | str]:
+        return {name: name for name in self._names.names}
 
 
 def _checked_column(column: Node) -> Node:

@@ -16,6 +16,7 @@ from fastmr.exchange.stored_rows import block_column
 from fastmr.expr.node import ROW_KEY, ROW_VALUE, Node
 from fastmr.formats.base import Format
 from fastmr.formats.schema import PythonRecord
+from fastmr.functions.join import JoinKind
 from fastmr.functions.json_values import parts
 from fastmr.output.formats import OutputSpec
 from fastmr.output.schema import ResultSchema
@@ -54,6 +55,14 @@ class Merge(NamedTuple):
     aggregates: tuple[BoundAggregate, ...] = ()
     ensures_group: bool = False  # even of no rows, as a job with no key has one
     keeps_empty: bool = False  # whether a group keeps a row where `top` has none for it
+
+
+class JoinSides(NamedTuple):
+    """The joined rows of a bucket exchange that has both sides', as ROW_KEY and ROW_VALUE."""
+
+    exchange: str
+    kind: JoinKind
+    width: int  # the left's columns
 
 
 class PythonReduce(NamedTuple):
@@ -103,6 +112,18 @@ class RandomExchange(NamedTuple):
         return [self.key, self.value]
 
 
+class BucketExchange(NamedTuple):
+    """Sends each row to the bucket that a node gives it."""
+
+    name: str
+    key: Node
+    value: Node
+    bucket: Node
+
+    def nodes(self) -> list[Node]:
+        return [self.key, self.value, self.bucket]
+
+
 class RangeExchange(NamedTuple):
     """Sends rows to ranges of their keys, which the first stage that fills it samples for."""
 
@@ -147,8 +168,10 @@ class WriteRows(NamedTuple):
         return list(self.checks)
 
 
-Input: TypeAlias = Scan | Read | Merge | PythonReduce
-Sink: TypeAlias = HashExchange | RandomExchange | RangeExchange | OrderedExchange | WriteRows
+Input: TypeAlias = Scan | Read | Merge | JoinSides | PythonReduce
+Sink: TypeAlias = (
+    HashExchange | RandomExchange | BucketExchange | RangeExchange | OrderedExchange | WriteRows
+)
 
 
 class Stage(NamedTuple):

@@ -19,7 +19,7 @@ class Replay(ByteSource):
         super().__init__(source.name)
         self.is_decoded, self.extension = source.is_decoded, source.extension
         self.is_live = source.is_live
-        self._source, self._room = source, room
+        self._source, self.room = source, room
         self._rest: Blocks | None = None
         self._kept: list[bytes] | None = []
         self._error: Exception | None = None  # that ended the source
@@ -39,7 +39,7 @@ class Replay(ByteSource):
         return self._blocks(size, math.inf)
 
     def blocks(self, size: int) -> Blocks:
-        return self._blocks(size, self._room)
+        return self._blocks(size, self.room)
 
     def _blocks(self, size: int, room: float) -> Blocks:
         if self._kept is None:

@@ -110,6 +110,15 @@ def test_a_result_on_the_cluster_is_read_and_is_a_source(source, client):
     assert list(mr.word_count(iter(["a a"]), client=client)) == [("a", 2)]
 
 
+@pytest.mark.parametrize("how", ["inner", "full"])
+def test_a_join_gives_the_local_rows(how, source, client):
+    pairs = mr.Job(format=mr.csv(), select=[mr.field("who"), mr.field("heat")], limit=20_000)
+    heats = pairs.run(source)
+    job = mr.Job(select=[mr.field("day"), mr.field("heat_right"), mr.field("who").isin(heats)])
+    joined = mr.join(source, heats, "who", how)
+    assert list(job.run(joined, client=client, split_size=100_000)) == list(job.run(joined))
+
+
 def test_errors_come_back_as_they_do_here(source, client, tmp_path):
     with pytest.raises(mr.RecordError, match=r"a.csv, line 2: 'user"):
         mr.date_count(source, tmp_path / "out", column="who", client=client)

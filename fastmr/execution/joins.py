@@ -1,0 +1,155 @@
+"""Runs what must come before a scan that has joins or lookups in it."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+from fastmr.errors import JobError
+from fastmr.exchange.shuffle import Partition, ShuffleIndex
+from fastmr.exchange.store import Store
+from fastmr.exchange.stored_rows import SortedRows
+from fastmr.execution.counters import Clock
+from fastmr.execution.executor import Executor
+from fastmr.execution.pipeline import Pipeline
+from fastmr.execution.runner import OnDone, Runner
+from fastmr.execution.task import TaskResult
+from fastmr.expr.node import Node
+from fastmr.formats.base import Dataset
+from fastmr.formats.joined_rows import JoinedRowsFormat
+from fastmr.functions._join_table import MOST_ROWS, FillTable, JoinTable, table_size
+from fastmr.functions.join import BuildSide
+from fastmr.output.schema import ResultSchema
+from fastmr.plan import joins
+from fastmr.plan.stages import INPUT, Plan, Scan, Stage, StoredResult
+
+RIGHT = "right"  # the name of that side's dataset
+
+
+class Joins:
+    """The tables and the joined rows of one run. They last until the block ends."""
+
+    def __init__(self, runner: Runner, clock: Clock) -> None:
+        self._runner, self._clock, self._stack = runner, clock, ExitStack()
+        self.totals: list[TaskResult[None]] = []  # one for each input, as each has its own lines
+
+    def __enter__(self) -> Joins:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    def prepare(
+        self, plan: Plan, dataset: Dataset, on_done: OnDone
+    ) -> tuple[Plan, Dataset, OnDone]:
+        """The same, if all the right sides fit. Otherwise the plan goes on from joined rows."""
+        scan, *later = plan.stages
+        scan, rows = self._prepare_scan(scan, dataset, on_done)
+        for probe in joins.probes_in([node for stage in later for node in stage.input_nodes()]):
+            side = probe.params[0]
+            if side.table is None:  # one of groups has no scan to cut
+                self._build(side, self._read_right(side, {}, None))
+        return plan._replace(stages=(scan, *later)), rows, on_done if rows is dataset else None
+
+    def _prepare_scan(
+        self, scan: Stage, dataset: Dataset, on_done: OnDone
+    ) -> tuple[Stage, Dataset]:
+        copies = 1 + self._runner.parallelism * scan.calls_python
+        for probe in joins.probes_in(scan.input_nodes()):
+            side, datasets = probe.params[0], {INPUT: dataset}
+            executor = self._read_right(side, datasets, on_done)
+            if not side.kind.keeps_right and self._reserve(executor.peek(joins.SIDES), copies):
+                self._build(side, executor)
+            else:
+                (scan, dataset), on_done = self._partition(scan, probe, executor), None
+        return scan, dataset
+
+    def _read_right(
+        self, side: BuildSide, datasets: dict[str, Dataset], on_done: OnDone
+    ) -> Executor:
+        """An executor that holds the right's rows, and could go on to the left's."""
+        stage = joins.right_stage(side, self._runner.settings)
+        stage, datasets[RIGHT] = self._prepare_scan(stage, side.dataset, None)
+        executor = Executor(self._runner, datasets, self._clock, on_done)
+        total = self._run(executor, stage._replace(input=Scan(datasets[RIGHT].format, RIGHT)))
+        if side.kind.is_expression:
+            for name in ("records_read", "rows_out"):
+                del total.counts[name]
+        side.has_offsets = [
+            self._has_offsets(executor.close(name)) for name in joins.offset_counts(side)
+        ]
+        return executor
+
+    def _run(self, executor: Executor, stage: Stage) -> TaskResult[None]:
+        executor.total = TaskResult(None)
+        self.totals.append(executor.total)
+        executor.run(stage)
+        return executor.total
+
+    def _has_offsets(self, counts: ShuffleIndex) -> bool:
+        self._runner.release(counts)
+        if counts.bucket_rows[joins.WITH_OFFSET] and counts.bucket_rows[joins.WITHOUT_OFFSET]:
+            raise JobError(
+                "the right side's times must all have an offset, or all have none: "
+                "give them one with .time(zone=), or drop theirs with .in_zone(None)"
+            )
+        return bool(counts.bucket_rows[joins.WITH_OFFSET])
+
+    def _reserve(self, rows: ShuffleIndex, copies: int) -> bool:
+        """Whether the budget has room for their table, and for its copies in other processes."""
+        count, pool = int(rows.bucket_rows.sum()), self._runner.stores[0].pool
+        size = table_size(count, rows.size, len(rows.bucket_rows)) * copies
+        if size <= self._runner.settings.budget.block:
+            return True
+        if count > MOST_ROWS or not pool.take(size):
+            return False
+        self._stack.callback(pool.give_back, size)
+        return True
+
+    def _build(self, side: BuildSide, executor: Executor) -> None:
+        rows, settings = executor.close(joins.SIDES), self._runner.settings
+        queue = deque(rows.by_bucket(settings.budget.range))
+        table = JoinTable(int(rows.bucket_rows.sum()), rows.size, len(queue), settings.seed)
+        stores = self._runner.stores[: len(queue)]
+        with self._clock.timing("reduce"), ThreadPoolExecutor(len(stores) or 1, "fastmr") as pool:
+            try:
+                run = pool.map if len(stores) > 1 else map
+                list(run(lambda store: self._fill(table, _drained(queue), store), stores))
+            finally:
+                queue.clear()
+        self._runner.release(rows)
+        side.kind.check(table.has_repeats)
+        side.table = table
+        self._stack.callback(setattr, side, "table", None)
+
+    def _fill(self, table: JoinTable, partitions: Iterator[Partition], store: Store) -> None:
+        rows = SortedRows()
+        pipeline = Pipeline(rows.reader)
+        key, *_, value = joins.SIDE_ROW
+        pipeline.add(fill := FillTable(pipeline.column(key), pipeline.column(value), table))
+        pipeline.connect()
+        for partition in partitions:
+            fill.begin(partition.size)
+            for _ in rows.load(partition, self._runner.settings.budget, store):
+                rows.reader.push_all()
+
+    def _partition(self, scan: Stage, probe: Node, executor: Executor) -> tuple[Stage, Dataset]:
+        cut, settings = joins.cut(scan, probe, self._runner.settings), self._runner.settings
+        counts = self._run(executor, cut.left).counts
+        del counts["rows_out"]  # the rest of the scan counts those
+        verbatim_rows = counts.pop("verbatim_rows", 0)
+        [rows] = executor.execute(Plan((cut.merge,), StoredResult(joins.JOINED, ResultSchema({}))))
+        for partition in rows.partitions[:1]:
+            self._stack.callback(self._runner.release, partition.source)
+        format = JoinedRowsFormat({}, None, (), cut.nodes, verbatim_rows)
+        rest = scan._replace(input=Scan(format), conditions=cut.conditions)
+        return rest, format.open(rows.partitions, (), settings)
+
+
+def _drained(queue: deque[Partition]) -> Iterator[Partition]:
+    """Threads may share the queue."""
+    with suppress(IndexError):
+        while True:
+            yield queue.popleft()

@@ -1,0 +1,137 @@
+"""Opens the sides of a join: first for their columns, and then for what the job reads."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from fastmr.core.settings import Settings
+from fastmr.errors import Advice, JobError, Message, printable
+from fastmr.execution.open_tables import open_tables
+from fastmr.expr.node import Node, source, walk
+from fastmr.formats.base import Dataset, Format
+from fastmr.formats.by_name import format_by_content, format_by_name
+from fastmr.formats.csv.format import CsvFormat
+from fastmr.formats.join import KINDS, Join, JoinSide, first_json_keys
+from fastmr.formats.jsonl.format import JsonLinesFormat
+from fastmr.formats.schema import OPTIONAL
+from fastmr.formats.text.format import TextFormat
+from fastmr.plan.job_spec import JobSpec
+from fastmr.plan.join_columns import Columns, JoinedColumns, OpenSide
+from fastmr.plan.join_schema import JoinFormat
+from fastmr.plan.named_fields import named_fields
+from fastmr.plan.planner import draft_nodes, make_plan
+from fastmr.plan.stages import HashExchange, Stage
+from fastmr.storage.replay import Replay
+from fastmr.storage.sources import ByteSource, TableSource
+
+
+def join_in(sources: Sequence[ByteSource]) -> Join | None:
+    join = next((source for source in sources if isinstance(source, Join)), None)
+    if join and len(sources) > 1:
+        raise JobError("a join is a whole source: run a Job on it, and list that Result instead")
+    return join
+
+
+class _Draft(NamedTuple):
+    """A source that is open for its columns, without which a job cannot say what it reads."""
+
+    dataset: Dataset
+    columns: Columns
+    open: Callable[[Sequence[Node]], Dataset]  # for these nodes of its schema
+
+
+def open_join(join: Join, job: JobSpec, settings: Settings) -> Dataset:
+    """The table is the right side's, unless the left is smaller and the job cannot tell."""
+
+    def scan_of(draft: _Draft) -> Stage:
+        return make_plan(job, draft.dataset.format, settings.is_bytes).stages[0]
+
+    left, right = (_draft_side(side, job, settings) for side in (join.left, join.right))
+    scan = scan_of(draft := _joined(join, left, right, settings))
+    sizes = left.dataset.size, right.dataset.size
+    is_left_smaller = sizes[0] is not None and (sizes[1] is None or sizes[0] < sizes[1] // 2)
+    if join.kind == KINDS["inner"] and is_left_smaller and _is_symmetric(scan):
+        scan = scan_of(draft := _joined(join, left, right, settings, is_swapped=True))
+    return draft.open(scan.input_nodes())
+
+
+def _is_symmetric(scan: Stage) -> bool:
+    """Whether it only aggregates, with no regard to the rows' order or origin."""
+    only_groups = not scan.mapper and all(isinstance(sink, HashExchange) for sink in scan.sinks)
+    return only_groups and not any(
+        node.op in ("ordinal", "filename", "sample", "right_has_offsets")
+        for node in walk(scan.input_nodes())
+    )
+
+
+def _joined(
+    join: Join, left: _Draft, right: _Draft, settings: Settings, is_swapped: bool = False
+) -> _Draft:
+    sides = OpenSide(*left[:2], join.left.keys), OpenSide(*right[:2], join.right.keys)
+    columns = JoinedColumns(*sides).all if join.kind.takes_all else left.columns
+    probe, build = (right, left) if is_swapped else (left, right)
+    format = JoinFormat(sides[is_swapped], sides[not is_swapped], join.kind, is_swapped)
+
+    def open(nodes: Sequence[Node]) -> Dataset:
+        reads, build_nodes = format.read_by(nodes)
+        opened = replace(
+            format,
+            probe=format.probe._replace(dataset=probe.open(nodes)),
+            build=format.build._replace(dataset=build.open(build_nodes)),
+            reads=reads,
+        )
+        return opened.open((), nodes, settings)
+
+    return _Draft(format.open((), (), settings), columns, open)
+
+
+def _draft_side(side: JoinSide, job: JobSpec, settings: Settings) -> _Draft:
+    sources, is_bytes = side.source, settings.is_bytes
+    if join := join_in(sources):
+        left, right = (_draft_side(inner, job, settings) for inner in (join.left, join.right))
+        return _joined(join, left, right, settings)
+    if any(isinstance(source, TableSource) for source in sources):
+        return _fixed(open_tables(None, sources, settings), is_bytes)
+    sources = [Replay(s, sys.maxsize) if s.needs_caller_thread else s for s in sources]
+    format = side.format or _format_of_side(sources, job.format, settings)
+    keys = JobSpec(format=format, select=list(side.keys))
+    if not isinstance(format, TextFormat):  # any of the job's fields may be this side's
+        others = [source(node.type, node.params[0], OPTIONAL) for node in named_fields(job)]
+        return _fixed(format.open(sources, [*named_fields(keys), *others], settings), is_bytes)
+    nodes = [
+        n
+        for j in (keys, replace(keys, select=None))
+        for n in draft_nodes(j, format, is_bytes) or ()
+    ]
+    dataset = format.open(sources, nodes, settings)
+    fields = dataset.format.schema(is_bytes).column_fields()
+    seen = first_json_keys(sources, settings) if isinstance(format, JsonLinesFormat) else ()
+    columns = Columns(fields or dict(zip(seen, seen)), not fields, isinstance(format, CsvFormat))
+    for replay in sources:
+        if isinstance(replay, Replay):
+            replay.room = 0  # it holds what the draft has read, until the run has too
+    return _Draft(dataset, columns, partial(format.open, sources, settings=settings))
+
+
+def _fixed(dataset: Dataset, is_bytes: bool) -> _Draft:
+    columns = Columns(dataset.format.schema(is_bytes).column_fields() or {})
+    return _Draft(dataset, columns, lambda nodes: dataset)
+
+
+def _format_of_side(
+    sources: Sequence[ByteSource], own: Format | None, settings: Settings
+) -> Format:
+    """The job's own format holds unless the files' names promise another kind."""
+    named = format_by_name(sources, reads_fields=True)
+    format = named if named and type(named) is not type(own) else own
+    if format := format or format_by_content(sources, settings):
+        return format
+    advice = Advice("join() a pair such as formats=(csv(), csv())", "--format")
+    name = sources[0].name if sources else "a side with no files"
+    raise JobError(
+        Message("the name of {} does not tell its format: give {}", printable(name), advice)
+    )

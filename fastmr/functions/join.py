@@ -1,0 +1,144 @@
+"""Matching a row with the right side of a join: for `join`, and for `lookup` and `isin`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import UTC
+from functools import reduce
+from typing import Any, NamedTuple
+
+from fastmr.core._array import ConstantStep
+from fastmr.core._batch import Column, Step
+from fastmr.core.types import BOOLEAN, BYTES, INTEGER, NUMERIC, TEMPORAL, TIME, Kind
+from fastmr.errors import JobError, ResultError
+from fastmr.expr.node import Node, constant
+from fastmr.functions._join_table import ExpandMatches, HashBucket, JoinTable, Probe
+from fastmr.functions.arithmetic import as_number
+from fastmr.functions.encoding import RowCodec, constant_of, instant
+from fastmr.functions.logic import is_present, when
+from fastmr.functions.registry import FUNCTIONS, ScalarFunction
+from fastmr.functions.temporal import without_offset
+
+MATCH = BYTES._replace(nullable=True)  # a right row's encoded values; missing if there is none
+
+
+class JoinKind(NamedTuple):
+    """Which rows a join gives."""
+
+    keeps_matched: bool = True  # the left's that have a match
+    keeps_left: bool = False  # and those that have none
+    keeps_right: bool = False  # the right's that have none
+    takes_all: bool = True  # a row for each match, and not only for the first
+    is_unique: bool = False  # whether a key may have only one
+    is_expression: bool = False  # as `lookup` is, whose right side is no part of the input
+
+    def check(self, has_repeats: bool) -> None:
+        if has_repeats and self.is_unique:
+            raise ResultError(
+                "some rows share a key, so lookup() cannot choose a value: "
+                "reduce them to one, or use join(), which gives a row for each"
+            )
+
+
+class BuildSide:
+    """The right side of one join in one run, which gives it a table if it fits in memory."""
+
+    def __init__(self, kind: JoinKind, dataset: Any, conditions: Sequence[Node]) -> None:
+        self.kind, self.dataset = kind, dataset
+        self.conditions = tuple(conditions)  # that its rows meet
+        self.key = self.value = constant(b"")  # of each row, encoded
+        self.times: list[Node] = []  # among its keys, as instants
+        self.has_offsets: list[bool] = []  # for each of those, once the run has read them
+        self.table: JoinTable | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        """All that a task needs."""
+        return {"kind": self.kind, "has_offsets": self.has_offsets, "table": self.table}
+
+    def match(self, keys: Sequence[tuple[Node, Node]], is_empty_missing: bool = False) -> Node:
+        """Set its key, from pairs of the left's and the right's, and give each left row's match."""
+        lefts, rights = map(list, zip(*(self._comparable(*pair) for pair in keys)))
+        tests = [is_present(right) for right in rights if right.type.nullable]
+        if is_empty_missing:
+            texts = [right for right in rights if right.kind is Kind.TEXT]
+            tests += [Node("!=", BOOLEAN, (text, constant_of(""))) for text in texts]
+        if tests and self.kind.keeps_right:  # one more key sets apart the rows that cannot match
+            can_match = reduce(lambda a, b: Node("&", BOOLEAN, (a, b)), tests)
+            lefts.append(constant_of(True))
+            rights.append(can_match)
+        else:
+            self.conditions += tuple(tests)
+        # A bare text does not tell a missing one from an empty one.
+        may_miss = lefts[-1].type.nullable and not is_empty_missing
+        codec = RowCodec.for_hashing([nullable(left, may_miss) for left in lefts])
+        self.key = codec.encode(rights, is_key=True)
+        first = Node("probe", MATCH, (codec.encode(lefts, is_key=True),), (self,))
+        return Node("matches_of", MATCH, (first,), (self,)) if self.kind.takes_all else first
+
+    def columns(self, match: Node, values: Sequence[Node]) -> list[Node]:
+        """Set its value, and give those nodes of the matching row."""
+        codec = RowCodec.of(values)
+        self.value = codec.encode(values, is_key=False)
+        decoded = codec.decode(match)
+        return [*map(nullable, decoded)] if self.kind.keeps_left else decoded
+
+    def _comparable(self, left: Node, right: Node) -> tuple[Node, Node]:
+        if {left.kind, right.kind} == set(NUMERIC):
+            return as_number(left), as_number(right)
+        if left.kind not in TEMPORAL:
+            return left, right
+        # Beside times with no offset, one goes by its clock. Beside others it needs an offset.
+        has_offsets = Node("right_has_offsets", BOOLEAN, (), (self, len(self.times)))
+        self.times.append(instant(right))
+        clock = without_offset(left)
+        in_utc = Node("in_zone", TIME, (left if left.kind is Kind.TIME else clock,), (UTC,))
+        return when(has_offsets, instant(in_utc), instant(clock)), instant(right)
+
+
+def nullable(node: Node, may_miss: bool = True) -> Node:
+    return Node("retype", node.type._replace(nullable=may_miss), (node,))
+
+
+def are_comparable(left: Kind, right: Kind) -> bool:
+    kinds = {left, right}
+    is_plain = len(kinds) == 1 and left not in (Kind.LIST, Kind.OBJECT)
+    return is_plain or kinds in (set(NUMERIC), set(TEMPORAL))
+
+
+def is_kept(match: Node) -> Node:
+    """The condition that a join's rows meet."""
+    kind: JoinKind = match.params[0].kind
+    if kind.keeps_matched and kind.keeps_left:
+        return Node("true_after", BOOLEAN, (match,))  # which makes the rows, even if none is read
+    return is_present(match) if kind.keeps_matched else Node("is_missing", BOOLEAN, (match,))
+
+
+def hash_bucket(key: Node, buckets: int, seed: int) -> Node:
+    return Node("hash_bucket", INTEGER, (key,), (buckets, seed))
+
+
+def _make_probe(node: Node, args: list[Column]) -> Step:
+    if (table := node.params[0].table) is None:
+        raise JobError("lookup() and isin() of a Result cannot be used here")
+    return Probe(args[0], node.type, table)
+
+
+def _make_expansion(node: Node, args: list[Column]) -> Step | None:
+    """Where no key has two rows, the first match is all of them."""
+    side: BuildSide = node.params[0]
+    if side.table and side.table.has_repeats:
+        return ExpandMatches(args[0], [INTEGER, node.type], side.kind.keeps_left)
+    return None
+
+
+FUNCTIONS["probe"] = ScalarFunction(_make_probe)
+FUNCTIONS["matches_of"] = ScalarFunction(_make_expansion)
+FUNCTIONS["joined"] = ScalarFunction(lambda node, args: None)  # it names a right field in errors
+FUNCTIONS["outer"] = ScalarFunction(lambda node, args: None)  # a left field of a full join
+FUNCTIONS["true_after"] = ScalarFunction(lambda node, args: ConstantStep(node.type, True))
+FUNCTIONS["right_has_offsets"] = ScalarFunction(
+    lambda node, args: ConstantStep(node.type, node.params[0].has_offsets[node.params[1]])
+)
+FUNCTIONS["hash_bucket"] = ScalarFunction(
+    lambda node, args: HashBucket(args[0], node.type, *node.params)
+)

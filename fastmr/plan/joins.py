@@ -1,0 +1,133 @@
+"""The stages that come before a job's own, for each join or lookup in it.
+
+The right side always goes to the buckets of its keys. If it is too large for a table, the job's
+scan is cut in two at the match. Its first half sends what the second reads to the same buckets,
+the sides are merged there, and the second half scans the joined rows in the left's order.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from functools import reduce
+from itertools import takewhile
+from typing import NamedTuple
+
+from fastmr.core.settings import Settings
+from fastmr.core.types import BOOLEAN, BYTES, INTEGER
+from fastmr.expr.node import EMPTY, ORDINAL, ROW_KEY, ROW_VALUE, Node, post_order, walk
+from fastmr.formats.joined_rows import JoinedRowsFormat
+from fastmr.functions.encoding import RowCodec, constant_of
+from fastmr.functions.join import BuildSide, hash_bucket
+from fastmr.functions.logic import when
+from fastmr.functions.registry import FUNCTIONS
+from fastmr.plan.stages import BucketExchange, JoinSides, RangeExchange, Scan, Stage
+
+SIDES, JOINED = "sides", "joined"
+WITHOUT_OFFSET, WITH_OFFSET = 1, 2  # the buckets that count times; a missing one is in bucket 0
+
+# A side's rows sort by their key, then with the right's first, and then by ordinal.
+_SIDE_KEY = RowCodec((BYTES, BOOLEAN, INTEGER), (False,) * 3, ends_bare=False)
+SIDE_ROW = (*_SIDE_KEY.decode(ROW_KEY), ROW_VALUE)
+
+# What only a scanner can compute. The last two need a CSV's field where it lies in its row.
+_SCANNED = ("source", "output", "column", "filename", "require", "place")
+
+
+def probes_in(nodes: Sequence[Node]) -> list[Node]:
+    """Each after those that its key needs."""
+    return [node for node in walk(nodes) if node.op == "probe"]
+
+
+def right_stage(side: BuildSide, settings: Settings) -> Stage:
+    sinks = [_to_buckets(side.key, side.value, False, settings)]
+    for name, time in zip(offset_counts(side), side.times):
+        has_offset = Node("%", INTEGER, (time, constant_of(2)))
+        bucket = Node("+", INTEGER, (has_offset, constant_of(WITHOUT_OFFSET)))
+        sinks.append(BucketExchange(name, EMPTY, EMPTY, bucket))
+    return Stage(Scan(side.dataset.format), tuple(sinks), side.conditions)
+
+
+def offset_counts(side: BuildSide) -> list[str]:
+    """For each time in the key, the exchange whose buckets count those that have an offset."""
+    return [f"offsets {number}" for number in range(len(side.times))]
+
+
+def _to_buckets(key: Node, value: Node, is_left: bool, settings: Settings) -> BucketExchange:
+    bucket = hash_bucket(key, settings.budget.buckets, settings.seed)
+    sort_key = _SIDE_KEY.encode([key, constant_of(is_left), ORDINAL], is_key=True)
+    return BucketExchange(SIDES, sort_key, value, bucket)
+
+
+class Cut(NamedTuple):
+    """A scan, cut in two at a match."""
+
+    left: Stage
+    merge: Stage
+    nodes: tuple[Node, ...]  # that the joined rows have
+    conditions: tuple[Node, ...]  # that are left for the second half
+
+
+def cut(scan: Stage, probe: Node, settings: Settings) -> Cut:
+    assert isinstance(scan.input, Scan)
+    side: BuildSide = probe.params[0]
+    before = tuple(takewhile(lambda condition: probe not in walk([condition]), scan.conditions))
+    rest = scan._replace(conditions=scan.conditions[len(before) :])
+    wanted, key = [*rest.input_nodes(), *rest.output_nodes()], probe.args[0]
+    match = next((n for n in walk(wanted) if n.op == "matches_of" and n.args == (probe,)), probe)
+    if reached := _reached(probe, wanted):
+        key = when(reached, key)
+
+    format = scan.input.format
+    given = set(format.nodes if isinstance(format, JoinedRowsFormat) else ())
+    carried = _carried(wanted, match, given, set(walk([*before, key])))
+    value = RowCodec.of(carried, bare=False).encode(carried, is_key=False)
+    left = Stage(scan.input, (_to_buckets(key, value, True, settings),), before)
+    merge = Stage(JoinSides(SIDES, side.kind, len(carried)), (RangeExchange(JOINED),))
+    return Cut(left, merge, (*carried, match), rest.conditions)
+
+
+def _carried(wanted: Sequence[Node], match: Node, given: Set[Node], early: Set[Node]) -> list[Node]:
+    """What the second half cannot compute. `early` is what the first half does anyway."""
+
+    def is_carried(node: Node) -> bool:
+        if node.op in _SCANNED or node in given:
+            return True
+        if node.op == "outer":
+            return node.params[0] is match.params[0]
+        return node in early and (node.op == "matches_of" or _expands(node))
+
+    nodes = post_order(wanted, lambda n: () if n == match or is_carried(n) else n.args)
+    return [node for node in nodes if node != match and is_carried(node)]
+
+
+def _expands(node: Node) -> bool:
+    return node.op in FUNCTIONS and FUNCTIONS[node.op].expands
+
+
+def _reached(probe: Node, roots: Sequence[Node]) -> Node | None:
+    """The condition under which a row needs the probe, unless all do: its key may reject others.
+
+    A branch whose guard needs the probe adds no rows, since it comes after that guard.
+    """
+    above = {probe}
+    for node in walk(roots):
+        if not above.isdisjoint(node.args):
+            above.add(node)
+    ways = defaultdict[Node, list[Node | None]](list, {root: [None] for root in roots})
+    for node in reversed([node for node in walk(roots) if node in above]):
+        if not ways[node]:
+            continue
+        reached = None if None in ways[node] else _joined("|", ways[node])
+        if node == probe:
+            return reached
+        for number, arg in enumerate(node.args):
+            guard = FUNCTIONS[node.op].guard(node, number) if node.op in FUNCTIONS else None
+            if guard is None or probe not in walk([guard]):
+                ways[arg].append(_joined("&", [reached, guard]))
+    return None
+
+
+def _joined(operator: str, conditions: Sequence[Node | None]) -> Node | None:
+    nodes = [*dict.fromkeys(filter(None, conditions))]
+    return reduce(lambda a, b: Node(operator, BOOLEAN, (a, b)), nodes) if nodes else None

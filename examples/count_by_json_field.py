@@ -1,4 +1,4 @@
-"""Count JSON Lines by a field, with dots for a nested one. Needs the `arrow` extra."""
+"""Count JSON Lines by a field, with dots for a nested one."""
 
 from pathlib import Path
 

@@ -7,17 +7,15 @@ import fastmr as mr
 
 def join_orders(source, products):
     """Orders are `id, date, product, amount`, and products start with `id, name`."""
-    table = mr.fields("\t")
-    names = mr.Job(format=table, key=mr.field(0), reduce=mr.first(mr.field(1))).run(products)
     return mr.Job(
-        format=table,
+        format=mr.fields("\t"),
         select={
             "order": mr.field(0),
             "date": mr.field(1).date(),
-            "product": mr.field(2).lookup(names),
+            "product": mr.field("field_1_right"),
             "amount": mr.field(3).integer(),
         },
-    ).run(source)
+    ).run(mr.join(source, products, on={2: 0}, how="left"))
 
 
 if __name__ == "__main__":

@@ -9,9 +9,11 @@ import sys
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from itertools import combinations, pairwise
+from math import log
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median, stdev
 
+import numpy as np
 import pytest
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -149,7 +151,57 @@ def test_most_used_word():
 
 def test_bigrams():
     pairs = (pair for p in NOTES for line in lines(p) for pair in pairwise(line.lower().split()))
-    assert run("bigrams", DATA / "notes") == [(*pair, count) for pair, count in ranked(pairs)]
+    assert run("bigrams", DATA / "notes") == ranked(map(" ".join, pairs))
+
+
+def test_chinese_characters():
+    path = DATA / "chinese.txt"
+    expected = ranked(filter(str.isalpha, path.read_text(encoding="utf-8")))
+    assert run("chinese_characters", path) == expected
+
+
+def test_grandparents():
+    pairs = csv_rows(DATA / "parents.csv")
+    expected = [(child, old) for child, parent in pairs for same, old in pairs if same == parent]
+    assert run("grandparents", DATA / "parents.csv") == expected
+
+
+def test_matrix_product():
+    path, matrix = DATA / "matrix.csv", np.zeros((3, 3))
+    for row, column, value in csv_rows(path):
+        matrix[int(row), int(column)] = float(value)
+    expected = [(*place, value) for place, value in np.ndenumerate(matrix @ matrix) if value]
+    assert run("matrix_product", path, path) == expected
+
+
+def test_tf_idf():
+    files = {path.name: words(path) for path in NOTES}
+    weights = [
+        (name, word, n / len(found) * log(len(files) / sum(word in f for f in files.values())))
+        for name, found in files.items()
+        for word, n in sorted(Counter(found).items())
+    ]
+    assert run("tf_idf", DATA / "notes") == sorted(weights, key=lambda row: -row[2])
+
+
+def test_page_rank():
+    links = {page: listed.split(",") for page, listed in split(DATA / "friends.txt", ":")}
+    ranks = dict.fromkeys(links, 1)
+    for _ in range(3):
+        shares = grouped(
+            (to, ranks[page] / len(links[page])) for page in links for to in links[page]
+        )
+        ranks = {page: 0.15 + 0.85 * sum(values) for page, values in shares}
+    assert dict(run("page_rank", DATA / "friends.txt", 3)) == pytest.approx(ranks)
+
+
+def test_score_spread():
+    path = DATA / "scores.csv"
+    subjects = grouped((subject, float(score)) for _, subject, score in csv_rows(path) if score)
+    assert run("score_spread", path) == [
+        (name, median(v), round(stdev(v), 2) if len(v) > 1 else None, max(v) - min(v))
+        for name, v in subjects
+    ]
 
 
 def test_chinese_words():

@@ -21,8 +21,10 @@ from fastmr.execution.progress import tracking
 from fastmr.execution.result_set import ResultSet, has_times
 from fastmr.execution.runner import OnDone, Runner, Staged
 from fastmr.execution.task import TaskResult
+from fastmr.expr.node import walk
 from fastmr.formats.base import Dataset
 from fastmr.formats.join import inputs_of
+from fastmr.functions.registry import expands
 from fastmr.options import RunOptions
 from fastmr.output.formats import OutputKind, OutputSpec
 from fastmr.output.schema import ResultSchema
@@ -150,6 +152,9 @@ class _Run(NamedTuple):
         return most > min(SMALL_INPUT, self.runner.settings.memory // 8)
 
     def _can_write(self, direct: DirectWrite, kind: OutputKind) -> bool:
+        # A split's output waits in memory, and a record's rows may be far larger than it is.
+        if self.dataset.size and any(map(expands, walk(self.plan.stages[0].input_nodes()))):
+            return False
         if direct.schema.line:  # any other output needs the columns that all the pairs make
             return kind.is_tab_separated and kind.layout.parts == 1 and not kind.layout.columns
         if kind.is_file_by_file:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from fastmr.core._batch import LimitReached, Step
+from fastmr.core._batch import LimitReached
+from fastmr.core._expand import Expand
 from fastmr.errors import FastMRError
 from fastmr.exchange.store import Store
 from fastmr.execution._limit import Limit
@@ -90,24 +91,30 @@ class _StageBody:
         self.writer = next((sink for sink in self._sinks if isinstance(sink, WriteSink)), None)
         self._mapper = stage.mapper and MapperDriver(stage.mapper, stage.limit)
         self._records = Limit(None if self._mapper else stage.limit)
+        self._expansion: Expand | None = None  # the first, whose parents are the records
 
     def attach(self, pipeline: Pipeline) -> None:
         for condition in self._stage.conditions:
             pipeline.filter(condition)
         if self._mapper is None:
-            self._end(pipeline, self._records)
+            self._end(pipeline, counts=True)
         else:
             self._mapper.attach(pipeline)
-            pipeline.add(self._records)
-            self._end(self._mapper.pairs)
+            self._count(pipeline)
+            self._end(self._mapper.pairs, counts=False)
             self._mapper.pairs.connect()
 
-    def _end(self, pipeline: Pipeline, *counters: Step) -> None:
+    def _end(self, pipeline: Pipeline, counts: bool) -> None:
         # Every bad record must be gone before any row is counted, limited or pointed at.
         pipeline.columns(unencoded(self._stage.sink_nodes()))
-        pipeline.steps += counters
+        if counts:
+            self._count(pipeline)
         for sink in self._sinks:
             sink.attach(pipeline)
+
+    def _count(self, pipeline: Pipeline) -> None:
+        pipeline.add(self._records)
+        self._expansion = pipeline.mark_used()
 
     def begin(self, ordinal: int, current_file: Callable[[], str]) -> None:
         self._records.rows = 0
@@ -118,6 +125,8 @@ class _StageBody:
 
     def end_split(self, result: TaskResult[Chunks]) -> None:
         result.rows = result.counts["rows_out"] = self._records.rows
+        if self._expansion:  # the counters are of records
+            result.counts["rows_out"] = self._expansion.parents_used
         if self._mapper:
             self._mapper.report(result)
         for sink in self._sinks:

@@ -41,7 +41,7 @@ class MapperDriver:
         nodes = self._record.nodes
         records.add(ToPython(records.columns(nodes), [node.type for node in nodes], self._map))
 
-    def begin(self, ordinal: int, current_file: Callable[[], str] = str) -> None:
+    def begin(self, ordinal: int, current_file: Callable[[], str]) -> None:
         self._current_file = current_file
         self._pairs.begin(ordinal)
 

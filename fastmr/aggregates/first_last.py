@@ -36,6 +36,12 @@ def choose_row(
     return dict(zip(unique, codec.decode(kept)))
 
 
+def takes_first_rows(aggregates: Sequence[BoundAggregate]) -> bool:
+    """Whether they keep each group's first row, and perhaps its ordinal, and nothing else."""
+    others = [a for a in aggregates if (a.name, a.inputs) != ("min", (ORDINAL,))]
+    return [(a.name, a.inputs[:1], a.inputs[2:]) for a in others] == [("first", (ORDINAL,), ())]
+
+
 def _ranking(call: AggregateCall) -> _Ranking:
     ranking = _Ranking([], {})
     for expr in call.aggregate.options.by if call.aggregate.options else ():

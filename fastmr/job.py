@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO, Any, Protocol, TypeAlias, Unpack
 
+from fastmr.formats.join import Join
 from fastmr.options import Path, RunOptions, check_options
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.planner import draft_nodes
@@ -19,7 +20,7 @@ class ArrowTable(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-Source: TypeAlias = Path | IO[Any] | Iterable[Any] | ArrowTable
+Source: TypeAlias = Path | IO[Any] | Iterable[Any] | ArrowTable | Join
 Output: TypeAlias = Path | IO[Any] | None
 
 
@@ -47,7 +48,7 @@ class Job(JobSpec):
         draft_nodes(self, self.draft_format, is_bytes=False)
 
     def run(self, source: Source, output: Output = None, **options: Unpack[RunOptions]) -> Result:
-        """Run on paths, globs, URLs, an open file, an iterator of lines, a table or a `Result`.
+        """Run on paths, globs, URLs, a file, an iterator of lines, a table, a `Result` or a join.
 
         output:     a .tsv, .txt, .csv, .jsonl or .parquet file, a folder, or an open file.
         overwrite:  replace an output that exists.
@@ -65,12 +66,18 @@ class Job(JobSpec):
         split_size: bytes of input in one piece of work.
         """
         check_options(options)
-        sources = [_with_rows(one) for one in find_sources(source, options.get("storage_options"))]
+        sources = _find(source, options)
         return Result(*run_job(self, sources, output, options))
 
 
-def _with_rows(source: ByteSource) -> ByteSource:
-    """A Result is read from where its rows are stored."""
+def _find(source: Source, options: RunOptions) -> list[ByteSource]:
+    return [_resolved(one, options) for one in find_sources(source, options.get("storage_options"))]
+
+
+def _resolved(source: ByteSource, options: RunOptions) -> ByteSource:
+    """A join's sides are sources too, and a Result is read from where its rows are stored."""
+    if isinstance(source, Join):
+        return source.with_inputs(lambda side: _find(side, options))
     if isinstance(source, TableSource) and isinstance(source.table, Result):
         return TableSource(source.table._rows)
     return source

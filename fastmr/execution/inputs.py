@@ -43,10 +43,11 @@ class ScanInput(TaskInput):
         self._scanner = scan.format.scanner(nodes + context.stage.output_nodes(), context.settings)
         self._bad_records = BadRecords(context.settings, store, scan.format)
         job_nodes = set(walk(nodes))
-        names = {n: ConstantStep(n.type, b"") for n in job_nodes if n.op == "filename"}
+        origins = () if self._scanner.has_origins else job_nodes
+        names = {n: ConstantStep(n.type, b"") for n in origins if n.op == "filename"}
         self._filenames = list(names.values())
         columns = {**self._scanner.columns, **{n: step.outputs[0] for n, step in names.items()}}
-        positions = {n: self._scanner.position_step(n) for n in job_nodes if _is_position(n)}
+        positions = {n: self._scanner.position_step(n) for n in origins if _is_position(n)}
         columns |= {node: step.outputs[0] for node, step in positions.items()}
         pipeline = Pipeline(self._scanner.reader, columns)
         pipeline.steps += [*self._scanner.steps, *positions.values()]

@@ -105,6 +105,7 @@ def _selection(job: JobSpec, binder: Binder) -> ResultSchema:
     if not is_record(select):
         return ResultSchema({name: binder.carry(expr) for name, expr in job.selected.items()})
     is_whole_input = job.where is None and job.limit is None and not job.orders
+    is_whole_input &= not binder.schema.conditions
     return selected_records(select, binder, is_whole_input)
 
 

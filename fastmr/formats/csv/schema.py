@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fastmr.core.bad_records import Problem, shown
-from fastmr.core.types import BYTES
+from fastmr.core.types import BYTES, INTEGER
 from fastmr.errors import Advice, JobError, Message, Option
 from fastmr.expr.names import Names, describe_field
 from fastmr.expr.node import Node, constant, pick, source
 from fastmr.formats.csv._fields import FieldPart, RequireField
-from fastmr.formats.csv._rewrite import Rewrite
+from fastmr.formats.csv._rewrite import PlaceOf, Rewrite
 from fastmr.formats.csv._rows import RowParser, SplitRow
 from fastmr.formats.csv.dialect import ONE_COLUMN, TAB, CsvOptions, Dialect
 from fastmr.formats.csv.first_file import FirstFile
@@ -54,6 +54,9 @@ class CsvSchema(TextSchema):
     def record(self) -> Node:
         return source(self.text, None, FieldPart.RECORD)
 
+    def column_fields(self) -> Mapping[str, int | str] | None:
+        return self._first.fields() if self._options.is_table else None
+
     def column(self, name: str) -> Node:
         if not self._is_draft:
             fields = self._first.fields()
@@ -64,7 +67,8 @@ class CsvSchema(TextSchema):
     def with_fields(self, changes: Sequence[tuple[int | str, Node]]) -> Node:
         pairs: list[Node] = []
         for name, text in changes:
-            pairs += [self._required(name, FieldPart.WRITTEN_FIELD), text]
+            written = self._required(name, FieldPart.WRITTEN_FIELD)
+            pairs += [Node("place", INTEGER, (self.record(), written)), text]
         type = self.text._replace(nullable=True)
         return Node("rewrite", type, (self.record(), *pairs), (self._syntax,))
 
@@ -154,6 +158,7 @@ FUNCTIONS["split_row"] = ScalarFunction(
     make_step=lambda node, args: SplitRow(args[0], node.type, node.params[0], node),
     explain=lambda node, row: Message("{}: {}", Problem.TOO_MANY_FIELDS.value, shown(row)),
 )
+FUNCTIONS["place"] = ScalarFunction(lambda node, args: PlaceOf(args[0], args[1], node.type))
 FUNCTIONS["rewrite"] = ScalarFunction(
     make_step=lambda node, args: Rewrite(args[0], args[1:], node.type, node, node.params[0]),
     explain=lambda _, value: (

@@ -53,7 +53,7 @@ class ScanInput(TaskInput):
         pipeline.steps += [*self._scanner.steps, *positions.values()]
         attach(pipeline)
         pipeline.connect(partial(_on_reject, job_nodes, self._bad_records))
-        self._converters = [step for step in pipeline.steps if isinstance(step, Converter)]
+        self._converters = [step for step in pipeline.all_steps if isinstance(step, Converter)]
 
     def read(self, split: Split) -> Iterator[None]:
         self._bad_records.begin(split.ordinal, self._scanner.ends_by_guess(split))

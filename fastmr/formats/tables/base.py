@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from fastmr.arrow.types import TOO_LARGE, Unfit, all_missing, arrow_type
+from fastmr.arrow import lists
+from fastmr.arrow.types import TOO_LARGE, ArrowType, List, Unfit, all_missing, arrow_type
 from fastmr.core._array import Array, Collect
 from fastmr.core._array_reader import ArrayReader
 from fastmr.core._batch import Step
@@ -17,10 +18,11 @@ from fastmr.core.settings import Settings
 from fastmr.core.types import NOUNS, NUMBER, NUMERIC, TEMPORAL, Kind, Type, type_of
 from fastmr.errors import InputError, JobError, printable
 from fastmr.exchange.store import Store
-from fastmr.expr.node import Node, field_of, source
+from fastmr.expr.node import Node, field_of, output, source
 from fastmr.formats._position import RowPosition
 from fastmr.formats.base import Format, Scanner, Split, SplitLines, sources_in
 from fastmr.formats.schema import ColumnSchema, FieldsUnknown, Schema
+from fastmr.functions.registry import FUNCTIONS
 from fastmr.functions.zones import find_zone
 
 Arrays = tuple[int, list[ArrayData]]  # a count of rows, and an array for each field
@@ -31,6 +33,7 @@ class Reading(NamedTuple):
 
     is_carried: bool = False
     default: Any = None  # for a file that lacks the column
+    zone: str | None = None  # of a list's times, which no later step could reach
 
 
 def columns_in(nodes: Iterable[Node]) -> list[Node]:
@@ -85,20 +88,34 @@ class TableSchema(ColumnSchema):
     def _versions(self, name: str, default: object) -> tuple[Node, Node]:
         formats = self._columns[name]
         common = arrow_type(_common_format(name, formats))
-        type = common.type._replace(is_instant=common.zone is not None)
-        if type.kind is Kind.TEXT and not type.is_bytes:
-            type = type._replace(is_bytes=self._is_bytes, is_raw=not self._is_bytes)
+        type = self._type_of(common)
         stand_in = None if default is ... else _as_type(default, type, name)
-        used = source(type, name, Reading(False, stand_in))
+        reading = Reading(False, stand_in, common.zone if common.item else None)
+        used = source(type, name, reading)
         may_alter = len(formats) > 1 or common.may_alter
-        carried = source(type, name, Reading(True, stand_in)) if may_alter else used
-        keeps_format = stand_in is None and type.is_bytes == common.type.is_bytes
-        origin = common.format if keeps_format and common.format not in _PLAIN else ""
-        used, carried = (_in_zone(node, common.zone) for node in (used, carried))
-        return used, Node("retype", type._replace(origin=origin), (carried,)) if origin else carried
+        carried = source(type, name, reading._replace(is_carried=True)) if may_alter else used
+        keeps_format = stand_in is None and type.leaf.is_bytes == common.type.leaf.is_bytes
+        kept = _with_origin(type, common) if keeps_format else type
+        if not common.item:
+            used, carried = (_in_zone(node, common.zone) for node in (used, carried))
+        return used, carried if kept == type else Node("retype", kept, (carried,))
+
+    def _type_of(self, arrow: ArrowType) -> Type:
+        """A list of texts is checked as one, since its encoding adds only ASCII."""
+        leaf = arrow.type.leaf._replace(is_instant=arrow.zone is not None)
+        if leaf.kind is not Kind.TEXT or leaf.is_bytes:
+            return arrow.type.with_leaf(leaf)
+        type = arrow.type.with_leaf(leaf._replace(is_bytes=self._is_bytes))
+        return type._replace(is_raw=not self._is_bytes)
 
 
 _PLAIN = ("l", "b", "tdD", "U", "Z", "vu", "vz")  # the formats that need not be remembered
+
+
+def _with_origin(type: Type, arrow: ArrowType) -> Type:
+    if isinstance(arrow, List) and type.item:
+        return type._replace(origin=arrow.layout, item=_with_origin(type.item, arrow.item))
+    return type._replace(origin="" if arrow.format in _PLAIN else arrow.format)
 
 
 def _in_zone(time: Node, zone: str | None) -> Node:
@@ -116,6 +133,9 @@ def _common_format(name: str, formats: Mapping[str, str]) -> str:
         raise JobError(f"{printable(problem)}: convert it, or select the others")
     if len(types) == 1:
         return types[0].format
+    if kinds == {Kind.LIST}:
+        items = {t.item.format: formats[t.format] for t in types if t.item}
+        return f"{lists.LARGE}:{_common_format(name, items)}"
     if kinds <= set(NUMERIC):
         return "g" if Kind.NUMBER in kinds else "l"
     if kinds <= set(TEMPORAL) and len(zones) in (0, len(types)):
@@ -142,11 +162,11 @@ def _as_type(default: object, type: Type, name: str) -> object:
 
 def read_column(field: Node, file: str, count: int, read: Any) -> ArrayData:
     """A field's array, by `read(is_carried)`, or its default if that is None."""
-    name, (is_carried, default) = field.params
+    name, (is_carried, default, zone) = field.params
     try:
         if read is None:
             return repeated(default, field.type, count)
-        return _conformed(read(is_carried), field.type, is_carried)
+        return _conformed(read(is_carried), field.type, is_carried, zone)
     except Unfit as error:
         raise InputError(printable(f"{file}: the column {name!r} {error}")) from None
 
@@ -157,8 +177,13 @@ def repeated(value: object, type: Type, count: int) -> ArrayData:
     return replace(Array(type).extend([value]).data(), length=count, indices=np.zeros(count, "i8"))
 
 
-def _conformed(data: ArrayData, type: Type, is_carried: bool) -> ArrayData:
+def _conformed(data: ArrayData, type: Type, is_carried: bool, zone: str | None) -> ArrayData:
     """One file's array, in the type that all files share."""
+    if data.items is not None and type.item:
+        items = _conformed(data.items, type.item, is_carried, zone)
+        return replace(data, items=replace(items, type=type.item))
+    if data.type.kind is Kind.TIME and zone not in (None, "UTC"):
+        return _moved(data, _in_zone(output(0, type), zone))
     if (data.type.kind, type.kind) == (Kind.NUMBER, Kind.INTEGER):
         raise Unfit(TOO_LARGE)
     if (data.type.kind, type.kind) != (Kind.INTEGER, Kind.NUMBER):
@@ -166,6 +191,21 @@ def _conformed(data: ArrayData, type: Type, is_carried: bool) -> ArrayData:
     if is_carried and (np.abs(data.values) > 2**53).any():
         raise Unfit("is a float in another file, and has an integer that a float cannot hold")
     return replace(data, type=type, values=data.values.astype("f8"))
+
+
+def _moved(times: ArrayData, in_zone: Node) -> ArrayData:
+    """An array of times, as a node of them has it."""
+
+    def refuse(*_: object) -> None:
+        raise Unfit("has a date outside the years 1 to 9999")
+
+    reader = ArrayReader([in_zone.type])
+    step = FUNCTIONS[in_zone.op].make_step(in_zone, list(reader.outputs))
+    assert step
+    reader.connect([step, collect := Collect(step.outputs, [in_zone.type])], refuse)
+    reader.load([times], len(times))
+    reader.push_all()
+    return collect.take()[0]
 
 
 class TableScanner(Scanner[TableSplit]):

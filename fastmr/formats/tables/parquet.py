@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from fastmr.arrow.pyarrow import pyarrow
@@ -128,13 +129,14 @@ class ParquetFile(NamedTuple):
     size: int  # when it is decompressed
 
     def all_null(self, names: Set[str]) -> list[str]:
-        """Those of these columns in which the footer counts no value."""
+        """Those of these columns in which the footer counts no value. For a list it cannot tell."""
         footer = self.footer or self._read_footer()
         groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
         return [
             name
             for name, at in self._leaves(footer, names).items()
-            if all(_nulls(group.column(at)) == group.num_rows for group in groups)
+            if not _is_list(footer, at)
+            and all(_nulls(group.column(at)) == group.num_rows for group in groups)
         ]
 
     def with_nulls(self, names: Iterable[str]) -> ParquetFile:
@@ -177,8 +179,15 @@ class ParquetFile(NamedTuple):
     def _leaves(self, footer: Any, names: Set[str]) -> dict[str, int]:
         """The number in a row group of each of these columns that must be decoded."""
         names = names - self.constants.keys()
-        paths = (footer.schema.column(number).path for number in range(footer.num_columns))
-        return {path: number for number, path in enumerate(paths) if path in names}
+        owners = (self._owner(footer, number) for number in range(footer.num_columns))
+        return {name: number for number, name in enumerate(owners) if name in names}
+
+    def _owner(self, footer: Any, leaf: int) -> str:
+        """The column that a leaf belongs to. A list's path goes on, as "tags.list.element" does."""
+        path: str = footer.schema.column(leaf).path
+        while path and path not in self.formats and _is_list(footer, leaf):
+            path = path.rpartition(".")[0]
+        return path
 
     def batches(
         self, numbers: range | None, row: int, fields: Sequence[Node], size: int
@@ -195,14 +204,19 @@ class ParquetFile(NamedTuple):
             )
             sizes = [(_size_of(group, leaves.values()), group.num_rows) for group in groups]
             count = min([MOST_BATCH, *(size * rows // held + 1 for held, rows in sizes if rows)])
-            chunks = [(name, group.column(at)) for name, at in leaves.items() for group in groups]
-            is_bounded = all(_is_bounded(chunk, 8 * size) for _, chunk in chunks)
-            coded = [*{name for name, chunk in chunks if is_bounded and _is_coded(chunk)}]
+            chunks = [group.column(at) for at in leaves.values() for group in groups]
+            is_bounded = all(_is_bounded(chunk, 8 * size) for chunk in chunks)
+            coded = [*{chunk.path_in_schema for chunk in chunks if is_bounded and _is_coded(chunk)}]
             count = count if is_bounded else min(count, CAUTIOUS_BATCH)
             # Without a buffer, a row group's column is fetched whole.
             buffer = size // max(len(leaves), 1) * any(held > 4 * size for held, _ in sizes)
             file = _reader(pa, stored, metadata=footer, read_dictionary=coded, buffer_size=buffer)
-            decoded = file.iter_batches(count, list(numbers), list(leaves), use_threads=False)
+            # pyarrow cannot join lists whose row groups have dictionaries of their own.
+            has_lists = any(_is_list(footer, at) for at in leaves.values())
+            decoded = chain.from_iterable(
+                file.iter_batches(count, run, list(leaves), use_threads=False)
+                for run in ([[number] for number in numbers] if has_lists else [list(numbers)])
+            )
             for found in decoded if is_bounded else _gathered(pa, decoded, size):
                 batch = arrow_batch(self.source.name, found.schema.names, na.c_array(found))
                 ranges = {name: RangeColumn(r.values[row:]) for name, r in self.ranges.items()}
@@ -214,13 +228,18 @@ def _names(fields: Sequence[Node]) -> set[str]:
     return {field.params[0] for field in fields}
 
 
+def _is_list(footer: Any, leaf: int) -> bool:
+    return bool(footer.schema.column(leaf).max_repetition_level)
+
+
 def _nulls(chunk: Any) -> int:
     return (chunk.is_stats_set and chunk.statistics.null_count) or 0
 
 
 def _size_of(group: Any, leaves: Iterable[int]) -> int:
-    sizes = (group.column(number).total_uncompressed_size for number in leaves)
-    return int(sum(max(size, 8 * group.num_rows) for size in sizes) + group.num_rows)
+    chunks = map(group.column, leaves)
+    sizes = (max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
+    return int(sum(sizes) + group.num_rows)
 
 
 def _is_bounded(chunk: Any, size: int) -> bool:

@@ -8,6 +8,7 @@ from typing import IO, Any, Protocol, TypeAlias, Unpack
 
 from fastmr.formats.join import Join
 from fastmr.options import Path, RunOptions, check_options
+from fastmr.plan.combined import check_aggregates
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.planner import draft_nodes
 from fastmr.result import Result
@@ -33,7 +34,8 @@ class Job(JobSpec):
     where:    a condition that records must meet.
     key:      an expression, or a dict of named ones, to group by.
     value:    one or more expressions for a Python reducer; the whole record by default.
-    reduce:   an aggregate, a dict of named ones, or a `reducer(key, values)` that yields pairs.
+    reduce:   an aggregate or an expression over aggregates, a dict of named ones, or a
+              `reducer(key, values)` that yields pairs.
     select:   the columns of a job with neither `key` nor `reduce`.
     map:      a `mapper(record)` that yields `(key, value)` pairs.
     combine:  a `combiner(key, values)` that may run on a mapper's pairs any number of times.
@@ -45,6 +47,7 @@ class Job(JobSpec):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_aggregates(self)
         draft_nodes(self, self.draft_format, is_bytes=False)
 
     def run(self, source: Source, output: Output = None, **options: Unpack[RunOptions]) -> Result:

@@ -24,7 +24,7 @@ class JobSpec:
     where: Expr | None = None
     key: Columns | None = None
     value: Columns | None = None
-    reduce: Aggregate | Mapping[str, Aggregate] | Reducer | None = None
+    reduce: Expr | Mapping[str, Expr] | Reducer | None = None
     select: Columns | None = None
     map: Mapper | None = None
     combine: Reducer | None = None

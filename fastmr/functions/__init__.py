@@ -2,6 +2,7 @@
 
 from fastmr.functions import (  # noqa: F401 (each adds its entries)
     arithmetic,
+    contains,
     convert,
     encoding,
     json_items,

@@ -11,7 +11,7 @@ from fastmr.core.types import NOUNS, Kind, Type
 from fastmr.errors import JobError, Message
 from fastmr.expr.expr import Expr
 from fastmr.expr.names import describe_field
-from fastmr.expr.node import Node, field_of, walk
+from fastmr.expr.node import Node, field_of, post_order
 
 
 class Call(NamedTuple):
@@ -73,5 +73,11 @@ def explain(problem: Problem | Node | str, value: bytes, record: bytes) -> Messa
 
 def shown_in_field(node: Node, value: bytes) -> str:
     """A value for an error, with the field that it came from."""
-    fields = (field for source in walk([node]) if (field := field_of(source)) is not None)
-    return shown(value) + next((f" in {describe_field(field)}" for field in fields), "")
+    nodes = post_order([node], lambda n: () if n.op == "joined" else n.args)
+    return shown(value) + next((f" in {label}" for label in map(_label, nodes) if label), "")
+
+
+def _label(node: Node) -> str | None:
+    if node.op == "joined":  # a field of a join's other side, whose argument leads to the key
+        return str(node.params[1])
+    return None if (field := field_of(node)) is None else describe_field(field)

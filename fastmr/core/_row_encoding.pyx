@@ -2,13 +2,17 @@
 
 cimport cython
 from libc.stdint cimport INT64_MIN, int64_t, uint8_t
+from libc.string cimport memset
 
 from fastmr.core._batch cimport (
-    BATCH, NUMBER, Batch, Column, Kind, Step, Value, Vector, clear_missing, inherit_missing,
-    is_varlen, set_missing, set_text, set_value, span_at, total_length, value_at,
+    BATCH, INTEGER, NUMBER, TEXT, TIME, Batch, Column, Kind, Step, Value, Vector, clear_missing,
+    inherit_missing, is_varlen, set_missing, set_text, set_value, span_at, value_at,
 )
 from fastmr.core._bits cimport copy_padded, has_byte_below, load, vectorized
 from fastmr.core._memory cimport Arena, Buffer, scratch
+
+cdef enum:
+    STRIDE = 32  # bytes that `copy_padded` writes at least. It may spoil twice as many
 
 TEXT_END = b"\x01"  # ends an encoded text, and is nowhere within it
 
@@ -34,15 +38,20 @@ cdef class Encode(CodecStep):
         self.is_key, self.encoded = is_key, Buffer()
 
     cdef int run(self, Batch batch) except -1 nogil:
+        """Each row gets room for the most that it could need, and is filled a column at a time."""
         cdef Vector* result = self.outs[0]
-        cdef size_t column, bound = MAX_FIXED * self.arg_count * batch.count
+        cdef uint8_t* ends[BATCH]
+        cdef size_t column, row, count = batch.count
         if self.ends_bare and not is_varlen(self.args[self.arg_count - 1].kind):
-            point_at_cells(self.args[0], batch.count, result)
+            point_at_cells(self.args[0], count, result)
             return 0
+        lay_out_rows(self, count, result)
+        for row in range(count):
+            ends[row] = <uint8_t*>result.cells[row].text
         for column in range(self.arg_count):
-            if is_varlen(self.args[column].kind):
-                bound += 2 * total_length(self.args[column], batch.count)
-        put_rows(self, batch.count, scratch(self.encoded, bound), result)
+            put_column(self, column, count, ends)
+        for row in range(count):
+            result.lengths[row] = ends[row] - result.cells[row].text
         return 0
 
     cdef size_t bound(self, size_t row) noexcept nogil:
@@ -68,11 +77,7 @@ cdef class Encode(CodecStep):
         if kind == NUMBER and self.is_key:
             value.cell.number += 0.0
         if not self.descending.data[column]:
-            if is_varlen(kind) and is_short_and_plain(value):
-                end = copy_padded(out, value.cell.text, value.length)
-                end[0] = 1
-                return end + 1
-            return put_value(out, kind, value)
+            return put_text_value(out, value) if is_varlen(kind) else put_value(out, kind, value)
         if not (value.missing or is_varlen(kind)):
             value.cell.integer ^= INT64_MIN if kind == NUMBER else -1  # inverts every byte
             return put_value(out, kind, value)
@@ -83,18 +88,55 @@ cdef class Encode(CodecStep):
         return end
 
 
-cdef inline bint is_short_and_plain(Value text) noexcept nogil:
-    """Then it is encoded in one stride, with no loop to mispredict."""
-    return not (text.missing or text.length > 32 or has_byte_below(text.cell.text, text.length, 3))
+cdef inline uint8_t* put_text_value(uint8_t* out, Value text) noexcept nogil:
+    """One that is short and needs no escape takes one stride, with no loop to mispredict."""
+    if text.missing or text.length > STRIDE or has_byte_below(text.cell.text, text.length, 3):
+        return put_value(out, TEXT, text)
+    out = copy_padded(out, text.cell.text, text.length)
+    out[0] = 1
+    return out + 1
 
 
-cdef vectorized put_rows(Encode step, size_t count, uint8_t* out, Vector* rows) noexcept nogil:
-    cdef size_t row
-    cdef uint8_t* end
+cdef int lay_out_rows(Encode step, size_t count, Vector* rows) except -1 nogil:
+    """Point each row at room for its values, and for what the last write spoils after them."""
+    cdef size_t sizes[BATCH]
+    cdef size_t column, row, total = 0, fixed = MAX_FIXED * step.arg_count, spoiled = 8
+    memset(sizes, 0, count * sizeof(size_t))
+    for column in range(step.arg_count):
+        if is_varlen(step.args[column].kind):
+            spoiled = STRIDE << step.ends_bare
+            for row in range(count):
+                sizes[row] += 2 * <size_t>step.args[column].lengths[row]
     for row in range(count):
-        end = step.put(row, out)
-        set_text(rows, row, out, end - out)
-        out = end
+        total += sizes[row]
+    cdef uint8_t* out = scratch(step.encoded, total + count * (fixed + spoiled))
+    for row in range(count):
+        rows.cells[row].text = out
+        out += sizes[row] + fixed + spoiled
+    return 0
+
+
+cdef vectorized put_column(Encode step, size_t column, size_t count,
+                           uint8_t** ends) noexcept nogil:
+    """Append a value to each row. The usual kinds have loops of their own."""
+    cdef const Vector* values = step.args[column]
+    cdef bint is_bare = step.ends_bare and column == step.arg_count - 1
+    cdef bint is_usual = not (is_bare or step.descending.data[column])
+    cdef size_t row
+    if is_usual and is_varlen(values.kind):
+        for row in range(count):
+            ends[row] = put_text_value(ends[row], value_at(values, row))
+    elif is_usual and is_integral(values.kind) and not values.has_missing:
+        for row in range(count):
+            ends[row] = put_integer(ends[row], values.cells[row].integer)
+    else:
+        for row in range(count):
+            ends[row] = step.put_one(column, row, ends[row])
+
+
+cdef inline bint is_integral(Kind kind) noexcept nogil:
+    """Whether its cell is encoded as it is."""
+    return not (is_varlen(kind) or kind == NUMBER or kind == TIME)
 
 
 cdef vectorized point_at_cells(const Vector* integers, size_t count, Vector* out) noexcept nogil:
@@ -134,15 +176,28 @@ cdef class Decode(CodecStep):
 
     cdef int take_column(self, const uint8_t** cursors, size_t count, bint descending,
                          Vector* out) except -1 nogil:
-        cdef const uint8_t* is_missing = self.args[0].missing
-        cdef Kind kind = out.kind
+        """The usual kinds have loops of their own, in which those arguments are constants."""
+        if descending or self.args[0].has_missing:
+            return self.take_values(cursors, count, out.kind, descending, self.args[0].missing, out)
+        if is_varlen(out.kind):
+            return self.take_values(cursors, count, TEXT, False, NULL, out)
+        if is_integral(out.kind):
+            return self.take_values(cursors, count, INTEGER, False, NULL, out)
+        return self.take_values(cursors, count, out.kind, False, NULL, out)
+
+    cdef inline int take_values(self, const uint8_t** cursors, size_t count, Kind kind,
+                                bint descending, const uint8_t* is_missing,
+                                Vector* out) except -1 nogil:
+        cdef const uint8_t* cursor
         cdef Value value
         cdef size_t row
         value.length = 0
         for row in range(count):
-            if not is_missing[row]:
-                take_value(&cursors[row], kind, descending, self.texts, &value)
+            if not (is_missing and is_missing[row]):
+                cursor = cursors[row]
+                take_value(&cursor, kind, descending, self.texts, &value)
                 set_value(out, row, value)
+                cursors[row] = cursor
         return 0
 
 

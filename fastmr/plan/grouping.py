@@ -201,7 +201,9 @@ class _Grouping:
             order.append((ORDINAL, False))  # a group's rows stay as they come
         layout = RowLayout(order, stored)
         merge = Merge(GROUPS, tuple(self._aggregates), not keys, keeps_empty=len(self._calls) > 1)
-        ranges = RangeExchange(RESULT_ROWS, layout.key, layout.value, limit=self._job.limit)
+        is_as_hashed = layout.key == self._codec.encode(self._codec.decode(ROW_KEY), is_key=True)
+        key = ROW_KEY if is_as_hashed else layout.key
+        ranges = RangeExchange(RESULT_ROWS, key, layout.value, limit=self._job.limit)
         result = StoredResult(RESULT_ROWS, schema.on(layout.stored), self._job.limit)
         return Plan((Stage(merge, (ranges,)),), result)
 

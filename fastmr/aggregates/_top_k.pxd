@@ -33,6 +33,7 @@ cdef class TopK(Aggregator):
     cdef BorrowedBytes loaded  # that group's result, or its next block, once it is read back
 
     cdef int admit(self, Candidates* candidates, size_t row, uint64_t rank_prefix) except -1 nogil
+    cdef int insert(self, Candidates* candidates, const uint8_t* entry) except -1 nogil
     cdef int prune_if_due(self, Candidates* candidates) except -1 nogil
     cdef int prune(self, Candidates* candidates) except -1 nogil
     cdef Py_ssize_t keep_distinct(self, SortEntry* items, size_t count) except -1 nogil

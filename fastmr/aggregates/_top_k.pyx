@@ -6,22 +6,26 @@
 
 cimport cython
 from libc.stdint cimport INT64_MIN, SIZE_MAX, uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from fastmr._shuffle cimport Shuffler
 from fastmr._sort cimport SortEntry, list_rows, sort_rows
-from fastmr.aggregates._base cimport Aggregator
+from fastmr.aggregates._base cimport Aggregator, Blob
 from fastmr.aggregates._heap cimport keep_lowest
 from fastmr.core._batch cimport (
-    LIST, NUMBER, Cell, Step, Vector, is_varlen, set_missing, set_span, set_text,
+    BATCH, LIST, NUMBER, Cell, Step, Vector, is_varlen, set_missing, set_span, set_text,
 )
 from fastmr.core._bits cimport (
-    GOLDEN_RATIO, Span, hash_bytes, key_prefix, load, store, unlikely,
+    GOLDEN_RATIO, Span, hash_bytes, key_prefix, load, prefetch, store,
 )
 from fastmr.core._memory cimport Arena, Buffer, allocate, borrow_padded, scratch
 from fastmr.core._row_encoding cimport (
     HEADER, Encode, compare_rows, put_header, row_size, sortable, value_of,
 )
+
+cdef enum:
+    MOST_IN_ORDER = 16  # the largest k for which moving entries up costs less than a heap
+    AHEAD = 8  # rows between prefetching a group's entries and adding to them
 
 
 @cython.final
@@ -29,8 +33,9 @@ cdef class TopK(Aggregator):
     """Keeps the payloads of the `k` rows of lowest rank, at most one for each identity.
 
     One comparison with the group's threshold turns nearly all rows away. The others are appended
-    to its candidates, which a heap prunes to k whenever they have doubled. A row whose rank starts
-    with a missing value, or whose identity is missing, is passed over.
+    to its candidates, which a heap prunes to k whenever they have doubled. For a small k they are
+    inserted in order instead. A row whose rank starts with a missing value, or whose identity is
+    missing, is passed over.
 
     A group's result is its entries if the aggregate `expands`, all its payloads if the column is
     a list, and otherwise its best payload.
@@ -58,7 +63,9 @@ cdef class TopK(Aggregator):
     cdef int update(self, uint8_t** groups, size_t count) except -1 nogil:
         cdef const Vector* leading = self.rank.args[0]
         cdef uint64_t rank_prefix, flip = 0 if self.rank.descending.data[0] else ~0ULL
-        cdef size_t row, offset = self.offset
+        cdef uint64_t prefixes[BATCH]
+        cdef uint32_t rows[BATCH]  # that pass their groups' thresholds
+        cdef size_t i, row, passed = 0, offset = self.offset
         cdef bint is_text = is_varlen(leading.kind), is_float = leading.kind == NUMBER
         cdef Candidates* candidates
         cdef Cell cell
@@ -69,8 +76,15 @@ cdef class TopK(Aggregator):
                 cell.integer = sortable(cell.integer)
             rank_prefix = (key_prefix(cell.text, leading.lengths[row]) if is_text
                            else <uint64_t>(cell.integer ^ INT64_MIN))
-            if unlikely(rank_prefix ^ flip >= candidates.threshold) and not leading.missing[row]:
-                self.admit(candidates, row, rank_prefix ^ flip)
+            rows[passed], prefixes[passed] = row, rank_prefix ^ flip
+            passed += rank_prefix ^ flip >= candidates.threshold
+        for i in range(passed):
+            candidates = <Candidates*>(groups[rows[min(i + AHEAD, passed - 1)]] + offset)
+            prefetch(candidates.entries.data)
+            prefetch(<void*>(<size_t>candidates.entries.data + candidates.entries.size))
+            candidates = <Candidates*>(groups[rows[i]] + offset)
+            if prefixes[i] >= candidates.threshold and not leading.missing[rows[i]]:
+                self.admit(candidates, rows[i], prefixes[i])
         return 0
 
     cdef int admit(self, Candidates* candidates, size_t row, uint64_t rank_prefix) except -1 nogil:
@@ -86,10 +100,33 @@ cdef class TopK(Aggregator):
         put_header(entry, value - entry - HEADER, end - value)
         store(value, rank_prefix)
         memcpy(value + IDENTITY_LENGTH, &identity_length, sizeof(identity_length))
+        if self.k <= MOST_IN_ORDER and not self.identity.arg_count:
+            return self.insert(candidates, entry)
         memcpy(self.extend(&candidates.entries, end - entry), entry, end - entry)
         candidates.entries.size += end - entry
         candidates.count += 1
         return self.prune_if_due(candidates)
+
+    cdef int insert(self, Candidates* candidates, const uint8_t* entry) except -1 nogil:
+        """Put an entry among settled ones. If they are k already, the worst of all goes."""
+        cdef Blob* entries = &candidates.entries
+        cdef size_t _, place = 0, last = 0, kept = 0, size = row_size(entry)
+        candidates.count = candidates.settled = min(candidates.count + 1, self.k)
+        for _ in range(candidates.count - 1):
+            last, kept = kept, kept + row_size(entries.data + kept)
+            if is_better(entries.data + last, entry):
+                place = kept
+        if place == kept < entries.size and is_better(entries.data + kept, entry):
+            return 0
+        entries.size = kept
+        self.extend(entries, size)
+        memmove(entries.data + place + size, entries.data + place, kept - place)
+        memcpy(entries.data + place, entry, size)
+        entries.size += size
+        if candidates.count == self.k:
+            last = place if place == kept else last + size
+            candidates.threshold = load(value_of(entries.data + last))
+        return 0
 
     cdef int merge(self, uint8_t* state, const uint8_t* other) except -1 nogil:
         cdef Candidates* candidates = <Candidates*>state
@@ -206,6 +243,11 @@ cdef class TopK(Aggregator):
             else:
                 set_span(out, row, payload_of(entries.start))
         return 0
+
+
+cdef inline bint is_better(const uint8_t* entry, const uint8_t* other) noexcept nogil:
+    cdef uint64_t prefix = load(value_of(entry)), other_prefix = load(value_of(other))
+    return compare_rows(entry, other) < 0 if prefix == other_prefix else prefix > other_prefix
 
 
 cdef inline Span entries_of(const Candidates* candidates) noexcept nogil:

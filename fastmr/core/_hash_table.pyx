@@ -23,6 +23,7 @@ cdef enum:
     ROUNDS = 5  # slots that all rows try together
     LENGTH = 4  # bytes before a long key's text, which hold its length
     SCAN_AHEAD = 4096  # bytes between prefetching a slot and listing it
+    CACHE_LINE = 64  # bytes
 
 
 cdef inline bint is_long(const Key* key) noexcept nogil:
@@ -251,7 +252,8 @@ cdef vectorized place_keys(HashTable table, size_t count) noexcept nogil:
 
 cdef void probe_first(HashTable table, size_t count, uint8_t* is_miss) noexcept nogil:
     """Flag the rows whose first slot is not theirs."""
-    cdef size_t row, ahead, last_byte = table.stride - sizeof(Key) - 1
+    cdef size_t row, ahead, line, last_byte = table.stride - sizeof(Key) - 1
+    cdef size_t inner_lines = (table.stride - 1) // CACHE_LINE  # between a wide slot's two ends
     cdef const Key* slot
     for row in range(LOOKAHEAD):
         prefetch(<void*>(<size_t>table.states[row] - sizeof(Key)))
@@ -259,6 +261,8 @@ cdef void probe_first(HashTable table, size_t count, uint8_t* is_miss) noexcept 
         ahead = <size_t>table.states[row + LOOKAHEAD]
         prefetch(<void*>(ahead - sizeof(Key)))
         prefetch(<void*>(ahead + last_byte))
+        for line in range(inner_lines):
+            prefetch(<void*>(ahead - sizeof(Key) + (line + 1) * CACHE_LINE))
         slot = <Key*>table.states[row] - 1
         is_miss[row] = ((slot.low ^ table.lows[row]) | (slot.high ^ table.highs[row])) != 0
 
@@ -267,6 +271,7 @@ cdef void step_past_others(HashTable table, const uint32_t* rows, size_t count, 
                            uint8_t* moved) noexcept nogil:
     """Move each row that is at another key one slot on. The padding after the last looks empty."""
     cdef size_t i, row, stride = table.stride, last_byte = stride - sizeof(Key) - 1
+    cdef size_t middle = stride // 2 - sizeof(Key)
     cdef uint8_t* state
     cdef Key slot
     cdef bint differs, moves
@@ -278,6 +283,7 @@ cdef void step_past_others(HashTable table, const uint32_t* rows, size_t count, 
                    | (slot.low ^ table.lows[row]) & mask_if(not is_long(&slot))) != 0
         moves = differs & (slot.high != 0)
         state += stride & mask_if(moves)
+        prefetch(<void*>(<size_t>state + middle))
         prefetch(<void*>(<size_t>state + last_byte))
         table.states[row], is_miss[row], moved[i] = state, differs, moves
 

@@ -21,10 +21,9 @@ from fastmr.core._batch cimport NUMBER, Step, Vector, set_missing
 from fastmr.core._bits cimport int128, uint128, unlikely
 
 cdef enum:
-    # Words in a sum: in the state if all inputs are integers, in it otherwise, and in the blob.
-    NARROW = 3
-    WIDE = 5
-    FULL = 72
+    NARROW = 3  # words in a state's sum of values, or of the products of integers
+    WIDE = 5  # in its sum of products that have a float
+    FULL = 72  # in any sum in the blob
     BIAS = 87  # added to a float's exponent, so that one bin holds 2**-22 to 2**42, and none is 0
 
 
@@ -48,47 +47,45 @@ cdef class Moments(Aggregator):
     """Of one column, a sample's variance or its root. Of two, their correlation."""
 
     cdef bint is_root
-    cdef size_t sum_count, width
+    cdef size_t sum_count, width  # of a sum of products
+    cdef size_t starts[6]  # the word at which each sum starts, and where the last ends
 
     def __init__(self, columns, bint is_root):
+        cdef size_t sum
         Step.__init__(self, columns)
         self.is_root, self.sum_count = is_root, 2 if self.arg_count == 1 else 5
         self.has_blob = NUMBER in [column.type.kind for column in columns]
         self.width = WIDE if self.has_blob else NARROW
-        self.size = sizeof(State) + self.sum_count * self.width * sizeof(uint64_t)
+        for sum in range(self.sum_count):
+            self.starts[sum + 1] = self.starts[sum] + (NARROW if sum in (X, Y) else self.width)
+        self.size = sizeof(State) + self.starts[self.sum_count] * sizeof(uint64_t)
         self.takes_raw_rows = self.reads_cells = True
 
     cdef int update(self, uint8_t** groups, size_t count) except -1 nogil:
         cdef const Vector* xs = self.args[0]
         cdef const Vector* ys = self.args[self.arg_count - 1]
-        cdef size_t row
+        cdef size_t row, offset = self.offset, width = self.width
+        cdef bint has_y = self.arg_count == 2
         cdef State* state
-        for row in range(count):
-            if not (xs.missing[row] | ys.missing[row]):
-                state = <State*>(groups[row] + self.offset)
-                state.count += 1
-                if self.width == NARROW:
-                    add_terms(sums_of(state), NARROW, Term(xs.cells[row].integer, 0),
-                              Term(ys.cells[row].integer, 0), self.arg_count == 2)
-                else:
-                    self.add_floats(state, row)
-        return 0
-
-    cdef inline int add_floats(self, State* state, size_t row) except -1 nogil:
         cdef Term x, y
-        self.read_term(state, 0, row, &x)
-        y = x
-        if self.arg_count == 2:
-            self.read_term(state, 1, row, &y)
-        add_terms(sums_of(state), WIDE, x, y, self.arg_count == 2)
+        for row in range(count):
+            if xs.missing[row] | ys.missing[row]:
+                continue
+            state = <State*>(groups[row] + offset)
+            state.count += 1
+            x, y = Term(xs.cells[row].integer, 0), Term(ys.cells[row].integer, 0)
+            if width == NARROW:
+                add_terms(sums_of(state), NARROW, x, y, has_y)
+                continue
+            if xs.kind == NUMBER:
+                self.split_float(state, 0, &x)
+            if has_y and ys.kind == NUMBER:
+                self.split_float(state, 1, &y)
+            add_terms(sums_of(state), WIDE, x, y, has_y)
         return 0
 
-    cdef inline int read_term(self, State* state, size_t input, size_t row,
-                              Term* term) except -1 nogil:
-        """Read an input's value, and move the state to its bin."""
-        term[0] = Term(self.args[input].cells[row].integer, 0)
-        if self.args[input].kind != NUMBER:
-            return 0
+    cdef inline int split_float(self, State* state, size_t input, Term* term) except -1 nogil:
+        """Make a term of the float's bits that it holds, and move the state to that one's bin."""
         cdef FloatParts parts = parts_of(term.digits)
         if unlikely(parts.exponent == INFINITE_EXPONENT):
             fail("an infinite number has no variance or correlation")
@@ -109,9 +106,13 @@ cdef class Moments(Aggregator):
         cdef size_t sum, low
         for sum in range(self.sum_count):
             low = unit_of(state, sum)
-            add_signed(evicted + sum * FULL + low, FULL - low, sums_of(state) + sum * WIDE)
+            add_signed(evicted + sum * FULL + low, FULL - low,
+                       sums_of(state) + self.starts[sum], self.words_in(sum))
         memset(sums_of(state), 0, self.size - sizeof(State))
         return 0
+
+    cdef inline size_t words_in(self, size_t sum) noexcept nogil:
+        return self.starts[sum + 1] - self.starts[sum]
 
     cdef uint64_t* evicted_sums(self, State* state) except NULL nogil:
         cdef size_t size = self.sum_count * FULL * sizeof(uint64_t)
@@ -124,13 +125,14 @@ cdef class Moments(Aggregator):
         cdef State* total = <State*>state
         cdef const State* more = <State*>other
         cdef uint64_t words[FULL]
-        cdef size_t input, sum, width = self.width
+        cdef size_t input, sum
         total.count += more.count
         for input in range(self.arg_count):
             if more.bins[input] and more.bins[input] != total.bins[input]:
                 self.change_bin(total, input, more.bins[input])
         for sum in range(self.sum_count):
-            add_words(sums_of(total) + sum * width, sums_of(more) + sum * width, width)
+            add_words(sums_of(total) + self.starts[sum], sums_of(more) + self.starts[sum],
+                      self.words_in(sum))
         for sum in range(more.evicted.size // sizeof(words)):
             memcpy(words, more.evicted.data + sum * sizeof(words), sizeof(words))  # unaligned
             add_words(self.evicted_sums(total) + sum * FULL, words, FULL)
@@ -186,11 +188,11 @@ cdef class Moments(Aggregator):
         multiply(&left, &right, &product)
         subtract(&scaled, &product, out)
 
-    cdef void read_sum(self, const State* state, Sum sum, BigNumber* out) noexcept nogil:
+    cdef void read_sum(self, const State* state, size_t sum, BigNumber* out) noexcept nogil:
         if state.evicted.size:
             assign(out, <uint64_t*>state.evicted.data + sum * FULL, FULL, 0)
         else:
-            assign(out, sums_of(state) + sum * self.width, self.width, unit_of(state, sum))
+            assign(out, sums_of(state) + self.starts[sum], self.words_in(sum), unit_of(state, sum))
 
 
 cdef inline uint64_t* sums_of(const State* state) noexcept nogil:
@@ -206,23 +208,35 @@ cdef inline size_t unit_of(const State* state, size_t sum) noexcept nogil:
 
 cdef inline void add_terms(uint64_t* sums, size_t width, Term x, Term y,
                            bint has_y) noexcept nogil:
-    cdef Term one = Term(1, 0)
-    add_product(sums + X * width, width, x, one)
-    add_product(sums + XX * width, width, x, x)
+    add_narrow(sums, <int128>x.digits * (1ULL << x.shift))
+    add_product(sums + NARROW, width, x, x)
     if has_y:
-        add_product(sums + Y * width, width, y, one)
-        add_product(sums + YY * width, width, y, y)
-        add_product(sums + XY * width, width, x, y)
+        sums += NARROW + width
+        add_narrow(sums, <int128>y.digits * (1ULL << y.shift))
+        add_product(sums + NARROW, width, y, y)
+        add_product(sums + NARROW + width, width, x, y)
 
 
 cdef inline void add_product(uint64_t* sum, size_t width, Term a, Term b) noexcept nogil:
-    """It leaves a word of the sum for carries, so 2**63 of them fit."""
-    cdef uint64_t words[1 + WIDE]
-    cdef int shift = a.shift + b.shift
-    shift_left(<int128>a.digits * b.digits, shift & 63, words + 1)
-    words[0], words[4] = 0, <int64_t>words[3] >> 63
-    words[5] = words[4]
-    add_words(sum, words + 1 - (shift >> 6), width)
+    cdef int128 product = <int128>a.digits * b.digits
+    cdef int carry, shift = a.shift + b.shift
+    if width == NARROW:
+        add_narrow(sum, product)
+    else:
+        carry = add_two_words(sum, <uint128>product << shift)
+        add_narrow(sum + 2, (product >> 1 >> (127 - shift)) + carry)
+
+
+cdef inline void add_narrow(uint64_t* sum, int128 value) noexcept nogil:
+    """The sum's last word takes only carries, so 2**63 values fit."""
+    sum[2] += add_two_words(sum, value) - (value < 0)
+
+
+cdef inline int add_two_words(uint64_t* sum, uint128 words) noexcept nogil:
+    """Return the carry."""
+    cdef uint128 total = <uint128>(<int128*>sum)[0] + words
+    (<int128*>sum)[0] = total
+    return total < words
 
 
 cdef inline uint64_t add_words(uint64_t* sum, const uint64_t* words, size_t count) noexcept nogil:
@@ -235,11 +249,12 @@ cdef inline uint64_t add_words(uint64_t* sum, const uint64_t* words, size_t coun
     return <uint64_t>carry
 
 
-cdef inline void add_signed(uint64_t* sum, size_t count, const uint64_t* words) noexcept nogil:
-    """Add a WIDE sum to a longer one, carrying or borrowing only as far as is needed."""
-    cdef int128 carry = <int64_t>add_words(sum, words, WIDE) + (<int64_t>words[WIDE - 1] >> 63)
-    cdef size_t i = WIDE
-    while carry and i < count:
+cdef inline void add_signed(uint64_t* sum, size_t size, const uint64_t* words,
+                            size_t count) noexcept nogil:
+    """Add a shorter number to a sum, carrying or borrowing only as far as is needed."""
+    cdef int128 carry = <int64_t>add_words(sum, words, count) + (<int64_t>words[count - 1] >> 63)
+    cdef size_t i = count
+    while carry and i < size:
         carry += sum[i]
         sum[i], carry = <uint64_t>carry, carry >> 64
         i += 1

@@ -6,6 +6,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr.aggregates._base cimport Aggregator, Blob, fail
+from fastmr.aggregates._big_number cimport FloatParts, parts_of
 from fastmr.core._batch cimport Cell, Step, Vector, set_missing
 from fastmr.core._bits cimport int128, leading_zeros, uint128
 
@@ -84,18 +85,15 @@ cdef class FloatSum(Aggregator):
 
     cdef int update(self, uint8_t** groups, size_t count) except -1 nogil:
         cdef const Vector* values = self.args[0]
-        cdef size_t row, exponent, bin
-        cdef int64_t bits, digits
+        cdef size_t row, bin, offset = self.offset
+        cdef FloatParts parts
         cdef int128 term
         cdef ExactTotal* total
         for row in range(count):
-            total, bits = <ExactTotal*>(groups[row] + self.offset), values.cells[row].integer
+            total, parts = <ExactTotal*>(groups[row] + offset), parts_of(values.cells[row].integer)
             total.count += not values.missing[row]
-            exponent = bits >> 52 & 0x7FF
-            digits = bits & ((1LL << 52) - 1) | <int64_t>(exponent > 0) << 52
-            exponent = max(exponent, 1) + BIAS
-            term = <int128>(-digits if bits < 0 else digits) * (1LL << (exponent & 31))
-            bin = exponent >> 5 if digits else USUAL_BIN
+            term = <int128>parts.digits * (1LL << (parts.exponent + BIAS & 31))
+            bin = parts.exponent + BIAS >> 5 if parts.digits else USUAL_BIN
             if bin - USUAL_BIN < 2:
                 total.usual[bin - USUAL_BIN] += term
             elif isinf(values.cells[row].number):

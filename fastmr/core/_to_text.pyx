@@ -66,14 +66,20 @@ cdef inline uint64_t digit_bytes(uint64_t value) noexcept nogil:
 
 
 cdef inline uint8_t* write_unsigned(uint8_t* out, uint64_t value) noexcept nogil:
-    cdef uint64_t digits = digit_bytes(value % EIGHT_DIGITS)
-    cdef size_t zeros = 0
-    if value < EIGHT_DIGITS:
-        zeros = trailing_zeros(digits | 1ULL << 56) >> 3
-    else:
-        out = write_unsigned(out, value // EIGHT_DIGITS)
-    store(out, digits >> 8 * zeros | repeat(c'0'))
-    return out + 8 - zeros
+    """The length is counted apart from the digits, so that the next value need not wait for them."""
+    cdef size_t count
+    if value >= EIGHT_DIGITS:
+        return write_long(out, value)
+    count = 1 + (value > 9) + (value > 99) + (value > 999) + (value > 9_999)
+    count += (value > 99_999) + (value > 999_999) + (value > 9_999_999)
+    store(out, digit_bytes(value) >> (-8 * count & 63) | repeat(c'0'))
+    return out + count
+
+
+cdef uint8_t* write_long(uint8_t* out, uint64_t value) noexcept nogil:
+    out = write_unsigned(out, value // EIGHT_DIGITS)
+    store(out, digit_bytes(value % EIGHT_DIGITS) | repeat(c'0'))
+    return out + 8
 
 
 cdef inline uint8_t* write_integer(uint8_t* out, int64_t value) noexcept nogil:

@@ -130,6 +130,7 @@ cdef class HashAggregate(Step):
             self.start_loose_states(NULL, count)
             self.aggregate(count)
             self.send(keys, count)
+            self.table.arena.reset()  # the table is empty, so this held only their blobs
         return self.adapt(count, 0)
 
     cdef inline int pack_raw(self, const uint32_t* rows, size_t count) except -1 nogil:
@@ -238,24 +239,27 @@ cdef class HashAggregate(Step):
         if self.table.arena.used > self.arena_budget():
             if self.is_final and self.table.count == 1 and not self.has_overflowed:
                 return self.keep_large_group()
-            return self.flush_table()
+            return self.flush_or_give_up()
         if self.is_full:
             self.window_rows += rows
             self.window_hits += hits
         return self.adapt_to_hit_rate() if self.window_rows >= WINDOW else 0
 
     cdef int adapt_to_hit_rate(self) except -1 nogil:
-        """Flush a full table that too few of the last window's rows hit.
-
-        If its keys had few rows each, partial aggregation does not pay, so rows bypass the table.
-        The pause at least doubles each time, so distinct keys cost O(log n) retries.
-        """
+        """Flush a full table that too few of the last window's rows hit."""
         if self.window_hits < self.window_rows * MIN_HIT_RATE:
-            if not self.is_final and self.rows_in_table < self.table.count * MIN_ROWS_PER_KEY:
-                self.bypass_until = BACKOFF * self.rows_seen + RETRY_COST * self.rows_in_table
-            self.flush_table()
+            self.flush_or_give_up()
         self.window_rows = self.window_hits = 0
         return 0
+
+    cdef int flush_or_give_up(self) except -1 nogil:
+        """If the table's keys had few rows each, it does not pay, so later rows bypass it.
+
+        The pause at least doubles each time, so distinct keys cost O(log n) retries.
+        """
+        if not self.is_final and self.rows_in_table < self.table.count * MIN_ROWS_PER_KEY:
+            self.bypass_until = BACKOFF * self.rows_seen + RETRY_COST * self.rows_in_table
+        return self.flush_table()
 
     cdef int keep_large_group(self) except -1 nogil:
         cdef size_t position = 0
@@ -321,6 +325,7 @@ cdef class HashAggregate(Step):
 
     cdef int drop_seen(self, const Vector* keys, size_t* count) except -1 nogil:
         """Put in `leaving_keys` those that the shuffle may lack, or return false to send all."""
+        cdef const uint8_t* stored[BATCH]
         cdef size_t new
         if (self.seen_lookups > SEEN_WINDOW
                 and self.seen_hits < self.seen_lookups // SEEN_LOOKUPS_PER_HIT):
@@ -331,7 +336,7 @@ cdef class HashAggregate(Step):
                 self.overflow.retained = None
         if not self.has_indexed:
             return False
-        new = self.seen.list_new(keys, self.table.hashes, count[0], self.table.absent)
+        new = self.seen.list_new(keys, self.table.hashes, count[0], self.table.absent, stored)
         self.table.keep_absent(keys, new, &self.leaving_keys.vector)
         self.seen_lookups += count[0]
         self.seen_hits += count[0] - new

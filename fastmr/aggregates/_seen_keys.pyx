@@ -18,15 +18,6 @@ from fastmr.core._memory cimport PADDING, Buffer
 from fastmr.core._row_encoding cimport HEADER, key_length, show_rows
 from fastmr.core._simd cimport list_flagged
 
-
-cdef extern from * nogil:
-    enum:
-        ACQUIRE "__ATOMIC_ACQUIRE"
-        RELEASE "__ATOMIC_RELEASE"
-    uint64_t load_shared "__atomic_load_n" (const uint64_t*, int)
-    void store_shared "__atomic_store_n" (uint64_t*, uint64_t, int)
-
-
 cdef enum:
     WAYS = 7
 
@@ -44,7 +35,15 @@ cdef inline uint8_t tag_of(uint64_t hash) noexcept nogil:
 cdef class SeenKeys:
     def __cinit__(self, size_t size):
         self.line_count = min(size // sizeof(Line) + 1, 1ULL << 31)
-        self.lines, self.segments = Buffer(self.line_count * sizeof(Line)), []
+        self.lines, self.owners = Buffer(self.line_count * sizeof(Line)), []
+
+    cdef int hold(self, object owner) except -1:
+        """Keep memory alive, before any of its rows is added."""
+        self.owners.append(owner)
+        if len(self.owners) == 1:
+            with nogil:
+                populate(self.lines.data, self.lines.capacity + PADDING)
+        return 0
 
     cdef Py_ssize_t add(self, Buffer segment, uint64_t seed) except -1 with gil:
         """Index and count the long keys of a finished segment. A short one would save nothing."""
@@ -52,38 +51,35 @@ cdef class SeenKeys:
         cdef HashTable hashed = HashTable(0, 1, seed)
         cdef Vector keys, values
         cdef size_t total = 0
-        self.segments.append(segment)
-        cdef bint is_first = len(self.segments) == 1
+        self.hold(segment)
         with nogil:
-            if is_first:
-                populate(self.lines.data, self.lines.capacity + PADDING)
             while rows.start < rows.end:
                 hashed.hash(&keys, show_rows(&rows, &keys, &values))
-                self.add_rows(hashed, &keys)
+                self.add_rows(&keys, hashed.hashes, hashed.long_rows, hashed.long_count)
                 total += hashed.long_count
         return total
 
-    cdef void add_rows(self, HashTable hashed, const Vector* keys) noexcept nogil:
+    cdef void add_rows(self, const Vector* keys, const uint64_t* hashes, const uint32_t* rows,
+                       size_t count) noexcept nogil:
+        """Index the listed keys, each of which follows its row's header."""
         cdef Line* lines[BATCH + LOOKAHEAD]
         cdef size_t i, row, way
         cdef uint64_t tags
-        for i in range(hashed.long_count):
-            row = hashed.long_rows[i]
-            lines[i] = <Line*>self.lines.data + bucket_of(hashed.hashes[row], self.line_count)
-        prefetch_first(lines, hashed.long_count)
-        for i in range(hashed.long_count):
+        for i in range(count):
+            lines[i] = <Line*>self.lines.data + bucket_of(hashes[rows[i]], self.line_count)
+        prefetch_first(lines, count)
+        for i in range(count):
             prefetch(lines[i + LOOKAHEAD])
-            row, tags = hashed.long_rows[i], load_shared(&lines[i].tags, ACQUIRE)
+            row, tags = rows[i], load_shared(&lines[i].tags, ACQUIRE)
             way = trailing_zeros(bytes_equal(tags, 0)) >> 3
             if way < WAYS:
-                tags |= <uint64_t>tag_of(hashed.hashes[row]) << 8 * way
+                tags |= <uint64_t>tag_of(hashes[row]) << 8 * way
                 store_shared(&lines[i].rows[way], <uint64_t>keys.cells[row].text - HEADER, RELEASE)
                 store_shared(&lines[i].tags, tags, RELEASE)
 
     cdef size_t list_new(self, const Vector* keys, const uint64_t* hashes, size_t count,
-                         uint32_t* rows) noexcept nogil:
-        """List and count the rows whose keys are not known here."""
-        cdef const uint8_t* stored[BATCH]
+                         uint32_t* rows, const uint8_t** stored) noexcept nogil:
+        """List and count the rows whose keys are not known here. The others' are in `stored`."""
         cdef Line* lines[BATCH + LOOKAHEAD]
         cdef uint8_t is_tagged[BATCH]
         cdef uint8_t is_new[BATCH]

@@ -1,7 +1,7 @@
 """The best k rows of each group.
 
-`top` is the general case. `first`, `last` and the extremes of text are it with k = 1, and
-`collect` is it with no bound.
+`top` is the general case. The extremes of text are it with k = 1, and `collect` is it with no
+bound.
 """
 
 cimport cython

@@ -63,6 +63,11 @@ class TopOptions(NamedTuple):
     keep_key: bool
 
 
+class ChoiceOptions(NamedTuple):
+    by: tuple[Expr, ...]
+    keep_key: bool
+
+
 def count(value: Expr | None = None) -> Aggregate:
     """The number of records, of an expression's values, or of records that meet a condition."""
     return Aggregate.of("count", value)
@@ -122,14 +127,22 @@ def count_distinct(value: Expr | None = None) -> Aggregate:
     return Aggregate.of("count_distinct", value)
 
 
-def first(value: Expr | None = None) -> Aggregate:
-    """The earliest value in the input."""
-    return Aggregate.of("first", value)
+def first(
+    value: Expr | None = None, *, by: Expr | Sequence[Expr] = (), keep_key: bool = True
+) -> Aggregate:
+    """The earliest value in the input, of the records whose `by` is lowest.
+
+    A missing `by` ranks after all others, and a field of text by the number or time that it spells.
+    `keep_key=False` leaves out the key's columns; then `record()` gives the record's own.
+    """
+    return Aggregate.of("first", value, ChoiceOptions(tuple(listed(by)), keep_key))
 
 
-def last(value: Expr | None = None) -> Aggregate:
-    """The latest value in the input."""
-    return Aggregate.of("last", value)
+def last(
+    value: Expr | None = None, *, by: Expr | Sequence[Expr] = (), keep_key: bool = True
+) -> Aggregate:
+    """The latest value in the input, of the records whose `by` is highest. See `first`."""
+    return Aggregate.of("last", value, ChoiceOptions(tuple(listed(by)), keep_key))
 
 
 def collect(value: Expr | None = None) -> Aggregate:

@@ -1,4 +1,4 @@
-"""The aggregates that keep values: `top`, `first`, `last` and `collect`.
+"""The aggregates that keep values: `top`, `collect`, and the extremes of text.
 
 All are one kernel. Its inputs are three encodings of each row: its rank, its identity, and the
 payload that is kept.
@@ -21,9 +21,9 @@ from fastmr.functions.encoding import RowCodec, comparable, encode_key, make_enc
 
 
 def best_of(call: AggregateCall, value: Node, rank: Node, descending: bool) -> Node:
-    """The value of the row whose rank comes first."""
+    """The value of the row whose rank comes first: a `collect` that keeps only that."""
     tie = [(ORDINAL, False)] if remainder(rank) else []  # equal values may differ in offset
-    return _add_top_k(call, "first", 1, [(rank, descending), *tie], [], [value])[0]
+    return _add_top_k(call, "collect", 1, [(rank, descending), *tie], [], [value])[0]
 
 
 def _add_top_k(
@@ -45,11 +45,6 @@ def _add_top_k(
 def _arrival(value: Node) -> Node:
     """A rank by input order, which is missing where the value is."""
     return Node("ordinal", INTEGER, (value,))
-
-
-def _bind_first_or_last(call: AggregateCall) -> dict[str, Node]:
-    value, arrival = call.carry(call.aggregate.value), _arrival(call.value())
-    return {call.column: best_of(call, value, arrival, call.aggregate.name == "last")}
 
 
 def _bind_collect(call: AggregateCall) -> dict[str, Node]:
@@ -77,6 +72,5 @@ def _make_state(bound: BoundAggregate, column: Callable[[Node], Column]) -> Aggr
     return TopK(rank, identity, payload, bound.k, bound.function.expands)
 
 
-AGGREGATES["first"] = AGGREGATES["last"] = AggregateFunction(_bind_first_or_last, _make_state)
 AGGREGATES["collect"] = AggregateFunction(_bind_collect, _make_state)
 AGGREGATES["top"] = AggregateFunction(_bind_top, _make_state, python_values="ordered", expands=True)

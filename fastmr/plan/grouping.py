@@ -7,6 +7,7 @@ from functools import partial
 from typing import TypeVar
 
 from fastmr.aggregates.api import Aggregate, TopOptions, aggregates_in
+from fastmr.aggregates.first_last import choose_row
 from fastmr.aggregates.registry import AGGREGATES, AggregateCall, BoundAggregate
 from fastmr.core.types import INTEGER, Kind, ValueClass, is_python
 from fastmr.errors import JobError
@@ -20,7 +21,8 @@ from fastmr.output.schema import ResultSchema
 from fastmr.plan.binder import Binder
 from fastmr.plan.combined import keys_in, reduced_columns
 from fastmr.plan.job_spec import JobSpec
-from fastmr.plan.pairs import PAIR_KEY, PAIR_VALUE, check_pair_orders, spread, typed
+from fastmr.plan.pairs import PAIR_KEY, PAIR_VALUE, check_pair_orders, spread, typed, with_names
+from fastmr.plan.records import chosen_record, distinct_records
 from fastmr.plan.row_layout import RowLayout, by_name, resolve_order
 from fastmr.plan.stages import (
     RESULT_ROWS,
@@ -71,6 +73,7 @@ class _Grouping:
         self._job, self._binder, self._keys = job, binder, bind_keys(job, binder)
         self._aggregates: dict[BoundAggregate, Node] = {}
         self._record: WholeRecord | None = None  # over a merge's outputs, if each row is one
+        self._chosen: ResultSchema | None = None  # likewise, if the result has nothing else
         self._calls = aggregates_in(job.reduce)
         self._operands: dict[int, Node] = {}  # by id, the aggregates inside other expressions
         # An expression over aggregates waits for the final plan, which knows a mapper's types.
@@ -93,7 +96,8 @@ class _Grouping:
 
     def _merged_key(self, key: Node, decoded: Node) -> Node:
         """Of equal keys that are written differently, a group has the first, as a dict would."""
-        if (rest := remainder(key)) is None:
+        # Chosen records need only the text of a JSON key, to be ordered and partitioned by.
+        if (rest := remainder(key)) is None or (self._chosen and key.type.is_json):
             return decoded
         # `min` costs less. It gives the first of equal times, and of JSON's 7 and "7" the string.
         name = "first" if key.kind is Kind.OBJECT else "min"
@@ -105,6 +109,10 @@ class _Grouping:
         call = AggregateCall(
             name, aggregate, bind, partial(self._carried, bind), self._add, self._calls
         )
+        if (chosen := chosen_record(self._job)) is not None:
+            schema = distinct_records(chosen, self._binder)
+            self._chosen = schema.on(choose_row(call, schema.stored))
+            return self._chosen.columns
         top = aggregate.options if isinstance(aggregate.options, TopOptions) else None
         record = self._as_record(top.select) if top and len(self._calls) == 1 else None
         if record and (whole := self._binder.schema.whole_record(record, is_whole_input=False)):
@@ -194,6 +202,8 @@ class _Grouping:
         """The merge, whose rows go to ranges of the result's order. Ties go by key."""
         keys = spread(self._merged_keys["key"], classes.keys) if classes else self._merged_keys
         values = self._values(classes)
+        if classes:
+            keys, values = with_names(self._job.columns, keys, values, classes)
         schema, stored = self._schema(keys, values)
         order = resolve_order(self._job.orders, by_name({**keys, **values}), self._first_seen)
         order += [(untagged(key), False) for key in keys.values()]
@@ -232,6 +242,10 @@ class _Grouping:
         self, keys: Mapping[str, Node], values: Mapping[str, Node]
     ) -> tuple[ResultSchema, list[Node]]:
         """The result's schema over a merge's outputs, and the nodes that must be stored for it."""
+        has_order_by = bool(self._job.orders)
+        if self._chosen:
+            chosen = self._chosen._replace(keys=tuple(keys.values()), has_order_by=has_order_by)
+            return chosen, [*keys.values(), *chosen.stored]
         keeps_key = all(getattr(call.options, "keep_key", True) for call in self._calls)
         columns, record = _joined(keys if keeps_key else {}, values), self._record
         stored = [*keys.values(), *values.values(), *(record.stored if record else ())]
@@ -239,7 +253,6 @@ class _Grouping:
             record = self._key_record.on(dict(zip(self._key_record.stored, keys.values())))
             columns = dict(record.columns or columns)
         key_count = len(columns) - len(values) if keeps_key else 1
-        has_order_by = bool(self._job.orders)
         return ResultSchema(columns, key_count, tuple(keys.values()), record, has_order_by), stored
 
 

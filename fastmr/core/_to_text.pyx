@@ -2,7 +2,7 @@
 
 from cpython.conversion cimport PyOS_double_to_string
 from cpython.mem cimport PyMem_Free
-from libc.math cimport copysign, fabs, isinf, signbit
+from libc.math cimport copysign, fabs, isinf, isnan, signbit
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
 from libc.string cimport memcpy, strlen
@@ -170,7 +170,7 @@ cdef uint8_t* write_offset(uint8_t* out, uint32_t offset) noexcept nogil:
 
 
 cdef uint8_t* write_json(uint8_t* out, Kind kind, Value value) except NULL nogil:
-    if value.missing:
+    if value.missing or kind == NUMBER and isnan(value.cell.number):  # JSON has no NaN
         memcpy(out, b"null", 4)
         return out + 4
     if is_varlen(kind):

@@ -55,7 +55,7 @@ def keys_in(expr: Expr, job: JobSpec) -> dict[int, str]:
     if isinstance(expr, Aggregate):
         return {}
     keys = {} if job.key is None else named(job.key, "key")
-    shapes = _shapes([expr, keys])
+    shapes = shapes_of([expr, keys])
     names = {shapes[id(key)]: name for name, key in keys.items() if id(key) in shapes}
     known = {part: names[shape] for part, shape in shapes.items() if shape in names}
     for part in expressions_in(expr, lambda e: () if id(e) in known else _outside_aggregates(e)):
@@ -68,7 +68,7 @@ def keys_in(expr: Expr, job: JobSpec) -> dict[int, str]:
     return known
 
 
-def _shapes(part: object) -> dict[int, Node]:
+def shapes_of(part: object) -> dict[int, Node]:
     """For the id of each expression, a node that all those written the same way share."""
     shapes: dict[int, Node] = {}
     distinct: dict[Node, Node] = {}

@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 from fastmr.aggregates._base cimport Aggregator, Blob, fail
 from fastmr.aggregates._big_number cimport FloatParts, parts_of
 from fastmr.core._batch cimport Cell, Step, Vector, set_missing
-from fastmr.core._bits cimport int128, leading_zeros, uint128
+from fastmr.core._bits cimport int128, leading_zeros, mask_if, uint128
 
 
 cdef struct Total:
@@ -89,11 +89,13 @@ cdef class FloatSum(Aggregator):
         cdef FloatParts parts
         cdef int128 term
         cdef ExactTotal* total
+        for row in range(count):  # a loop this short has many cache misses in flight at once
+            (<ExactTotal*>(groups[row] + offset)).count += not values.missing[row]
         for row in range(count):
             total, parts = <ExactTotal*>(groups[row] + offset), parts_of(values.cells[row].integer)
-            total.count += not values.missing[row]
             term = <int128>parts.digits * (1LL << (parts.exponent + BIAS & 31))
-            bin = parts.exponent + BIAS >> 5 if parts.digits else USUAL_BIN
+            # A zero goes to the usual bin, with no branch, as zeros may come at random.
+            bin = parts.exponent + BIAS >> 5 | USUAL_BIN & mask_if(not parts.digits)
             if bin - USUAL_BIN < 2:
                 total.usual[bin - USUAL_BIN] += term
             elif isinf(values.cells[row].number):

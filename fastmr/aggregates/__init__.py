@@ -5,5 +5,6 @@ from fastmr.aggregates import (  # noqa: F401 (each adds its entries)
     first_last,
     moments,
     quantile,
+    time_keys,
     top_k,
 )

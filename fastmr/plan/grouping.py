@@ -17,6 +17,7 @@ from fastmr.expr.node import ORDINAL, ROW_KEY, Node, output, walk
 from fastmr.formats.schema import PLAIN, WholeRecord
 from fastmr.functions.encoding import RowCodec, comparable, encode_key, remainder, restored
 from fastmr.functions.json_values import untagged
+from fastmr.functions.temporal import at_offset
 from fastmr.output.schema import ResultSchema
 from fastmr.plan.binder import Binder
 from fastmr.plan.combined import keys_in, reduced_columns
@@ -99,10 +100,13 @@ class _Grouping:
         # Chosen records need only the text of a JSON key, to be ordered and partitioned by.
         if (rest := remainder(key)) is None or (self._chosen and key.type.is_json):
             return decoded
-        # `min` costs less. It gives the first of equal times, and of JSON's 7 and "7" the string.
-        name = "first" if key.kind is Kind.OBJECT else "min"
+        # `min` costs less than `first`, and of JSON's 7 and "7" gives the string.
+        name = {Kind.OBJECT: "first", Kind.TIME: "first_offset"}.get(key.kind, "min")
         call = AggregateCall("key", Aggregate.of(name), lambda _: rest, lambda _: rest, self._add)
-        return restored(decoded, AGGREGATES[name].bind(call)["key"])
+        kept = AGGREGATES[name].bind(call)["key"]
+        if key.kind is Kind.TIME:
+            return at_offset(decoded, kept, key.type)
+        return restored(decoded, kept)
 
     def _bind(self, name: str, aggregate: Aggregate) -> Mapping[str, Node]:
         bind = partial(self._argument, aggregate.name)

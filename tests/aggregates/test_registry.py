@@ -78,11 +78,11 @@ def values_by_key(rows, place, has_key):
 
 
 def test_every_entry_has_a_meaning():
-    assert AGGREGATES.keys() == MEANINGS.keys()
+    assert AGGREGATES.keys() - {"first_offset"} == MEANINGS.keys()  # which is for keys
 
 
 @pytest.mark.parametrize(
-    ("name", "column"), [(n, c) for n in AGGREGATES for c in COLUMNS if takes(n, c)]
+    ("name", "column"), [(n, c) for n in MEANINGS for c in COLUMNS if takes(n, c)]
 )
 @settings(max_examples=settings().max_examples // 8)
 @given(setups, st.data(), st.booleans())
@@ -101,7 +101,7 @@ def test_an_aggregate_alone(name, column, setup, data, has_key):
 def test_all_aggregates_together(setup, column, data, has_key):
     value, place, numbers = COLUMNS[column]
     rows = data.draw(rows_of(numbers))
-    others = [name for name in AGGREGATES if name != "top" and takes(name, column)]
+    others = [name for name in MEANINGS if name != "top" and takes(name, column)]
     expected = [
         (*key, best, *(MEANINGS[name](values)[0] for name in others))
         for key, values in values_by_key(rows, place, has_key)

@@ -7,6 +7,7 @@ from fastmr.core._memory cimport Buffer
 cdef enum:
     LANES = 4  # texts that are scanned in step, to hide each one's wait for its last lookup
     BLOCK = 16384  # bytes that may be scanned after `make_room`
+    LANE = 4000  # bytes of a text that can be scanned in step
     CHAINS = 4096  # of the hash table of states
 
 
@@ -26,6 +27,12 @@ cdef struct Instruction:
 
 
 ctypedef uint16_t StateId  # 0 stands for a transition that is not known yet
+
+
+cdef struct Lanes:
+    # Each text ends at its lane's end. What lies before it is scanned too, and never used.
+    uint8_t texts[LANES][LANE]
+    StateId traces[LANES][LANE + 1]
 
 
 cdef struct State:
@@ -62,7 +69,7 @@ cdef class Dfa:
 
     cdef int make_room(self) except -1 nogil
     cdef int scan(self, Span text, StateId* trace) except -1 nogil
-    cdef size_t scan_in_step(self, const Span* texts, StateId** traces) noexcept nogil
+    cdef size_t scan_in_step(self, Lanes* lanes, size_t length) noexcept nogil
     cdef int intern(self, const void* key) except -1 nogil
     cdef int step(self, StateId source, uint32_t point) except -1 nogil
     cdef int learn_symbol(self, uint32_t point) except -1 with gil
@@ -92,7 +99,7 @@ cdef inline uint64_t* live_set(State* state) noexcept nogil:
 
 
 cdef inline uint64_t* looping_set(Dfa dfa, State* state) noexcept nogil:
-    """Those of them that a match was seen to come straight back to, in this state."""
+    """The SPLIT instructions that were seen to take the next character and come straight back."""
     return <uint64_t*>(<uint8_t*>(state + 1) + dfa.set_size)
 
 

@@ -74,23 +74,22 @@ cdef class Dfa:
                 trace[place] = state
         return 0
 
-    cdef size_t scan_in_step(self, const Span* texts, StateId** traces) noexcept nogil:
-        """Scan the ends of LANES texts, while that takes only known steps. Count each's bytes."""
-        cdef const uint8_t* ends[LANES]
-        cdef StateId* trace_ends[LANES]
+    cdef size_t scan_in_step(self, Lanes* lanes, size_t length) noexcept nogil:
+        """Trace the last bytes of each lane, with 0 from its first unknown transition on.
+
+        Return how many it traced, which is fewer if every lane has come to one.
+        """
         cdef size_t states[LANES]
-        cdef Py_ssize_t lane, back, shortest = BLOCK
+        cdef size_t lane, known = True, place = LANE
         for lane in range(LANES):
-            ends[lane], states[lane] = texts[lane].end, AT_END
-            trace_ends[lane] = traces[lane] + (texts[lane].end - texts[lane].start)
-            shortest = min(shortest, texts[lane].end - texts[lane].start)
-        for back in range(-1, -shortest - 1, -1):
+            lanes.traces[lane][LANE] = states[lane] = AT_END
+        while known and place > LANE - length:
+            place, known = place - 1, False
             for lane in range(LANES):
-                states[lane] = self.columns[ends[lane][back]][states[lane]]
-                if not states[lane]:
-                    return -back - 1
-                trace_ends[lane][back] = states[lane]
-        return shortest
+                states[lane] = self.columns[lanes.texts[lane][place]][states[lane]]
+                lanes.traces[lane][place] = states[lane]
+                known |= states[lane]
+        return LANE - place
 
     cdef int step(self, StateId source, uint32_t point) except -1 nogil:
         """The state before a character, given the one after it."""

@@ -3,7 +3,10 @@ from libc.stdint cimport uint8_t, uint64_t
 
 from fastmr.core._bits cimport Span
 from fastmr.core._memory cimport Buffer
-from fastmr.functions.patterns._dfa cimport BLOCK, LANES, Dfa, State, StateId
+from fastmr.functions.patterns._dfa cimport BLOCK, Dfa, Lanes, State, StateId
+
+cdef enum:
+    LONGEST_TAIL = 3  # the bytes of a character after its first
 
 
 @cython.final
@@ -14,13 +17,11 @@ cdef class Matcher:
     cdef Buffer visits  # for each instruction, the last call of `follow` that came to it
     cdef uint64_t visit
     cdef Buffer path  # the instructions that `follow` is within
-    cdef bint was_plain  # whether its last call met no assertion and saved nothing
 
     cdef const Span* texts  # that were loaded
     cdef bint are_in_step
-    cdef size_t scanned  # bytes at the end of each, if they are in step
-    cdef StateId* traces[LANES]
-    cdef StateId room[BLOCK + LANES]  # for those
+    cdef size_t scanned  # bytes at the end of each lane
+    cdef Lanes lanes
 
     cdef Span text  # the one that is open
     cdef const uint8_t* position  # where its last match ended
@@ -28,6 +29,7 @@ cdef class Matcher:
     cdef Span block  # the part of it that is traced
     cdef StateId* trace  # for each of the block's bytes, and for its end
     cdef size_t block_number
+    cdef StateId block_trace[BLOCK + LONGEST_TAIL + 1]  # for a text that is not in a lane
     cdef Buffer checkpoints  # the key of the state at each block's end
 
     cdef int load(self, const Span* texts, size_t count) except -1 nogil
@@ -37,5 +39,4 @@ cdef class Matcher:
     cdef int scan_block(self, size_t number) except -1 nogil
     cdef int seek_start(self) except -1 nogil
     cdef int walk(self, size_t pc) except -1 nogil
-    cdef Py_ssize_t follow(self, size_t pc, State* state, const uint8_t* place,
-                           bint may_end) noexcept nogil
+    cdef Py_ssize_t follow(self, size_t pc, const uint8_t* place, bint may_end) noexcept nogil

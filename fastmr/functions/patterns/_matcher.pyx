@@ -9,18 +9,15 @@ from which the block is scanned again when the walk comes to it.
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from fastmr.core._bits cimport Span, unlikely
 from fastmr.core._memory cimport Buffer, scratch
 from fastmr.functions._characters cimport character_size, continues
 from fastmr.functions.patterns._dfa cimport (
-    ASSERT, AT_END, BLOCK, CHARACTER, EDGE, LANES, MATCH, SAVE, SPLIT, Dfa, Instruction, State,
-    StateId, context_of, has_bit, holds, key_of, live_set, looping_set, set_bit, state_of,
+    ASSERT, AT_END, BLOCK, CHARACTER, EDGE, LANE, LANES, MATCH, SAVE, SPLIT, Dfa, Instruction,
+    State, context_of, has_bit, holds, key_of, live_set, looping_set, set_bit, state_of,
 )
-
-cdef enum:
-    LONGEST_TAIL = 3  # the bytes of a character after its first
 
 
 @cython.final
@@ -36,28 +33,28 @@ cdef class Matcher:
         self.checkpoints = Buffer()
 
     cdef int load(self, const Span* texts, size_t count) except -1 nogil:
-        """Take up to LANES texts. If there are that many, and they are short, start on them all."""
-        cdef size_t lane, total = 0
+        """Take up to LANES texts. If they are short, scan them in step."""
+        cdef size_t lane, length, longest = 0
         for lane in range(count):
-            total += texts[lane].end - texts[lane].start
-        self.texts, self.are_in_step = texts, count == LANES and total <= BLOCK
+            longest = max(longest, <size_t>(texts[lane].end - texts[lane].start))
+        self.texts, self.are_in_step = texts, longest <= LANE
         if self.are_in_step:
+            for lane in range(count):
+                length = texts[lane].end - texts[lane].start
+                memcpy(self.lanes.texts[lane] + LANE - length, texts[lane].start, length)
             self.dfa.make_room()
-            total = 0
-            for lane in range(LANES):
-                self.traces[lane] = self.room + total
-                total += texts[lane].end - texts[lane].start + 1
-                self.room[total - 1] = AT_END
-            self.scanned = self.dfa.scan_in_step(texts, self.traces)
+            self.scanned = self.dfa.scan_in_step(&self.lanes, longest)
         return 0
 
     cdef int open(self, size_t lane) except -1 nogil:
         """Finish the scan of one text, and return whether it has a match."""
         self.text = self.texts[lane]
         self.position, self.was_empty = self.text.start, False
+        cdef size_t length = self.text.end - self.text.start
         if self.are_in_step:
-            self.block, self.trace = self.text, self.traces[lane]
-            self.dfa.scan(Span(self.text.start, self.text.end - self.scanned), self.trace)
+            self.block, self.trace = self.text, self.lanes.traces[lane] + LANE - length
+            if self.scanned < length or not self.trace[0]:
+                self.dfa.scan(self.text, self.trace)
         else:
             self.scan_blocks()
         cdef const State* first = state_of(self.dfa, self.trace[0])
@@ -66,7 +63,7 @@ cdef class Matcher:
     cdef int scan_blocks(self) except -1 nogil:
         cdef size_t size = self.dfa.key_size, number = (self.text.end - self.text.start) // BLOCK
         cdef uint8_t* keys = scratch(self.checkpoints, (number + 1) * size)
-        self.trace = self.room
+        self.trace = self.block_trace
         self.trace[0] = AT_END
         for number in reversed(range(number + 1)):
             memcpy(keys + number * size, key_of(state_of(self.dfa, self.trace[0])), size)
@@ -82,14 +79,17 @@ cdef class Matcher:
         return self.dfa.scan(self.block, self.trace)
 
     cdef int next_match(self) except -1 nogil:
-        """Set `groups`. As in Python, a match may be empty unless the last one was, at its place."""
+        """Set `groups`. As in Python, an empty match is never found twice at one place."""
         cdef const uint8_t* not_empty_at = self.position if self.was_empty else NULL
         cdef const uint8_t* start
         cdef Py_ssize_t pc
+        cdef size_t i
+        for i in range(self.captures.size // sizeof(Span)):
+            self.groups[i] = Span(NULL, NULL)
         while self.seek_start():
-            start = self.position
-            memset(self.groups, 0, self.captures.size)
-            pc = self.follow(self.dfa.start, state_at(self, start), start, start != not_empty_at)
+            start, pc = self.position, self.dfa.start
+            if start == not_empty_at:
+                pc = self.follow(pc, start, False)
             if pc >= 0:
                 self.walk(pc)
                 self.groups[0], self.was_empty = Span(start, self.position), self.position == start
@@ -114,41 +114,48 @@ cdef class Matcher:
         return False
 
     cdef int walk(self, size_t pc) except -1 nogil:
-        """Go from a live instruction at `position` to MATCH, and move `position` there."""
+        """Go from `position` and an instruction that leads to a match, and move to its end."""
         cdef const Instruction* instructions = <Instruction*>self.dfa.instructions.data
+        cdef const Instruction* instruction = instructions + pc
         cdef const uint8_t* place = self.position
-        cdef size_t following
-        while instructions[pc].op == CHARACTER:
-            if unlikely(place[0] >= 0x80) and not self.dfa.is_bytes:
-                place += character_size(place[0]) - 1
-            place += 1
-            following = instructions[pc].next
-            if instructions[following].op > CHARACTER:  # else there is no choice
-                while has_bit(looping_set(self.dfa, state_at(self, place)), pc):
+        while instruction.op != MATCH:
+            if instruction.op == SPLIT:
+                state_at(self, place)
+                place = skip_loop(self, pc, place)
+                if instructions[instruction.next].op == CHARACTER and not has_bit(
+                        live_set(traced(self, place)), instruction.next):
+                    pc = instruction.argument
+                else:
+                    pc = self.follow(pc, place, True)
+            else:
+                if instruction.op == CHARACTER:
+                    if unlikely(place[0] >= 0x80) and not self.dfa.is_bytes:
+                        place += character_size(place[0]) - 1
                     place += 1
-                following = self.follow(following, state_at(self, place), place, True)
-                if following == pc and self.was_plain:
-                    set_bit(looping_set(self.dfa, state_at(self, place)), pc)
-            pc = following
+                elif instruction.op == SAVE:
+                    slots(self)[instruction.argument] = place
+                pc = instruction.next
+            instruction = instructions + pc
         self.position = place
         return 0
 
-    cdef Py_ssize_t follow(self, size_t pc, State* state, const uint8_t* place,
-                           bint may_end) noexcept nogil:
-        """The most preferred CHARACTER or MATCH that is live and can be reached; else -1.
+    cdef Py_ssize_t follow(self, size_t pc, const uint8_t* place, bint may_end) noexcept nogil:
+        """The most preferred CHARACTER that is live, or MATCH, that can be reached; else -1.
 
-        It searches depth first without reading any text, and saves the groups on its way.
+        It searches depth first without taking any text, and saves the groups on its way.
         """
         cdef const Instruction* instructions = <Instruction*>self.dfa.instructions.data
         cdef uint64_t* visits = <uint64_t*>self.visits.data
         cdef uint32_t* path = <uint32_t*>self.path.data
-        cdef size_t i, op, depth = 0
-        self.visit, self.was_plain = self.visit + 1, True
+        cdef State* state = traced(self, place)
+        cdef size_t i, op, first = pc, depth = 0
+        cdef bint is_plain = True  # it has depended on the state alone, and saved nothing
+        self.visit += 1
         while True:
             op = instructions[pc].op
-            self.was_plain &= op != ASSERT
             if may_end if op == MATCH else op == CHARACTER and has_bit(live_set(state), pc):
                 break
+            is_plain &= op != ASSERT
             if op > CHARACTER and visits[pc] != self.visit and (
                     op != ASSERT
                     or holds(instructions + pc, context_before(self.text, place), state.after)):
@@ -163,16 +170,34 @@ cdef class Matcher:
             pc = instructions[path[depth]].argument
         for i in range(depth):
             if instructions[path[i]].op == SAVE:
-                (<const uint8_t**>self.groups)[instructions[path[i]].argument] = place
-                self.was_plain = False
+                slots(self)[instructions[path[i]].argument], is_plain = place, False
+        if is_plain and may_end and op == CHARACTER and instructions[pc].next == first:
+            set_bit(looping_set(self.dfa, state), first)
         return pc
+
+
+cdef inline const uint8_t* skip_loop(Matcher matcher, size_t split,
+                                     const uint8_t* place) noexcept nogil:
+    while place < matcher.block.end and has_bit(
+            looping_set(matcher.dfa, traced(matcher, place)), split):
+        place += 1
+    return place
+
+
+cdef inline const uint8_t** slots(Matcher matcher) noexcept nogil:
+    return <const uint8_t**>matcher.groups
+
+
+cdef inline State* traced(Matcher matcher, const uint8_t* place) noexcept nogil:
+    """The state at a place in the block."""
+    return state_of(matcher.dfa, matcher.trace[place - matcher.block.start])
 
 
 cdef inline State* state_at(Matcher matcher, const uint8_t* place) except NULL nogil:
     """The places that are asked for must never go down."""
     while unlikely(place > matcher.block.end):
         matcher.scan_block(matcher.block_number + 1)
-    return state_of(matcher.dfa, matcher.trace[place - matcher.block.start])
+    return traced(matcher, place)
 
 
 cdef inline const uint8_t* boundary(Span text, size_t block) noexcept nogil:

@@ -15,11 +15,14 @@ from fastmr.core._batch cimport (
     BATCH, Batch, Cell, Column, Step, Vector, clear_missing, is_active, set_missing,
 )
 from fastmr.core._bits cimport (
-    Span, ascii_lower, is_digit, load, mask_if, repeat, trimmed, vectorized,
+    Span, ascii_lower, is_digit, load, mask_if, repeat, trailing_zeros, trimmed, vectorized,
 )
 from fastmr.core._blanks cimport stripped, wide_blank_at
 from fastmr.core._memory cimport Buffer, ObjectArray, scratch
 from fastmr.core._simd cimport list_flagged
+
+cdef enum:
+    EXACT_DIGITS = 15  # any integer of so many is a float
 
 cdef double POWERS_OF_TEN[23]
 POWERS_OF_TEN[:] = [float(10**exponent) for exponent in range(23)]  # all exact
@@ -128,6 +131,16 @@ cdef inline uint64_t right_aligned(uint64_t word, uint64_t length) noexcept nogi
     return (word ^ repeat(c'0')) << (-8 * length & 63)
 
 
+cdef inline uint64_t sixteen_digits(const uint8_t* text, size_t length,
+                                    uint64_t* strays) noexcept nogil:
+    """The value of 1 to 16 digits. `strays` is zero if that is what they all are."""
+    cdef size_t extra = length - min(length, 8)
+    cdef uint64_t high = right_aligned(load(text), extra) & mask_if(extra > 0)
+    cdef uint64_t low = right_aligned(load(text + extra), length - extra)
+    strays[0] = non_digits(high) | non_digits(low)
+    return eight_digits(high) * 100_000_000 + eight_digits(low)
+
+
 cdef inline double exact_float(uint64_t small) noexcept nogil:
     """Only AVX-512 converts 64-bit integers, but every vector unit can do this."""
     cdef Cell cell
@@ -161,17 +174,14 @@ cdef vectorized longer_integers(const Vector* texts, size_t count, int64_t* out,
     """Of the unusual rows, those with a minus or with up to sixteen digits."""
     cdef uint32_t rows[BATCH + 16]
     cdef const uint8_t* text
-    cdef uint64_t high, low, minus
-    cdef size_t i, length, extra
+    cdef uint64_t strays, minus
+    cdef size_t i, length
     for i in range(list_flagged(is_unusual, count, rows)):
         text, minus = texts.cells[rows[i]].text, texts.cells[rows[i]].text[0] == c'-'
         length = texts.lengths[rows[i]] - minus
         if length - 1 < 16:
-            extra = length - min(length, 8)
-            high = right_aligned(load(text + minus), extra) & mask_if(extra > 0)
-            low = right_aligned(load(text + minus + extra), length - extra)
-            out[rows[i]] = (eight_digits(high) * 100_000_000 + eight_digits(low) ^ -minus) + minus
-            is_unusual[rows[i]] = (non_digits(high) | non_digits(low)) != 0
+            out[rows[i]] = (sixteen_digits(text + minus, length, &strays) ^ -minus) + minus
+            is_unusual[rows[i]] = strays != 0
 
 
 cdef vectorized usual_numbers(const Vector* texts, size_t count, uint64_t point, uint64_t unit,
@@ -201,6 +211,30 @@ cdef vectorized usual_numbers(const Vector* texts, size_t count, uint64_t point,
         # One division of two exact numbers rounds as Python's float does.
         out[row] = exact_float(eight_digits(digits)) / scale.number
     flag_nonzero(words, count, is_unusual)
+
+
+cdef vectorized longer_numbers(const Vector* texts, size_t count, uint64_t point, double* out,
+                               uint8_t* is_unusual) noexcept nogil:
+    """Of the unusual rows, those with up to 15 digits, of which up to 7 are before the point."""
+    cdef uint32_t rows[BATCH + 16]
+    cdef const uint8_t* text
+    cdef uint64_t word, whole, fraction, strays, minus
+    cdef size_t i, before, places
+    cdef double number
+    cdef Cell scale
+    for i in range(list_flagged(is_unusual, count, rows)):
+        minus = texts.cells[rows[i]].text[0] == c'-'
+        text = texts.cells[rows[i]].text + minus
+        word = load(text)
+        before = trailing_zeros(non_digits(word ^ repeat(c'0')) | 1ULL << 63) >> 3
+        places = texts.lengths[rows[i]] - minus - before - 1
+        if before and text[before] == point and places - 1 < EXACT_DIGITS - before:
+            whole = eight_digits(right_aligned(word, before))
+            fraction = sixteen_digits(text + before + 1, places, &strays)
+            scale.number = POWERS_OF_TEN[places]
+            number = <int64_t>whole * scale.number + <int64_t>fraction
+            scale.integer |= minus << 63
+            out[rows[i]], is_unusual[rows[i]] = number / scale.number, strays != 0
 
 
 cdef struct Decimal:
@@ -329,6 +363,7 @@ cdef class ToNumber(NumberParser):
     cdef void convert_usual(self, size_t count, uint8_t* is_unusual) noexcept nogil:
         usual_numbers(self.args[0], count, self.point, self.letter, &self.outs[0].cells[0].number,
                       is_unusual)
+        longer_numbers(self.args[0], count, self.point, &self.outs[0].cells[0].number, is_unusual)
 
     cdef int parse(self, Span text, Cell* cell) except -1 nogil:
         cdef Decimal number

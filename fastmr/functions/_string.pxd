@@ -4,6 +4,9 @@ from fastmr.core._batch cimport Batch, Step
 from fastmr.core._bits cimport Span, load, low_bytes, repeat
 from fastmr.core._memory cimport Arena
 
+cdef enum:
+    LONGEST = 1 << 30  # bytes of a text that is made, since rows have 32-bit lengths
+
 
 cdef class TextStep(Step):
     cdef Arena texts

@@ -16,9 +16,6 @@ from fastmr.functions._characters cimport (
 )
 from fastmr.functions._substring cimport find, size_of
 
-cdef enum:
-    LONGEST = 1 << 30  # bytes of a text that is made, since rows have 32-bit lengths
-
 
 @cython.final
 cdef class CheckUtf8(Step):

@@ -18,7 +18,7 @@ from fastmr.functions._math import (
 )
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction
 from fastmr.functions.string import bind_concatenation
-from fastmr.functions.temporal import bind_time_arithmetic
+from fastmr.functions.temporal import bind_time_arithmetic, is_timedelta
 
 _CONVERT = "convert it with .integer() or .number()"
 
@@ -39,7 +39,8 @@ def _bind_operator(call: Call) -> Node:
     if len(call.args) == 1:
         call.expect(NUMERIC, _CONVERT)
         return Node("negate", Type(call.args[0].kind), call.args)
-    if not kinds.isdisjoint(TEMPORAL):
+    is_unconverted = Kind.TEXT in kinds and any(map(is_timedelta, call.expr.args))
+    if is_unconverted or not kinds.isdisjoint(TEMPORAL):
         return bind_time_arithmetic(call)
     if op == "+" and Kind.TEXT in kinds:
         return bind_concatenation(call)

@@ -173,7 +173,7 @@ def _bind_when(call: Call) -> Node:
 
 def _bind_fill_missing(call: Call) -> Node:
     value, filling = map(_branch, call.args)
-    filled = when(Node("is_missing", BOOLEAN, (value,)), filling, value)
+    filled = when(is_present(value), value, filling)
     return filled.with_type(filled.type._replace(nullable=filling.type.nullable))
 
 

@@ -8,7 +8,7 @@ from fastmr.core.bad_records import NOT_UTF8
 from fastmr.core.types import BOOLEAN, INTEGER, Kind, Type
 from fastmr.errors import JobError
 from fastmr.expr.expr import Expr
-from fastmr.expr.node import Node, constant
+from fastmr.expr.node import Node
 from fastmr.functions._string import ChangeCase, CheckUtf8, Concatenate, Replace, Slice, Strip
 from fastmr.functions._string_search import Find, HasAffix, IsAll
 from fastmr.functions.json_values import untagged
@@ -64,13 +64,7 @@ def _bind_slice(call: Call) -> Node:
     return call.node(text.type._replace(nullable=nullable), text, *bounds)
 
 
-def _bind_contains(call: Call) -> Node:
-    text = on_text(BOOLEAN, takes_string=True)(call).args[0]
-    found = Node("find", INTEGER, (text, constant(call.expr.params[0])))
-    return Node(">=", BOOLEAN, (found, constant(0, INTEGER)))
-
-
-def _explain_length(node: Node, value: bytes) -> str:
+def explain_length(node: Node, value: bytes) -> str:
     return "a text would be longer than 1 GiB"
 
 
@@ -89,10 +83,10 @@ FUNCTIONS["strip"] = FUNCTIONS["lstrip"] = FUNCTIONS["rstrip"] = ScalarFunction(
 FUNCTIONS["replace"] = ScalarFunction(
     bind=on_text(),
     make_step=lambda node, args: Replace(args, node.type, node.params[0], node),
-    explain=_explain_length,
+    explain=explain_length,
 )
 FUNCTIONS["concat"] = ScalarFunction(
-    make_step=lambda node, args: Concatenate(args, node.type, node), explain=_explain_length
+    make_step=lambda node, args: Concatenate(args, node.type, node), explain=explain_length
 )
 FUNCTIONS["find"] = ScalarFunction(
     bind=on_text(INTEGER),
@@ -108,4 +102,3 @@ FUNCTIONS["isdigit"] = FUNCTIONS["isalpha"] = ScalarFunction(
         args[0], node.type, node.op == "isalpha", node.args[0].type.is_bytes
     ),
 )
-FUNCTIONS.setdefault("contains", ScalarFunction(lambda node, args: None, _bind_contains))

@@ -11,6 +11,7 @@ from fastmr.core._batch import Column, Step
 from fastmr.core.bad_records import shown
 from fastmr.core.types import DATE, INTEGER, NOUNS, NUMBER, TEMPORAL, TEXT, TIME, Kind, Type
 from fastmr.errors import JobError
+from fastmr.expr.expr import Expr
 from fastmr.expr.node import Node
 from fastmr.functions._strftime import FormatTime
 from fastmr.functions._temporal import (
@@ -29,6 +30,7 @@ from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction
 from fastmr.functions.strftime import format_parts
 from fastmr.functions.zones import find_zone, offsets_on
 
+_CONVERT = "convert it with .date() or .time() first"
 _DAY, _WEEK = timedelta(days=1), timedelta(weeks=1)
 _FIRST_MONDAY = timedelta(days=4)  # of 1970
 _AGES = timedelta(days=4_000_000)  # longer than the calendar, and within 64 bits of microseconds
@@ -36,24 +38,29 @@ _AGES = timedelta(days=4_000_000)  # longer than the calendar, and within 64 bit
 
 def _on_time(returns: Type) -> Callable[[Call], Node]:
     def bind(call: Call) -> Node:
-        call.expect(TEMPORAL, "convert it with .date() or .time() first")
+        call.expect(TEMPORAL, _CONVERT)
         return call.node(returns)
 
     return bind
 
 
+def is_timedelta(expr: Expr) -> bool:
+    return expr.op == "constant" and isinstance(expr.params[0], timedelta)
+
+
 def bind_time_arithmetic(call: Call) -> Node:
-    """An operator that has a date or a time on either side."""
+    """An operator that has a date or a time on either side, or a text that should be one."""
     op, pairs = call.expr.op, list(zip(call.expr.args, call.args))
     if op == "-" and all(arg.kind in TEMPORAL for arg in call.args):
         return Node("elapsed", NUMBER, call.args)
-    (_, time), (other, _) = pairs[::-1] if op == "+" and call.args[1].kind in TEMPORAL else pairs
-    delta = other.params[0] if other.op == "constant" else None
-    if op not in ("+", "-") or not isinstance(delta, timedelta):
+    (operand, time), (other, _) = pairs[::-1] if op == "+" and is_timedelta(pairs[0][0]) else pairs
+    if op not in ("+", "-") or not is_timedelta(other):
         raise JobError(
             f"{call.expr!r} has no meaning: a date or a time takes + and - a timedelta, "
             "and - another date or time"
         )
+    Call(Expr(op, [operand]), (time,)).expect(TEMPORAL, _CONVERT)
+    delta = other.params[0]
     if time.kind is Kind.DATE:
         delta = timedelta(days=delta.days)  # as Python's dates do
     sign = 1 if op == "+" else -1

@@ -83,10 +83,10 @@ def test_regular_expressions():
         values(A.matches("("), *lines)
 
 
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow.compute", None)
+def test_a_missing_extra_is_named(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(mr.MissingExtraError, match=r"fastmr\[arrow\]"):
-        values(A.matches("a"), "a")
+        mr.Job().run(iter(["a"]), tmp_path / "out.parquet")
 
 
 def test_lookups():

@@ -51,11 +51,17 @@ def source(tmp_path_factory):
     return folder
 
 
+CALLS = mr.counter("calls")
+
+
 def by_user(line):
+    CALLS.add()
+    mr.counter(mr.current_file()).add()
     yield line.rpartition("user")[2][:3], len(line)
 
 
 def spread(key, values):
+    CALLS.add()
     yield key, hash(tuple(values))
 
 
@@ -63,6 +69,8 @@ WHO, HEAT = mr.field("who"), mr.field("heat").number()
 JOBS = {
     "words.tsv": mr.word_count,
     "lines": partial(mr.dedupe, keep_order=True, partitions=3),
+    "latest.csv": partial(mr.dedupe, key="who", keep="last", by="day", keep_order=True),
+    "sample.csv": mr.Job(where=mr.sample(0.3), order_by=mr.desc(HEAT)).run,
     "dates.csv": partial(mr.date_count, column=0),
     "rewritten.csv.gz": partial(mr.reformat_dates, column=0),
     "hottest.jsonl": mr.hottest_days,
@@ -86,9 +94,10 @@ def content(path):
 
 
 def assert_as_local(job, source, folder, name, **options):
-    job(source, folder / "local" / name)
+    local = job(source, folder / "local" / name)
     result = job(source, folder / "cluster" / name, **options)
     assert content(folder / "cluster" / name) == content(folder / "local" / name)
+    assert result.counters["user"] == local.counters["user"]
     assert os.listdir(folder / "cluster") == [name]
     return result
 

@@ -9,7 +9,7 @@ from fastmr.core._bits cimport Span, trimmed
 from fastmr.core._memory cimport Buffer, allocate, scratch
 from fastmr.core._row_encoding cimport put_value
 from fastmr.functions._json_syntax cimport end_of_plain, unescape
-from fastmr.functions._pieces cimport Pieces
+from fastmr.functions._pieces cimport Pieces, reset
 from fastmr.functions._string cimport TextStep
 
 
@@ -63,8 +63,10 @@ cdef inline Span take_item(Span* rest) noexcept nogil:
 cdef class JsonItems(Pieces):
     """The items of an array, as they are written."""
 
-    cdef int start(self, Span array) except -1 nogil:
-        return Pieces.start(self, inside(array))
+    cdef int start(self, const uint8_t* array, size_t length) except -1 nogil:
+        reset(self, array, length)
+        self.rest = inside(Span(array, array + length))
+        return 0
 
     cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil:
         cdef Span rest = self.rest

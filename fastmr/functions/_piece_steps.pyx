@@ -3,12 +3,12 @@
 cimport cython
 
 from fastmr.core._batch cimport (
-    BATCH, Batch, Column, Step, Vector, clear_missing, is_active, set_missing, span_at,
+    BATCH, Batch, Column, Step, Vector, clear_missing, is_active, set_missing,
 )
 from fastmr.core._expand cimport Expand, emit_rows, room
 from fastmr.core._lists cimport MOST_LIST, append_items, point_at_lists
 from fastmr.core._memory cimport Buffer
-from fastmr.functions._pieces cimport Pieces
+from fastmr.functions._pieces cimport Pieces, start_at
 
 
 @cython.final
@@ -25,7 +25,7 @@ cdef class Explode(Expand):
         cdef size_t end
         if self.args[0].missing[parent]:
             return 0
-        self.pieces.start(span_at(self.args[0], parent))
+        start_at(self.pieces, self.args[0], parent)
         while not self.pieces.is_done:
             if not self.pending:
                 self.pieces.release()
@@ -54,8 +54,6 @@ cdef class PieceStep(Step):
         for row in range(batch.count):
             # A row outside the branch may have failed its check for UTF-8.
             is_wanted = not values.missing[row] and is_active(batch, row)
-            if is_wanted:
-                self.pieces.start(span_at(values, row))
             if not (is_wanted and self.apply(batch, row)):
                 set_missing(self.outs[0], row)
         return 0
@@ -68,6 +66,7 @@ cdef class PieceStep(Step):
 @cython.final
 cdef class CountPieces(PieceStep):
     cdef int apply(self, Batch batch, size_t row) except -1 nogil:
+        start_at(self.pieces, self.args[0], row)
         self.outs[0].cells[row].integer = self.pieces.count()
         return 1
 
@@ -85,13 +84,9 @@ cdef class PieceAt(PieceStep):
     cdef int apply(self, Batch batch, size_t row) except -1 nogil:
         cdef Py_ssize_t index = self.index
         if index < 0:
+            start_at(self.pieces, self.args[0], row)
             index += self.pieces.count()
-            if index < 0:
-                return 0
-            self.pieces.start(span_at(self.args[0], row))
-        if index:
-            self.pieces.skip(index)
-        return not self.pieces.is_done and self.pieces.take(self.outs[0], row, row + 1) > row
+        return index >= 0 and self.pieces.take_at(self.args[0], row, index, self.outs[0])
 
 
 @cython.final
@@ -115,6 +110,7 @@ cdef class ListPieces(PieceStep):
     cdef int apply(self, Batch batch, size_t row) except -1 nogil:
         cdef Vector* taken = &self.taken.vector
         cdef size_t start = self.lists.size
+        start_at(self.pieces, self.args[0], row)
         while not self.pieces.is_done:
             self.pieces.release()
             clear_missing(taken)

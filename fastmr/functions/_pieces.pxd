@@ -1,3 +1,5 @@
+from libc.stdint cimport uint8_t
+
 from fastmr.core._batch cimport Column, Vector
 from fastmr.core._bits cimport Span
 
@@ -8,8 +10,18 @@ cdef class Pieces:
     cdef size_t size  # at least the bytes of the pieces that were taken last
     cdef Column scratch
 
-    cdef int start(self, Span value) except -1 nogil
+    cdef int start(self, const uint8_t* value, size_t length) except -1 nogil
     cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil
     cdef Py_ssize_t skip(self, size_t count) except -1 nogil
+    cdef int take_at(self, const Vector* values, size_t row, size_t index,
+                     Vector* out) except -1 nogil
     cdef Py_ssize_t count(self) except -1 nogil
     cdef int release(self) except -1 nogil
+
+
+cdef inline int start_at(Pieces pieces, const Vector* values, size_t row) except -1 nogil:
+    return pieces.start(values.cells[row].text, values.lengths[row])
+
+
+cdef inline void reset(Pieces pieces, const uint8_t* value, size_t length) noexcept nogil:
+    pieces.rest, pieces.size, pieces.is_done = Span(value, value + length), length, False

@@ -19,9 +19,9 @@ cdef class Pieces:
     def __init__(self, type):
         self.scratch = Column(type)
 
-    cdef int start(self, Span value) except -1 nogil:
+    cdef int start(self, const uint8_t* value, size_t length) except -1 nogil:
         """Turn to another value."""
-        self.rest, self.size, self.is_done = value, value.end - value.start, False
+        reset(self, value, length)
         return 0
 
     cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil:
@@ -37,6 +37,13 @@ cdef class Pieces:
         while skipped < count and not self.is_done:
             skipped += self.take(&self.scratch.vector, 0, min(count - skipped, <size_t>BATCH))
         return skipped
+
+    cdef int take_at(self, const Vector* values, size_t row, size_t index,
+                     Vector* out) except -1 nogil:
+        """Put one piece of a row's value in that row of `out`, and return whether there is one."""
+        start_at(self, values, row)
+        self.skip(index)
+        return not self.is_done and self.take(out, row, row + 1) > row
 
     cdef Py_ssize_t count(self) except -1 nogil:
         """The number of pieces, in place of taking any."""
@@ -92,9 +99,9 @@ cdef class Ngrams(Pieces):
         self.pieces, self.n = pieces, n
         self.window, self.texts, self.kept, self.spare = Buffer(), Arena(), Buffer(), Buffer()
 
-    cdef int start(self, Span value) except -1 nogil:
+    cdef int start(self, const uint8_t* value, size_t length) except -1 nogil:
         self.window.size, self.is_done = 0, False
-        return self.pieces.start(value)
+        return self.pieces.start(value, length)
 
     cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil:
         cdef size_t held = self.fill_window(end - first + self.n - 1)

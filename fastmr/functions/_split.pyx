@@ -4,13 +4,11 @@ cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
 from fastmr.core._batch cimport Vector, set_span
-from fastmr.core._bits cimport (
-    Span, load, low_bytes, repeat, shared_length, trailing_zeros, unlikely, vectorized,
-)
+from fastmr.core._bits cimport Span, shared_length, trailing_zeros, unlikely, vectorized
 from fastmr.core._memory cimport Buffer
 from fastmr.core._simd cimport Simd, simd
-from fastmr.functions._characters cimport character_size, continues, is_space
-from fastmr.functions._pieces cimport Pieces
+from fastmr.functions._characters cimport character_size, continues, count_characters, is_space
+from fastmr.functions._pieces cimport Pieces, reset
 
 cdef enum:
     BLOCK = 64
@@ -35,12 +33,6 @@ cdef class Splitter(Pieces):
 
     cdef uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
         return 0
-
-
-cdef inline int start_cuts(Splitter splitter, Span text) except -1 nogil:
-    Pieces.start(splitter, text)
-    splitter.cuts = Cuts(text.start, splitter.cuts_in(text.start))
-    return 0
 
 
 cdef inline const uint8_t* next_cut(Splitter splitter, Cuts* cuts) noexcept nogil:
@@ -95,11 +87,13 @@ cdef class Separated(Splitter):
         Splitter.__init__(self, type)
         self.separator = Buffer().assign(separator)
 
-    cdef int start(self, Span text) except -1 nogil:
-        self.free = text.start
-        return start_cuts(self, text)
+    cdef inline int start(self, const uint8_t* text, size_t length) except -1 nogil:
+        reset(self, text, length)
+        self.free = text
+        self.cuts = Cuts(text, self.cuts_in(text))
+        return 0
 
-    cdef uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
+    cdef inline uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
         cdef uint64_t firsts = matches(self, block, self.separator.data[0]) & within(self, block)
         return firsts if self.separator.size == 1 else self.whole_separators(block, firsts)
 
@@ -119,6 +113,19 @@ cdef class Separated(Splitter):
     cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil:
         return take_between(self, self.separator.size, out, first, end)
 
+    cdef int take_at(self, const Vector* values, size_t row, size_t index,
+                     Vector* out) except -1 nogil:
+        self.start(values.cells[row].text, values.lengths[row])
+        cdef Cuts cuts = self.cuts
+        cdef const uint8_t* start = self.rest.start
+        cdef size_t _
+        for _ in range(index):
+            if not (start := next_cut(self, &cuts)):
+                return False
+            start += self.separator.size
+        set_span(out, row, Span(start, next_cut(self, &cuts) or self.rest.end))
+        return True
+
 
 @cython.final
 cdef class Characters(Splitter):
@@ -130,12 +137,12 @@ cdef class Characters(Splitter):
         Splitter.__init__(self, type)
         self.is_bytes = type.is_bytes
 
-    cdef int start(self, Span text) except -1 nogil:
-        Pieces.start(self, text)
-        self.cuts.block, self.is_done = NULL, text.start == text.end  # `count` needs no cuts
+    cdef int start(self, const uint8_t* text, size_t length) except -1 nogil:
+        reset(self, text, length)
+        self.cuts.block, self.is_done = NULL, not length  # `count` needs no cuts
         return 0
 
-    cdef uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
+    cdef inline uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
         cdef uint8_t flags[BLOCK]
         if self.is_bytes:
             return within(self, block)
@@ -148,12 +155,7 @@ cdef class Characters(Splitter):
         return take_between(self, 0, out, first, end)
 
     cdef Py_ssize_t count(self) except -1 nogil:
-        cdef size_t done, length = self.size, count = length
-        cdef uint64_t word
-        for done in range(0, 0 if self.is_bytes else length, 8):
-            word = load(self.rest.start + done) & low_bytes(length - done)
-            count -= ((word & ~(word << 1)) >> 7 & repeat(1)) * repeat(1) >> 56  # continuations
-        return count
+        return self.size if self.is_bytes else count_characters(self.rest)
 
 
 cdef vectorized flag_continuations(const uint8_t* block, uint8_t* flags) noexcept nogil:
@@ -174,11 +176,13 @@ cdef class Words(Splitter):
         Splitter.__init__(self, type)
         self.is_bytes = type.is_bytes
 
-    cdef int start(self, Span text) except -1 nogil:
+    cdef int start(self, const uint8_t* text, size_t length) except -1 nogil:
+        reset(self, text, length)
         self.was_letter = self.overhang = 0
-        return start_cuts(self, text)
+        self.cuts = Cuts(text, self.cuts_in(text))
+        return 0
 
-    cdef uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
+    cdef inline uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
         cdef uint8_t flags[BLOCK]
         cdef uint64_t cuts, leads, letters = within(self, block) & ~self.overhang
         flag_spaces(block, self.is_bytes, flags)

@@ -6,8 +6,8 @@ def at(pieces, index):
     return pieces[index] if -len(pieces) <= index < len(pieces) else None
 
 
-def ngrams(pieces, n):
-    return [" ".join(pieces[start : start + n]) for start in range(len(pieces) - n + 1)]
+def ngrams(pieces, n, space=" "):
+    return [space.join(pieces[start : start + n]) for start in range(len(pieces) - n + 1)]
 
 
 MEANINGS = [

@@ -7,7 +7,7 @@ A time is its clock as written. Its offset from UTC lies where a text's length w
 none, and else UTC_OFFSET plus its seconds.
 """
 
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 cdef enum:
     SECOND = 20
@@ -56,33 +56,50 @@ cdef inline bint is_valid(DateTime m) noexcept nogil:
             and m.hour < 24 and m.minute < 60 and m.second < 60)
 
 
+cdef inline uint32_t day_number(DateTime m) noexcept nogil:
+    """Days since March of the year -400. Years that start in March have their leap day last.
+
+    It and its inverse keep to 32 bits with no sign, which divide quickly and vectorise.
+    """
+    cdef uint32_t year = m.year + 400 - (m.month < 3), century = year // 100
+    cdef uint32_t month = m.month + 9 if m.month < 3 else m.month - 3
+    return 1461 * year // 4 - century + century // 4 + (153 * month + 2) // 5 + m.day - 1
+
+
+cdef inline int64_t date_of(uint32_t day_number) noexcept nogil:
+    """Counted in quarters of a day, all centuries are of one length, and so are their years."""
+    cdef uint32_t quarters = 4 * day_number + 3, century = quarters // CYCLE_DAYS
+    quarters = quarters - century * CYCLE_DAYS | 3
+    cdef uint32_t day = quarters % 1461 // 4, month = (5 * day + 2) // 153
+    cdef int32_t year = 100 * century + quarters // 1461 + (month > 9)
+    return pack_date(max(year - 400, 0), month - 9 if month > 9 else month + 3,
+                     day - (153 * month + 2) // 5 + 1)
+
+
+cdef inline uint32_t second_of_day(DateTime m) noexcept nogil:
+    return (m.hour * 60 + m.minute) * 60 + m.second
+
+
+cdef inline int64_t clock_of(uint32_t second) noexcept nogil:
+    cdef uint32_t minute = second // 60, hour = second // 3600
+    return pack_clock(hour, minute - 60 * hour, second - 60 * minute)
+
+
 cdef inline int64_t epoch_days(DateTime m) noexcept nogil:
-    """Days since 1970. Years that start in March have their leap day last."""
-    cdef int64_t year = <int64_t>m.year + 400 - (m.month < 3), month = (m.month + 9) % 12
-    return days_before(year) + (153 * month + 2) // 5 + m.day - 1 - EPOCH
-
-
-cdef inline int64_t days_before(int64_t year) noexcept nogil:
-    return 365 * year + year // 4 - year // 100 + year // 400
+    """Days since 1970."""
+    return <int64_t>day_number(m) - EPOCH
 
 
 cdef inline int64_t epoch_microseconds(int64_t time) noexcept nogil:
     cdef DateTime m = unpack(time)
-    cdef int64_t seconds = ((epoch_days(m) * 24 + m.hour) * 60 + m.minute) * 60 + m.second
-    return seconds * 1000000 + m.microsecond
+    return (epoch_days(m) * DAY_SECONDS + second_of_day(m)) * 1000000 + m.microsecond
 
 
 cdef inline int64_t from_epoch_microseconds(int64_t microseconds) noexcept nogil:
     """The inverse of `epoch_microseconds`, from the year 0 on."""
-    cdef int64_t total = microseconds + <int64_t>EPOCH * DAY_SECONDS * 1000000
-    cdef int64_t seconds = total // 1000000, days = seconds // DAY_SECONDS
-    cdef int64_t year = (400 * days + 591) // CYCLE_DAYS  # right, or one too many
-    year -= days_before(year) > days
-    days -= days_before(year)
-    cdef int64_t month = (5 * days + 2) // 153
-    return (pack_date(max(year - 400 + (month > 9), 0), (month + 2) % 12 + 1,
-                      days - (153 * month + 2) // 5 + 1)
-            | pack_clock(seconds // 3600 % 24, seconds // 60 % 60, seconds % 60) | total % 1000000)
+    cdef uint64_t total = microseconds + <uint64_t>EPOCH * DAY_SECONDS * 1000000
+    cdef uint64_t seconds = total // 1000000
+    return date_of(seconds // DAY_SECONDS) | clock_of(seconds % DAY_SECONDS) | total % 1000000
 
 
 cdef inline int64_t offset_seconds(uint32_t offset) noexcept nogil:

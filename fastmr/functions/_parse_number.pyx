@@ -20,6 +20,7 @@ from fastmr.core._bits cimport (
 from fastmr.core._blanks cimport stripped, wide_blank_at
 from fastmr.core._memory cimport Buffer, ObjectArray, scratch
 from fastmr.core._simd cimport list_flagged
+from fastmr.functions._string cimport is_ascii
 
 cdef enum:
     EXACT_DIGITS = 15  # any integer of so many is a float
@@ -70,6 +71,8 @@ cdef class Converter(Step):
         self.parsed = trimmed(text.start, text.end)
         if self.parse(self.parsed, cell):
             return 1
+        if is_ascii(text):
+            return 0
         cdef uint8_t* start = scratch(self.narrowed, text.end - text.start)
         cdef size_t size = narrow(text, start)
         self.parsed = trimmed(start, start + size)

@@ -1,16 +1,14 @@
 """Dates and times as text, by a format that strftime.py has turned into tables."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmr.core._batch cimport (
     TIME, Batch, Column, Step, Vector, clear_missing, set_missing, set_text,
 )
 from fastmr.core._bits cimport copy_padded
-from fastmr.core._calendar cimport (
-    DAY_SECONDS, UTC_OFFSET, DateTime, epoch_days, from_epoch_microseconds, unpack,
-)
+from fastmr.core._calendar cimport UTC_OFFSET, DateTime, date_of, day_number, unpack
 from fastmr.core._memory cimport Buffer, scratch
 from fastmr.core._to_text cimport MAX_SCALAR, write_offset
 from fastmr.functions._weeks cimport day_of_year, weekday
@@ -113,8 +111,7 @@ cdef unsigned counted_value_of(Field field, DateTime m) noexcept nogil:
         return (day_of_year(m) + 7 - (weekday(m) + 1) % 7) // 7
     elif field == MONDAY_WEEK:
         return (day_of_year(m) + 7 - weekday(m)) // 7
-    cdef int64_t thursday = epoch_days(m) - weekday(m) + 3
-    m = unpack(from_epoch_microseconds(thursday * DAY_SECONDS * 1000000))
+    m = unpack(date_of(day_number(m) - weekday(m) + 3))
     if field == ISO_WEEK:
         return day_of_year(m) // 7 + 1
     return m.year // 100 if field == ISO_CENTURY else m.year % 100

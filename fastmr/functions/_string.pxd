@@ -15,8 +15,11 @@ cdef class TextStep(Step):
 
 
 cdef inline bint is_ascii(Span text) noexcept nogil:
+    """It has no branch that the length of a short text decides."""
     cdef uint64_t bits = 0
-    while text.start + 8 < text.end:
-        bits |= load(text.start)
-        text.start += 8
-    return not (bits | load(text.start) & low_bytes(text.end - text.start)) & repeat(0x80)
+    while text.start + 16 < text.end:
+        bits |= load(text.start) | load(text.start + 8)
+        text.start += 16
+    cdef size_t length = text.end - text.start
+    bits |= load(text.start) & low_bytes(length)
+    return not (bits | load(text.start + 8) & low_bytes(length - min(length, 8))) & repeat(0x80)

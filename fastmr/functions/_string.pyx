@@ -2,17 +2,17 @@
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from fastmr.core._batch cimport (
     Batch, Column, Step, Vector, clear_missing, is_active, set_missing, set_span, span_at,
 )
-from fastmr.core._bits cimport Span, copy_padded, load, load32, repeat, store
+from fastmr.core._bits cimport Span, copy_padded, load, load32, store
 from fastmr.core._memory cimport Arena, allocate
 from fastmr.core._simd cimport simd
 from fastmr.functions._arguments cimport lacks_argument
 from fastmr.functions._characters cimport (
-    CODE_POINTS, bytes_within, character_size, code_point, is_space, position,
+    CODE_POINTS, bytes_within, character_size, code_point, continues, is_space, position,
 )
 from fastmr.functions._substring cimport find, size_of
 
@@ -30,18 +30,27 @@ cdef class CheckUtf8(Step):
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* texts = self.args[0]
         cdef size_t row
-        for row in range(0 if batch.is_utf8 else batch.count):
-            if texts.lengths[row] <= 16 and is_short_ascii(span_at(texts, row)):
+        if batch.is_utf8 or are_utf8_together(texts, batch.count):
+            return 0
+        for row in range(batch.count):
+            if texts.lengths[row] <= 16 and is_ascii(span_at(texts, row)):
                 continue
             if not simd().is_utf8(texts.cells[row].text, texts.lengths[row]):
                 batch.reject(row, self.problem, texts.cells[row].text, texts.lengths[row])
         return 0
 
 
-cdef inline bint is_short_ascii(Span text) noexcept nogil:
-    cdef size_t length = text.end - text.start
-    cdef uint64_t rest = load(text.start + 8) & low_bytes(length - min(length, 8))
-    return (load(text.start) & low_bytes(length) | rest) & repeat(0x80) == 0
+cdef bint are_utf8_together(const Vector* texts, size_t count) noexcept nogil:
+    """Texts that lie end to end, as Arrow's do, are checked as one, unless one cuts a character."""
+    cdef const uint8_t* start = texts.cells[0].text
+    cdef size_t row, size = 0
+    cdef bint cuts = False
+    for row in range(count):
+        if texts.cells[row].text != start + size:
+            return False
+        cuts |= continues(start[size]) & (texts.lengths[row] > 0)
+        size += texts.lengths[row]
+    return not cuts and simd().is_utf8(start, size)
 
 
 cdef class TextStep(Step):
@@ -95,29 +104,49 @@ cdef class Strip(TextStep):
     """Takes from a text's ends the characters of a second input, or else white space."""
 
     cdef bint at_start, at_end, is_bytes
+    cdef Span known  # the characters that `members` was made of
+    cdef uint8_t members[256]  # whether each byte is among those
 
     def __init__(self, inputs, type, bint at_start, bint at_end):
         TextStep.__init__(self, inputs, type)
         self.at_start, self.at_end, self.is_bytes = at_start, at_end, type.is_bytes
 
+    cdef int run(self, Batch batch) except -1 nogil:
+        self.known = Span(NULL, NULL)  # the same place may now hold others
+        return TextStep.run(self, batch)
+
     cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:
-        cdef Span character
-        while self.at_start and text.start < text.end:
-            character = Span(text.start, position(text[0], 1, self.is_bytes))
-            if not self.strips(character, row):
+        cdef Span rest = text[0]
+        cdef const uint8_t* edge
+        if self.arg_count > 1:
+            self.learn(span_at(self.args[1], row))
+        while self.at_start and rest.start < rest.end:
+            edge = position(rest, 1, self.is_bytes or rest.start[0] < 0x80)
+            if not self.strips(Span(rest.start, edge)):
                 break
-            text.start = character.end
-        while self.at_end and text.start < text.end:
-            character = Span(position(text[0], -1, self.is_bytes), text.end)
-            if not self.strips(character, row):
+            rest.start = edge
+        while self.at_end and rest.start < rest.end:
+            edge = position(rest, -1, self.is_bytes or rest.end[-1] < 0x80)
+            if not self.strips(Span(edge, rest.end)):
                 break
-            text.end = character.start
+            rest.end = edge
+        text[0] = rest
         return not self.args[self.arg_count - 1].missing[row]
 
-    cdef inline bint strips(self, Span character, size_t row) noexcept nogil:
+    cdef inline void learn(self, Span characters) noexcept nogil:
+        cdef size_t i
+        if characters.start != self.known.start or characters.end != self.known.end:
+            self.known = characters
+            memset(self.members, 0, sizeof(self.members))
+            for i in range(size_of(characters)):
+                self.members[characters.start[i]] = True
+
+    cdef inline bint strips(self, Span character) noexcept nogil:
         if self.arg_count == 1:
             return is_space(character.start, self.is_bytes)
-        return find(span_at(self.args[1], row), character) != NULL
+        if not self.members[character.end[-1]]:
+            return False
+        return size_of(character) == 1 or find(self.known, character) != NULL
 
 
 @cython.final

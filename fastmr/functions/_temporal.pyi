@@ -23,7 +23,7 @@ class Floor(Partial):
 @final
 class Shift(Partial):
     def __init__(
-        self, inputs: Sequence[Column], type: Type, problem: object, microseconds: int
+        self, inputs: Sequence[Column], type: Type, problem: object, delta: datetime.timedelta
     ) -> None: ...
 
 @final

@@ -9,9 +9,9 @@ from fastmr.core._batch cimport (
 )
 from fastmr.core._bits cimport vectorized
 from fastmr.core._calendar cimport (
-    DAY, DAY_SECONDS, EPOCH, HOUR, MINUTE, MONTH, UTC_OFFSET, YEAR, DateTime, epoch_days,
-    epoch_microseconds, from_epoch_microseconds, instant_key, is_valid, offset_seconds, pack_clock,
-    pack_date, shifted, unpack,
+    DAY, DAY_SECONDS, EPOCH, HOUR, MINUTE, MONTH, UTC_OFFSET, YEAR, DateTime, clock_of, date_of,
+    day_number, epoch_microseconds, from_epoch_microseconds, instant_key, is_valid, offset_seconds,
+    pack_date, second_of_day, shifted, unpack,
 )
 from fastmr.core._memory cimport Buffer
 from fastmr.core._py_values cimport value_from
@@ -83,53 +83,64 @@ cdef class Floor(Partial):
         for row in range(count):
             clock = epoch_microseconds(times[row].integer)
             clock -= floor_remainder(clock - self.origin, self.step)
-            failed[row] = not pack_within_calendar(clock, &out[row].integer)
+            failed[row] = clock < epoch_microseconds(pack_date(1, 1, 1))
+            out[row].integer = 0 if failed[row] else from_epoch_microseconds(clock)
         return 0
 
 
 cdef vectorized floor_clocks(const Cell* times, size_t count, int32_t step,
                              Cell* out) noexcept nogil:
     """Vector units divide only floats, whose quotient is near enough to truncate rightly."""
-    cdef int32_t seconds[BATCH]
-    cdef uint32_t second
-    cdef DateTime m
+    cdef int32_t second
     cdef size_t row
     for row in range(count):
-        m = unpack(times[row].integer)
-        seconds[row] = (m.hour * 60 + m.minute) * 60 + m.second
-    for row in range(count):
-        second = <int32_t>(<float>seconds[row] / <float>step) * step
-        out[row].integer = (times[row].integer & -(1LL << DAY)
-                            | pack_clock(second // 3600, second // 60 % 60, second % 60))
+        second = second_of_day(unpack(times[row].integer))
+        second = <int32_t>(<float>second / <float>step) * step
+        out[row].integer = times[row].integer & -(1LL << DAY) | clock_of(second)
 
 
-cdef inline bint pack_within_calendar(int64_t microseconds, int64_t* time) noexcept nogil:
-    if not (epoch_microseconds(pack_date(1, 1, 1)) <= microseconds
-            < epoch_microseconds(pack_date(10_000, 1, 1))):
-        return False
-    time[0] = from_epoch_microseconds(microseconds)
-    return True
+cdef struct Delta:  # as in a timedelta, only the days may be negative
+    int32_t days
+    uint32_t seconds, microseconds
 
 
 @cython.final
 cdef class Shift(Partial):
-    """A date or a time that is some microseconds later, at the same offset."""
+    """A date or a time that is a timedelta later, at the same offset."""
 
-    cdef int64_t microseconds
+    cdef Delta delta
 
-    def __init__(self, inputs, type, problem, int64_t microseconds):
+    def __init__(self, inputs, type, problem, delta):
         Partial.__init__(self, inputs, type, problem)
-        self.microseconds = microseconds
+        self.delta = Delta(delta.days, delta.seconds, delta.microseconds)
 
     cdef int attempt(self, size_t count, Cell* out, uint8_t* failed) except -1 nogil:
-        cdef const Cell* times = self.args[0].cells
-        cdef int64_t clock
-        cdef size_t row
         keep_offsets(self, count)
-        for row in range(count):
-            clock = epoch_microseconds(times[row].integer) + self.microseconds
-            failed[row] = not pack_within_calendar(clock, &out[row].integer)
+        add_delta(self.args[0].cells, count, self.delta, out, failed)
         return 0
+
+
+cdef vectorized add_delta(const Cell* times, size_t count, Delta delta, Cell* out,
+                          uint8_t* failed) noexcept nogil:
+    cdef uint32_t days[BATCH]
+    cdef uint32_t first = day_number(unpack(pack_date(1, 1, 1)))
+    cdef uint32_t last = day_number(unpack(pack_date(9999, 12, 31)))
+    cdef uint32_t microsecond, second, carry
+    cdef DateTime m
+    cdef size_t row
+    for row in range(count):
+        m = unpack(times[row].integer)
+        microsecond = m.microsecond + delta.microseconds
+        carry = microsecond >= MILLION
+        microsecond -= carry * MILLION
+        second = second_of_day(m) + delta.seconds + carry
+        carry = second >= DAY_SECONDS
+        days[row] = day_number(m) + delta.days + carry
+        out[row].integer = clock_of(second - carry * DAY_SECONDS) | microsecond
+    for row in range(count):
+        out[row].integer |= date_of(min(days[row], last))
+    for row in range(count):
+        failed[row] = days[row] - first > last - first
 
 
 @cython.final
@@ -138,11 +149,14 @@ cdef class Weekday(Elementwise):
         Step.__init__(self, [time], [type])
 
     cdef int compute(self, Batch batch, Cell* out) except -1 nogil:
-        cdef const Cell* times = self.args[0].cells
-        cdef size_t row
-        for row in range(batch.count):
-            out[row].integer = weekday(unpack(times[row].integer))
+        weekdays(self.args[0].cells, batch.count, out)
         return 0
+
+
+cdef vectorized weekdays(const Cell* times, size_t count, Cell* out) noexcept nogil:
+    cdef size_t row
+    for row in range(count):
+        out[row].integer = weekday(unpack(times[row].integer))
 
 
 @cython.final
@@ -234,7 +248,7 @@ cdef class AtOffset(Elementwise):
 
 
 cdef struct ZoneDay:  # a zone's offset on one day, in which it changes once at most
-    int32_t tag  # the day's number from EPOCH, which is never 0
+    int32_t tag  # its `day_number`, which is never 0
     int32_t change  # the second from which `after` holds
     int32_t before, after
 
@@ -254,13 +268,13 @@ cdef class ZoneStep(Elementwise):
 
     cdef inline int64_t offset_at(self, int64_t time) except? -1 nogil:
         cdef DateTime m = unpack(time)
-        cdef int32_t tag = epoch_days(m) + EPOCH
+        cdef int32_t tag = day_number(m)
         cdef ZoneDay* day = <ZoneDay*>self.days.data + tag % CACHED_DAYS
         if day.tag != tag:
             with gil:
                 day.change, day.before, day.after = self.offsets_on(tag - EPOCH)
             day.tag = tag
-        return day.before if (m.hour * 60 + m.minute) * 60 + m.second < day.change else day.after
+        return day.before if <int32_t>second_of_day(m) < day.change else day.after
 
 
 @cython.final

@@ -31,7 +31,7 @@ from fastmr.functions.strftime import format_parts
 from fastmr.functions.zones import find_zone, offsets_on
 
 _CONVERT = "convert it with .date() or .time() first"
-_DAY, _WEEK = timedelta(days=1), timedelta(weeks=1)
+_MICROSECOND, _DAY, _WEEK = timedelta(microseconds=1), timedelta(days=1), timedelta(weeks=1)
 _FIRST_MONDAY = timedelta(days=4)  # of 1970
 _AGES = timedelta(days=4_000_000)  # longer than the calendar, and within 64 bits of microseconds
 
@@ -60,15 +60,10 @@ def bind_time_arithmetic(call: Call) -> Node:
             "and - another date or time"
         )
     Call(Expr(op, [operand]), (time,)).expect(TEMPORAL, _CONVERT)
-    delta = other.params[0]
+    delta = max(-_AGES, min(other.params[0], _AGES))
     if time.kind is Kind.DATE:
         delta = timedelta(days=delta.days)  # as Python's dates do
-    sign = 1 if op == "+" else -1
-    return Node("shift", Type(time.kind), (time,), (sign * _microseconds(delta),))
-
-
-def _microseconds(delta: timedelta) -> int:
-    return max(-_AGES, min(delta, _AGES)) // timedelta(microseconds=1)
+    return Node("shift", Type(time.kind), (time,), (delta if op == "+" else -delta,))
 
 
 def _bind_floor(call: Call) -> Node:
@@ -78,8 +73,8 @@ def _bind_floor(call: Call) -> Node:
 
 def _make_floor(node: Node, args: list[Column]) -> Step:
     [step] = node.params
-    origin = 0 if step % _WEEK else _microseconds(_FIRST_MONDAY)
-    return Floor(args, node.type, node, _microseconds(step), origin)
+    origin = 0 if step % _WEEK else _FIRST_MONDAY // _MICROSECOND
+    return Floor(args, node.type, node, min(step, _AGES) // _MICROSECOND, origin)
 
 
 def _bind_strftime(call: Call) -> Node:

@@ -125,7 +125,7 @@ def test_what_is_no_instant_is_not_taken_for_one():
     assert convert(TEXT.time().in_zone("+08:00"), ["9999-12-31T23:00Z"]) == [BAD]
     with pytest.raises(mr.JobError, match="no time zone"):
         mr.Job(select=TIME.in_zone("Mars/Olympus"))
-    with pytest.raises(mr.JobError, match="takes . and - a timedelta"):
+    with pytest.raises(mr.JobError, match="and - a timedelta"):
         mr.Job(select=TIME + 1)
 
 

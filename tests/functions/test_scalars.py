@@ -5,12 +5,13 @@ from datetime import datetime, timedelta
 from operator import methodcaller
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import fastmr as mr
-from tests.support import made_of
+from tests.support import made_of, quietly
 
 A, B = mr.field(0), mr.field(1)
 PIPES = mr.fields("|")
@@ -60,6 +61,23 @@ def test_every_second_of_a_day_floors():
     select = [mr.field("t").floor(timedelta(seconds=s)) - datetime(2020, 1, 1) for s in steps]
     result = mr.Job(select=select).run({"t": start + np.arange(86_400)})
     assert list(result) == [tuple(n - n % step for step in steps) for n in range(86_400)]
+
+
+def test_every_day_of_the_calendar_has_a_next_one():
+    days = np.arange("0001-01-01", "9999-12-31", dtype="datetime64[D]")
+    days = np.concatenate([days[::97], days[-146_097:]])  # the last of its cycles, in full
+    select = {"next": mr.field("d") + timedelta(1), "weekday": mr.field("d").weekday()}
+    found = mr.Job(select=select).run({"d": days}).to_numpy()
+    assert (found["next"] == days + 1).all()
+    assert (found["weekday"] == (days.astype(int) + 3) % 7).all()
+
+
+def test_a_character_that_two_rows_of_a_table_share_is_not_utf8():
+    buffers = [None, pa.py_buffer(np.array([0, 1, 2, 4], "i4")), pa.py_buffer("éé".encode())]
+    table = pa.table({"text": pa.Array.from_buffers(pa.string(), 3, buffers)})
+    with quietly():
+        found = mr.Job(select=mr.field("text").upper()).run(table, on_error="skip")
+    assert list(found) == [("É",)]
 
 
 def test_a_duration_is_compared_with_a_timedelta():

@@ -9,6 +9,7 @@ from typing import IO, Any, Protocol, TypeAlias, Unpack
 from fastmr.formats.join import Join
 from fastmr.options import Path, RunOptions, check_options
 from fastmr.plan.combined import check_aggregates
+from fastmr.plan.explodes import check_explodes
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.planner import draft_nodes
 from fastmr.result import Result
@@ -48,6 +49,7 @@ class Job(JobSpec):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_aggregates(self)
+        check_explodes(self)
         draft_nodes(self, self.draft_format, is_bytes=False)
 
     def run(self, source: Source, output: Output = None, **options: Unpack[RunOptions]) -> Result:

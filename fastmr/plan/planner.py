@@ -19,6 +19,7 @@ from fastmr.functions.to_string import pair_line
 from fastmr.output.formats import OutputSpec
 from fastmr.output.schema import ResultSchema
 from fastmr.plan.binder import Binder
+from fastmr.plan.explodes import value_conditions
 from fastmr.plan.grouping import bind_keys, bind_value, plan_grouping
 from fastmr.plan.job_spec import JobSpec, Reducer
 from fastmr.plan.pairs import PAIRS, check_pair_orders, plan_pairs, spread
@@ -44,6 +45,7 @@ _DRAFTS = WeakKeyDictionary[JobSpec, list[Node] | None]()  # made when each job 
 def make_plan(job: JobSpec, format: Format, is_bytes: bool) -> Plan:
     binder = Binder(format, is_bytes)
     conditions = [] if job.where is None else _conjuncts(binder.condition(job.where))
+    conditions += value_conditions(job, binder)
     scan = Stage(Scan(format), conditions=(*binder.schema.conditions, *conditions))
     if job.map:
         mapper = PythonMap(job.map, binder.schema.python_record(), job.combine, job.shuffles)

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from fastmr.core._batch cimport Cell, Reader, Vector
+from fastmr.core._batch cimport Cell, Column, Reader, Vector
 from fastmr.core._bits cimport Span
 from fastmr.core._memory cimport Arena, Buffer, ObjectArray
 
@@ -23,9 +23,15 @@ cdef class Cursor:
     cdef Span copied  # the last of those, where it lies
     cdef const uint8_t* copy
 
+    cdef bint has_items  # else a list is missing, or is encoded as a text
+    cdef Cursor items
+    cdef Column taken  # some of the items
+    cdef Buffer lists  # of the batch, encoded
+
     cdef Span borrow(self, object array)
     cdef int fill(self, Vector* out, size_t start, size_t count) except -1 nogil
     cdef int fill_texts(self, Vector* out, size_t start, size_t count) except -1 nogil
+    cdef int fill_lists(self, Vector* out, size_t start, size_t count) except -1 nogil
     cdef void fill_fixed(self, Vector* out, size_t start, size_t count) noexcept nogil
     cdef const uint8_t* padded(self, Span text) except NULL nogil
 

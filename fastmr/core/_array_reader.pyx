@@ -5,11 +5,15 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcpy
 
 from fastmr.core._batch cimport (
-    BATCH, DATE, TIME, Cell, Reader, Vector, clear_missing, is_varlen, set_missing, set_text,
+    BATCH, DATE, TIME, Cell, Column, Reader, Vector, clear_missing, is_varlen, set_missing,
+    set_text,
 )
 from fastmr.core._bits cimport Span, unlikely
 from fastmr.core._calendar cimport from_instant
+from fastmr.core._lists cimport MOST_LIST, append_items, point_at_lists
 from fastmr.core._memory cimport PADDING, Arena, BorrowedBytes, Buffer, ObjectArray, allocate
+
+from fastmr.errors import InputError
 
 cdef enum:
     MOST_INLINE = 12  # bytes of text in a view
@@ -40,6 +44,13 @@ cdef class Cursor:
             span = self.borrow(buffer)
             self.spans.append(&span, sizeof(Span))
         self.buffers = NULL if data.buffers is None else <const Span*>self.spans.data
+        self.has_items = data.items is not None
+        if self.has_items:
+            if self.items is None:
+                self.items, self.lists = Cursor(), Buffer()
+            if self.taken is None or self.taken.type != data.items.type:
+                self.taken = Column(data.items.type)
+            self.items.point_at(data.items)
 
     cdef Span borrow(self, object array):
         if array is None:
@@ -54,7 +65,9 @@ cdef class Cursor:
         if self.missing and memchr(self.missing + start, 1, count):
             memcpy(out.missing, self.missing + start, count)
             out.has_missing = True
-        if is_varlen(out.kind):
+        if self.has_items:
+            self.fill_lists(out, start, count)
+        elif is_varlen(out.kind):
             self.fill_texts(out, start, count)
         else:
             self.fill_fixed(out, start, count)
@@ -86,6 +99,26 @@ cdef class Cursor:
             set_text(out, row, text.start, text.end - text.start)
             if unlikely(home.end - text.end < PADDING):
                 out.cells[row].text = self.padded(text)
+        return 0
+
+    cdef int fill_lists(self, Vector* out, size_t start, size_t count) except -1 nogil:
+        """The items are read a vector at a time, from `first` up to `end`, and encoded."""
+        cdef const Cell* offsets = self.values + start
+        cdef size_t row, next, stop, before, first = 0, end = 0
+        self.lists.size = 0
+        for row in range(count):
+            before, next = self.lists.size, offsets[row].integer
+            while next < offsets[row + 1].integer and not out.missing[row]:
+                if next >= end:
+                    first, end = next, min(next + BATCH, <size_t>offsets[count].integer)
+                    self.items.fill(&self.taken.vector, first, end - first)
+                stop = min(<size_t>offsets[row + 1].integer, end)
+                append_items(self.lists, &self.taken.vector, next - first, stop - first)
+                if self.lists.size - before > MOST_LIST:
+                    raise InputError("a list is over the limit of 1 GiB")
+                next = stop
+            out.lengths[row] = self.lists.size - before
+        point_at_lists(out, count, self.lists)
         return 0
 
     cdef const uint8_t* padded(self, Span text) except NULL nogil:

@@ -4,8 +4,8 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, strlen
 
 from fastmr.core._bits cimport (
-    Span, ascii_lower, bytes_below, bytes_equal, copy_padded, is_digit, load, trailing_zeros,
-    trimmed,
+    Span, ascii_lower, bytes_below, bytes_equal, copy_padded, is_digit, load, mask_if,
+    trailing_zeros, trimmed,
 )
 from fastmr.core._memory cimport Buffer, scratch
 
@@ -14,15 +14,22 @@ UNESCAPED[:] = [dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t')).get(byte, 0) for byte
 
 
 cdef const uint8_t* end_of_plain(const uint8_t* next, const uint8_t* end) noexcept nogil:
-    """The first quote, backslash or control character, or else `end`."""
-    cdef uint64_t word, special
+    """The first quote, backslash or control character, or else `end`.
+
+    Most strings end within two words, so taking both makes the loop's end predictable.
+    """
+    cdef uint64_t first, second, is_plain
     while next < end:
-        word = load(next)
-        special = bytes_below(word, 0x20) | bytes_equal(word, c'"') | bytes_equal(word, c'\\')
-        if special:
-            return min(next + (trailing_zeros(special) >> 3), end)
-        next += 8
+        first, second = special_bytes(load(next)), special_bytes(load(next + 8))
+        if first | second:
+            is_plain = mask_if(not first)
+            return min(next + (is_plain & 8) + (trailing_zeros(first | second & is_plain) >> 3), end)
+        next += 16
     return end
+
+
+cdef inline uint64_t special_bytes(uint64_t word) noexcept nogil:
+    return bytes_below(word, 0x20) | bytes_equal(word, c'"') | bytes_equal(word, c'\\')
 
 
 cdef uint8_t* unescape(Span text, uint8_t* out) noexcept nogil:

@@ -3,7 +3,7 @@ from typing import final
 
 from typing_extensions import disjoint_base
 
-from fastmr.core._batch import Column, Step
+from fastmr.core._batch import Column, Elementwise, Step
 from fastmr.core.types import Type
 
 @final
@@ -15,7 +15,8 @@ class TextStep(Step):
     def __init__(self, inputs: Sequence[Column], type: Type) -> None: ...
 
 @final
-class Slice(TextStep): ...
+class Slice(Elementwise):
+    def __init__(self, inputs: Sequence[Column], type: Type) -> None: ...
 
 @final
 class Strip(TextStep):

@@ -5,14 +5,15 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr.core._batch cimport (
-    Batch, Column, Step, Vector, clear_missing, is_active, set_missing, set_span, span_at,
+    Batch, Cell, Column, Elementwise, Step, Vector, clear_missing, inherit_missing, is_active,
+    set_missing, set_span, set_text, span_at, total_length,
 )
-from fastmr.core._bits cimport Span, copy_padded, load, load32, store
+from fastmr.core._bits cimport Span, copy_padded, load, load32, repeat, trailing_zeros, vectorized
 from fastmr.core._memory cimport Arena, allocate
 from fastmr.core._simd cimport simd
 from fastmr.functions._arguments cimport lacks_argument
 from fastmr.functions._characters cimport (
-    CODE_POINTS, bytes_within, character_size, code_point, continues, is_space, position,
+    CODE_POINTS, character_size, code_point, continues, is_space, position,
 )
 from fastmr.functions._substring cimport find, size_of
 
@@ -82,21 +83,35 @@ cdef class TextStep(Step):
 
 
 @cython.final
-cdef class Slice(TextStep):
+cdef class Slice(Elementwise):
     """Its inputs are a text, a start and a stop."""
 
     cdef bint is_bytes
 
     def __init__(self, inputs, type):
-        TextStep.__init__(self, inputs, type)
+        Step.__init__(self, inputs, [type])
         self.is_bytes = type.is_bytes
 
-    cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:
-        cdef bint by_bytes = self.is_bytes or is_ascii(text[0])
-        cdef const uint8_t* start = position(text[0], self.args[1].cells[row].integer, by_bytes)
-        cdef const uint8_t* stop = position(text[0], self.args[2].cells[row].integer, by_bytes)
-        text[0] = Span(start, max(start, stop))
-        return not (self.args[1].missing[row] | self.args[2].missing[row])
+    cdef int compute(self, Batch batch, Cell* _) except -1 nogil:
+        cdef const Vector* texts = self.args[0]
+        cdef const Cell* starts = self.args[1].cells
+        cdef const Cell* stops = self.args[2].cells
+        cdef Vector* out = self.outs[0]
+        cdef const uint8_t* start
+        cdef size_t row
+        for row in range(batch.count):
+            start = self.bound(span_at(texts, row), starts[row].integer)
+            set_span(out, row,
+                     Span(start, max(start, self.bound(span_at(texts, row), stops[row].integer))))
+        return 0
+
+    cdef inline const uint8_t* bound(self, Span text, Py_ssize_t index) noexcept nogil:
+        """Bytes will do for characters if the bound passes only ASCII, or passes all of them."""
+        cdef const uint8_t* place = position(text, index, True)
+        cdef Span passed = Span(text.start, place) if index >= 0 else Span(place, text.end)
+        if self.is_bytes or size_of(passed) == size_of(text) or end_of_ascii(passed) >= passed.end:
+            return place
+        return position(text, index, False)
 
 
 @cython.final
@@ -241,23 +256,54 @@ cdef class ChangeCase(TextStep):
         TextStep.__init__(self, [text], type)
         self.is_upper, self.is_bytes = is_upper, type.is_bytes
 
-    cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:
-        cdef size_t i, length = text.end - text.start
-        cdef uint8_t* out
-        if self.is_bytes or is_ascii(text[0]):
-            out = allocate(self.texts, length)
-            for i in range(0, length, 8):
-                store(out + i, swap_ascii(load(text.start + i), c'a' if self.is_upper else c'A'))
-            text[0] = Span(out, out + length)
-        else:
-            out = allocate(self.texts, 3 * length + 4)  # two bytes become six at most
-            text[0] = Span(out, change_unicode(text[0], self.is_upper, out))
-        return 1
+    cdef int run(self, Batch batch) except -1 nogil:
+        """All the texts are changed as ASCII, end to end. Any that are not are done again."""
+        cdef const Vector* texts = self.args[0]
+        cdef Vector* out = self.outs[0]
+        cdef size_t row, size = total_length(texts, batch.count)
+        self.texts.reset()
+        cdef uint8_t* end = allocate(self.texts, size)
+        for row in range(batch.count):
+            set_text(out, row, end, texts.lengths[row])
+            end = copy_padded(end, texts.cells[row].text, texts.lengths[row])
+        swap_ascii(end - size, size, c'a' if self.is_upper else c'A')
+        if not self.is_bytes:
+            self.redo_unicode(batch, Span(end - size, end))
+        clear_missing(out)
+        inherit_missing(out, texts, batch.count)
+        return 0
+
+    cdef int redo_unicode(self, Batch batch, Span rest) except -1 nogil:
+        cdef Vector* out = self.outs[0]
+        cdef uint8_t* start
+        cdef const uint8_t* high
+        cdef size_t row = 0
+        while (high := end_of_ascii(rest)) < rest.end:
+            while span_at(out, row).end <= high:
+                row += 1
+            rest.start = span_at(out, row).end
+            if is_active(batch, row):  # one outside the branch may have failed its check for UTF-8
+                start = allocate(self.texts, 3 * <size_t>out.lengths[row] + 4)  # 2 bytes become 6
+                set_span(out, row, Span(
+                    start, change_unicode(span_at(self.args[0], row), self.is_upper, start)))
+            row += 1
+        return 0
 
 
-cdef inline uint64_t swap_ascii(uint64_t word, uint8_t first) noexcept nogil:
+cdef vectorized swap_ascii(uint8_t* text, size_t size, uint8_t first) noexcept nogil:
     """Swap the case of the 26 letters from `first`."""
-    return word ^ bytes_within(word, first, 26) >> 2
+    cdef size_t i
+    for i in range(size):
+        text[i] ^= 0x20 if <uint8_t>(text[i] - first) < 26 else 0
+
+
+cdef inline const uint8_t* end_of_ascii(Span text) noexcept nogil:
+    """The first byte that is not ASCII. If there is none, it lies at the end or beyond."""
+    while text.start < text.end and not load(text.start) & repeat(0x80):
+        text.start += 8
+    if text.start >= text.end:
+        return text.end
+    return text.start + (trailing_zeros(load(text.start) & repeat(0x80)) >> 3)
 
 
 cdef uint8_t* change_unicode(Span text, bint is_upper, uint8_t* start) except NULL nogil:

@@ -39,6 +39,7 @@ from fastmr.storage.stream_target import StreamTarget
 log = logging.getLogger("fastmr")
 
 SMALL_INPUT = 8 * MIB  # is not worth writing directly, so its result stays in memory
+SMALL_MATCH = 512  # bytes
 MOST_SIZE_ERROR = 32  # a compressed input may be so many times as large as its estimate
 
 
@@ -74,7 +75,7 @@ def run_job(
         progress = tracking(options.get("progress", False), dataset.stored_size)
         with watching(inputs), progress as on_done, Joins(runner, clock) as joins:
             again = partial(_compute, plan, dataset, sources, settings, options.get("client"))
-            run = _Run(*joins.prepare(plan, dataset, on_done), runner, clock)
+            run = _Run(*joins.prepare(plan, dataset, on_done), runner, clock, joins.largest_match)
             rows, total, staged = run.execute(out, again)
         totals = [*joins.totals, total]
         warn_of_skipped(totals, bad.target.name if bad else None)
@@ -125,6 +126,7 @@ class _Run(NamedTuple):
     on_done: OnDone
     runner: Runner
     clock: Clock
+    largest_match: int  # bytes that a join may add to a record
 
     def execute(self, out: Destination | None, again: Callable[[], ResultSet]) -> _Outcome:
         direct, then = self.plan.direct, self.plan.then
@@ -151,9 +153,13 @@ class _Run(NamedTuple):
         most = size if size == self.dataset.stored_size else size * MOST_SIZE_ERROR
         return most > min(SMALL_INPUT, self.runner.settings.memory // 8)
 
+    def _may_swell(self) -> bool:
+        """Whether a split's output, which waits in memory, may be far larger than the split."""
+        nodes = walk(self.plan.stages[0].input_nodes())
+        return self.largest_match > SMALL_MATCH or any(map(expands, nodes))
+
     def _can_write(self, direct: DirectWrite, kind: OutputKind) -> bool:
-        # A split's output waits in memory, and a record's rows may be far larger than it is.
-        if self.dataset.size and any(map(expands, walk(self.plan.stages[0].input_nodes()))):
+        if self.dataset.size and self._may_swell():
             return False
         if direct.schema.line:  # any other output needs the columns that all the pairs make
             return kind.is_tab_separated and kind.layout.parts == 1 and not kind.layout.columns

@@ -34,6 +34,7 @@ class Joins:
     def __init__(self, runner: Runner, clock: Clock) -> None:
         self._runner, self._clock, self._stack = runner, clock, ExitStack()
         self.totals: list[TaskResult[None]] = []  # one for each input, as each has its own lines
+        self.largest_match = 0  # bytes that a table may add to one record
 
     def __enter__(self) -> Joins:
         return self
@@ -116,7 +117,8 @@ class Joins:
         with self._clock.timing("reduce"), ThreadPoolExecutor(len(stores) or 1, "fastmr") as pool:
             try:
                 run = pool.map if len(stores) > 1 else map
-                list(run(lambda store: self._fill(table, _drained(queue), store), stores))
+                sizes = run(lambda store: self._fill(table, _drained(queue), store), stores)
+                self.largest_match = max([self.largest_match, *sizes])
             finally:
                 queue.clear()
         self._runner.release(rows)
@@ -124,7 +126,8 @@ class Joins:
         side.table = table
         self._stack.callback(setattr, side, "table", None)
 
-    def _fill(self, table: JoinTable, partitions: Iterator[Partition], store: Store) -> None:
+    def _fill(self, table: JoinTable, partitions: Iterator[Partition], store: Store) -> int:
+        """Return the bytes of the key that has most."""
         rows = SortedRows()
         pipeline = Pipeline(rows.reader)
         key, *_, value = joins.SIDE_ROW
@@ -134,6 +137,7 @@ class Joins:
             fill.begin(partition.size)
             for _ in rows.load(partition, self._runner.settings.budget, store):
                 rows.reader.push_all()
+        return fill.largest
 
     def _partition(self, scan: Stage, probe: Node, executor: Executor) -> tuple[Stage, Dataset]:
         cut, settings = joins.cut(scan, probe, self._runner.settings), self._runner.settings

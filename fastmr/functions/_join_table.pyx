@@ -103,6 +103,7 @@ cdef class FillTable(Step):
     cdef JoinTable table
     cdef uint8_t* free
     cdef const uint8_t* first  # the row that has the last key, or NULL
+    cdef readonly size_t largest  # bytes of one key's rows
 
     def __init__(self, Column key, Column value, JoinTable table):
         Step.__init__(self, [key, value])
@@ -133,6 +134,7 @@ cdef class FillTable(Step):
             elif not self.table.has_repeats:
                 self.table.has_repeats = True
             self.free += HEADER + key_size + value_size
+            self.largest = max(self.largest, <size_t>(self.free - self.first))
         return 0
 
 

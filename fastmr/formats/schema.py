@@ -188,7 +188,7 @@ class ColumnSchema(Schema):
 
 
 def _checked_column(column: Node) -> Node:
-    return column if column.type.is_json else checked(column)
+    return column if column.type.leaf.is_json else checked(column)
 
 
 def _without_origin(node: Node) -> Node:

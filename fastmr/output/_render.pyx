@@ -5,7 +5,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memchr, memcmp, memcpy
 
 from fastmr.core._batch cimport Batch, Column, Step, Vector, is_varlen, span_at, value_at
-from fastmr.core._bits cimport Span, copy_padded, is_blank
+from fastmr.core._bits cimport Span, copy_padded, unlikely
 from fastmr.core._blanks cimport after_debris, stripped
 from fastmr.core._memory cimport Buffer, ObjectArray, reserve
 from fastmr.core._simd cimport count_bytes
@@ -13,13 +13,32 @@ from fastmr.core._to_text cimport MAX_ESCAPE, MAX_SCALAR, write_json, write_scal
 
 from fastmr.errors import unwritable
 
-cdef enum:  # what a byte says of its CSV cell
-    NEEDS_QUOTES = 1  # a reader might take it for the file's separator or quote
-    MAY_BE_TRIMMED = 2  # it starts a wide blank, or the debris before a line
 
-cdef uint8_t CSV_FLAGS[256]
-CSV_FLAGS[:] = [NEEDS_QUOTES * (byte in b'",;|\t\r\n')
-                + MAY_BE_TRIMMED * (byte in b"\0\xc2\xe2\xe3\xef") for byte in range(256)]
+cdef extern from "hash.h" nogil:
+    """
+    #include "hash.h"
+    /* Whether a text has any of seven bytes. */
+    static inline int fm_has_any_of(const uint8_t *text, size_t length, const char *marks) {
+        typedef uint8_t bytes __attribute__((vector_size(16), aligned(1), may_alias));
+        typedef uint64_t words __attribute__((vector_size(16)));
+        bytes found = {0};
+        size_t done = 0;
+        do {
+            const uint8_t *mask = fm_mask(length - done);
+            for (int half = 0; half < 32; half += 16) {
+                bytes part = *(const bytes *)(text + done + half), hits = {0};
+                for (int i = 0; i < 7; i++) hits |= (bytes)(part == (uint8_t)marks[i]);
+                found |= hits & *(const bytes *)(mask + half);
+            }
+        } while ((done += 32) < length);
+        return (((words)found)[0] | ((words)found)[1]) != 0;
+    }
+    """
+    bint has_any_of "fm_has_any_of" (const uint8_t*, size_t, const char*)
+
+
+cdef uint8_t MAY_BE_TRIMMED[256]  # the bytes that start a blank, or the debris before a line
+MAY_BE_TRIMMED[:] = [byte in b" \0\xc2\xe2\xe3\xef" for byte in range(256)]
 
 
 cdef class LineWriter(Step):
@@ -173,13 +192,20 @@ cdef inline bint is_empty(const Vector* vector, size_t row) noexcept nogil:
 
 
 cdef inline uint8_t* write_csv_text(uint8_t* out, Span text) noexcept nogil:
-    cdef size_t i, length = text.end - text.start
-    cdef uint8_t flags = length and (is_blank(text.start[0]) or is_blank(text.end[-1]))
-    for i in range(length):
-        flags |= CSV_FLAGS[text.start[i]]
-    if flags and (flags & NEEDS_QUOTES or would_be_trimmed(text)):
+    """It needs quotes if a reader might take a byte for a separator, a quote or an ending."""
+    cdef size_t length = text.end - text.start
+    if has_any_of(text.start, length, b'",;|\t\r\n'):
+        return write_quoted(out, text)
+    if length and unlikely(has_odd_ends(text.start, length - 1)) and would_be_trimmed(text):
         return write_quoted(out, text)
     return copy_padded(out, text.start, length)
+
+
+cdef inline bint has_odd_ends(const uint8_t* text, size_t last) noexcept nogil:
+    """Whether its first or last character may be a blank. A wide one has C2 or 80 before its end."""
+    if text[last] >= 0x80 and last:
+        return MAY_BE_TRIMMED[text[0]] | MAY_BE_TRIMMED[text[last - 1]] | (text[last - 1] == 0x80)
+    return MAY_BE_TRIMMED[text[0]] | MAY_BE_TRIMMED[text[last]]
 
 
 cdef bint would_be_trimmed(Span text) noexcept nogil:

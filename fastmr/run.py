@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from functools import partial
@@ -87,7 +86,9 @@ def run_job(
                 staged = out.write_stored(rows, runner)
             if out and staged:
                 total.counts["bytes_written"] = out.commit(staged)
-    counters = counters_of(sum((t.counts for t in totals), Counter()), rows.row_count, clock)
+    for side in totals[:-1]:
+        total.counts.update(side.counts)  # `+` would drop a user's count of zero or less
+    counters = counters_of(total.counts, rows.row_count, clock)
     log.debug("finished: %s", counters)
     return rows, counters
 

@@ -7,8 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from fastmr._shuffle import RandomBucket, Shuffle
+from fastmr.aggregates._drop_repeats import DropRepeats
 from fastmr.aggregates._hash_aggregate import HashAggregate
 from fastmr.aggregates._seen_keys import SeenKeys
+from fastmr.aggregates.first_last import takes_first_rows
 from fastmr.aggregates.registry import make_state
 from fastmr.core._allocator import free_spares
 from fastmr.core._batch import Column
@@ -38,6 +40,7 @@ INPUT_PER_SEEN_BYTE = 16  # the index of seen keys has about 9 bytes for each lo
 RETAINED_PER_SEEN_BYTE = 8  # and points only into segments that stay in memory
 STREAM_SEEN_BYTES = 64 * MIB  # for an input of unknown size
 HEAP_ENTRY_BYTES = 16
+REPEATS_SHARE = 7 / 8  # of a table's budget, for the keys whose repeats are dropped before it
 
 
 class TaskSink(ABC):
@@ -72,6 +75,11 @@ class HashSink(TaskSink):
         spec, settings = self._spec, self._context.settings
         if self._table is not None:
             self._table.flush()
+        room = settings.budget.table // self._table_count
+        if takes_first_rows(spec.aggregates) and (seen := self._seen_keys()):
+            key, taken = pipeline.column(spec.key), int(room * REPEATS_SHARE)
+            pipeline.add(DropRepeats(key, seen, taken, settings.seed_at(0)))
+            room -= taken
         updated = {
             number: make_state(spec.aggregates[number]._replace(inputs=inputs), pipeline.column)
             for number, inputs in spec.updates.items()
@@ -82,15 +90,15 @@ class HashSink(TaskSink):
             [updated.get(n) or make_state(a, None) for n, a in enumerate(spec.aggregates)],
             list(updated.values()),
             self._writer.shuffler(settings.budget.segment // self._table_count),
-            settings.budget.table // self._table_count,
+            room,
             settings.seed_at(0),
-            self._seen_keys(),
+            None if spec.aggregates else self._seen_keys(),
         )
         pipeline.add(self._table)
 
     def _seen_keys(self) -> SeenKeys | None:
-        """With no states to merge, a key that any task has sent need not go again."""
-        if self._shared is None or self._spec.aggregates:
+        """If a key's later rows change nothing, one that any task has sent need not go again."""
+        if self._shared is None:
             return None
         settings, size, name = self._context.settings, self._context.input_size, self._spec.name
         room = settings.budget.retained * settings.workers // RETAINED_PER_SEEN_BYTE

@@ -26,6 +26,7 @@ cdef enum:
     CACHED_BYTES = 1 << 20  # a table up to this size is kept sparse, and always worth having
     PIECE_BYTES = 1 << 16  # of a blob, in one row of the shuffle
     WINDOW = 1 << 16  # rows over which a full table's hit rate is taken
+    RUN_ROWS = 128  # for each key, which repay the sending of its key and states
     BACKOFF = 2  # a bypass lasts until so many times the rows so far have come,
     RETRY_COST = 8  # and so many more for each row that the table took in vain
     SEEN_WINDOW = 1 << 19  # lookups in `seen` before its hit rate counts
@@ -56,6 +57,7 @@ cdef class HashAggregate(Step):
     cdef RawRows raw  # or None
     cdef readonly bint has_overflowed
     cdef bint is_final, is_full
+    cdef bint sends_runs  # of kept rows early, so that the same memory serves again
     cdef uint8_t* large_group  # its states, or NULL
     cdef Buffer loose  # the states of rows that the table did not take
     cdef Buffer incoming, outgoing  # stored states: a batch unpacked, and one packed
@@ -76,6 +78,7 @@ cdef class HashAggregate(Step):
         for aggregator in aggregators:
             aggregator.offset = self.state_size
             self.state_size += aggregator.size
+            self.sends_runs |= aggregator.keeps_every_row and not self.is_final
         self.table = HashTable(self.state_size, FIRST_CAPACITY, seed)
         for aggregator in aggregators:
             aggregator.arena = self.table.arena
@@ -240,6 +243,8 @@ cdef class HashAggregate(Step):
             if self.is_final and self.table.count == 1 and not self.has_overflowed:
                 return self.keep_large_group()
             return self.flush_or_give_up()
+        if self.sends_runs and self.rows_in_table > max(self.table.count * RUN_ROWS, WINDOW):
+            return self.flush_table()
         if self.is_full:
             self.window_rows += rows
             self.window_hits += hits

@@ -44,7 +44,7 @@ cdef class Quantiles(Aggregator):
         cdef Cut cut
         Step.__init__(self, [column])
         self.size, self.has_blob, self.is_float = sizeof(Blob), True, self.args[0].kind == NUMBER
-        self.takes_raw_rows = self.reads_cells = True
+        self.takes_raw_rows = self.reads_cells = self.keeps_every_row = True
         self.cuts, self.cut_count = Buffer(), len(cuts)
         for cut.q, cut.is_median in cuts:
             self.cuts.append(&cut, sizeof(cut))

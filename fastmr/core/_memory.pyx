@@ -140,12 +140,13 @@ cdef class Arena:
 
     cdef int extend(self, size_t size) except -1 nogil:
         cdef size_t needed = size + sizeof(Block) + PADDING, total
-        cdef Block* block = self.spare
-        if block and block.size >= needed:
-            self.spare = block.previous
+        cdef Block* block
+        while self.spare and self.spare.size < needed:
+            block, self.spare = self.spare, self.spare.previous
+            release_block(block, block.size)
+        if self.spare:
+            block, self.spare = self.spare, self.spare.previous
         else:
-            free_blocks(self.spare)
-            self.spare = NULL
             # Growing by a quarter bounds the waste.
             total = max(needed, min(max(<size_t>4096, self.used // 4), HUGE_PAGE))
             block = <Block*>allocate_block(total, True)

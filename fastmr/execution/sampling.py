@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from fastmr.core._row_encoding import TEXT_END
 from fastmr.exchange.shuffle import Partition, ShuffleIndex
@@ -13,6 +14,13 @@ from fastmr.execution.runner import Runner, Work
 from fastmr.execution.stage_task import run_stage
 from fastmr.execution.task import Shared, TaskContext, TaskResult
 from fastmr.plan.stages import RangeExchange
+
+PILOTS_PER_SAMPLE = 8
+
+
+class _Sample(NamedTuple):
+    splitters: list[bytes]
+    size: int  # of the rows that the stage gave
 
 
 def sample_splitters(
@@ -25,11 +33,27 @@ def sample_splitters(
         buckets = min(
             wanted * budget.buckets // int(index.bucket_rows.sum()) + 1, budget.buckets // 8
         )
-        task = partial(_sample, context, sink.name, sink.share * buckets / budget.buckets)
-        splitters = runner.run(task, Work.over([index.partition(0, buckets)]))[0].value
+        if not _is_small(runner, context, sink, index.partition(0, buckets // PILOTS_PER_SAMPLE)):
+            splitters = _run_on(runner, context, sink, index.partition(0, buckets)).splitters
     if sink.by_first_text:
         splitters = [b"".join(key.partition(TEXT_END)[:2]) for key in splitters]
     return sorted({*splitters, *sink.cuts})
+
+
+def _is_small(runner: Runner, context: TaskContext, sink: RangeExchange, pilot: Partition) -> bool:
+    """Whether one range will do, because the stage shrinks its rows, as a median does its values.
+
+    Such rows are large and few, so a whole sample of them would be much of the stage's work.
+    """
+    if not pilot.size:
+        return False
+    size = _run_on(runner, context, sink, pilot).size * pilot.source.size / pilot.size
+    return size / sink.share < runner.settings.budget.range
+
+
+def _run_on(runner: Runner, context: TaskContext, sink: RangeExchange, rows: Partition) -> _Sample:
+    share = sink.share * rows.high / runner.settings.budget.buckets
+    return runner.run(partial(_sample, context, sink.name, share), Work.over([rows]))[0].value
 
 
 def _sample(
@@ -39,11 +63,11 @@ def _sample(
     splits: Iterable[Partition],
     store: Store,
     _: Shared,
-) -> Iterator[TaskResult[list[bytes]]]:
+) -> Iterator[TaskResult[_Sample]]:
     """The splits are this `share` of all the stage's input."""
     [result], budget = run_stage(context, splits, store, None), context.settings.budget
     index = ShuffleIndex.of([result.outputs[exchange]])
     ranges = range_count(int(index.size / share), budget)
     splitters = choose_splitters(index.partition(0, 1), ranges, budget, store)
     index.release(store)
-    yield TaskResult(splitters)
+    yield TaskResult(_Sample(splitters, index.size))

@@ -62,26 +62,32 @@ cdef class Moments(Aggregator):
         self.takes_raw_rows = self.reads_cells = True
 
     cdef int update(self, uint8_t** groups, size_t count) except -1 nogil:
+        """Each call has constant arguments, and so becomes a loop of its own."""
+        if self.width == NARROW:
+            return self.add_rows(groups, count, NARROW, self.arg_count == 2)
+        if self.arg_count == 1:
+            return self.add_rows(groups, count, WIDE, False)
+        return self.add_rows(groups, count, WIDE, True)
+
+    cdef inline int add_rows(self, uint8_t** groups, size_t count, size_t width,
+                             bint has_y) except -1 nogil:
         cdef const Vector* xs = self.args[0]
-        cdef const Vector* ys = self.args[self.arg_count - 1]
-        cdef size_t row, offset = self.offset, width = self.width
-        cdef bint has_y = self.arg_count == 2
+        cdef const Vector* ys = self.args[has_y]
+        cdef bint has_missing = xs.has_missing or ys.has_missing
+        cdef size_t row, offset = self.offset
         cdef State* state
         cdef Term x, y
         for row in range(count):
-            if xs.missing[row] | ys.missing[row]:
+            if has_missing and xs.missing[row] | ys.missing[row]:
                 continue
             state = <State*>(groups[row] + offset)
-            state.count += 1
             x, y = Term(xs.cells[row].integer, 0), Term(ys.cells[row].integer, 0)
-            if width == NARROW:
-                add_terms(sums_of(state), NARROW, x, y, has_y)
-                continue
-            if xs.kind == NUMBER:
+            if width == WIDE and (not has_y or xs.kind == NUMBER):
                 self.split_float(state, 0, &x)
-            if has_y and ys.kind == NUMBER:
+            if width == WIDE and has_y and ys.kind == NUMBER:
                 self.split_float(state, 1, &y)
-            add_terms(sums_of(state), WIDE, x, y, has_y)
+            state.count += 1
+            add_terms(sums_of(state), width, x, y, has_y)
         return 0
 
     cdef inline int split_float(self, State* state, size_t input, Term* term) except -1 nogil:
@@ -208,31 +214,35 @@ cdef inline size_t unit_of(const State* state, size_t sum) noexcept nogil:
 
 cdef inline void add_terms(uint64_t* sums, size_t width, Term x, Term y,
                            bint has_y) noexcept nogil:
-    add_narrow(sums, <int128>x.digits * (1ULL << x.shift))
+    add_narrow(sums, shifted(x))
     add_product(sums + NARROW, width, x, x)
     if has_y:
         sums += NARROW + width
-        add_narrow(sums, <int128>y.digits * (1ULL << y.shift))
+        add_narrow(sums, shifted(y))
         add_product(sums + NARROW, width, y, y)
         add_product(sums + NARROW + width, width, x, y)
 
 
+cdef inline int128 shifted(Term term) noexcept nogil:
+    return <uint128><int128>term.digits << (term.shift & 63)
+
+
 cdef inline void add_product(uint64_t* sum, size_t width, Term a, Term b) noexcept nogil:
     cdef int128 product = <int128>a.digits * b.digits
-    cdef int carry, shift = a.shift + b.shift
+    cdef int shift = a.shift + b.shift
     if width == NARROW:
         add_narrow(sum, product)
     else:
-        carry = add_two_words(sum, <uint128>product << shift)
-        add_narrow(sum + 2, (product >> 1 >> (127 - shift)) + carry)
+        add_narrow(sum + 2, (product >> 1 >> (127 - shift))
+                   + add_two_words(sum, <uint128>product << shift))
 
 
 cdef inline void add_narrow(uint64_t* sum, int128 value) noexcept nogil:
     """The sum's last word takes only carries, so 2**63 values fit."""
-    sum[2] += add_two_words(sum, value) - (value < 0)
+    sum[2] += add_two_words(sum, value) + <int64_t>(value >> 127)
 
 
-cdef inline int add_two_words(uint64_t* sum, uint128 words) noexcept nogil:
+cdef inline int64_t add_two_words(uint64_t* sum, uint128 words) noexcept nogil:
     """Return the carry."""
     cdef uint128 total = <uint128>(<int128*>sum)[0] + words
     (<int128*>sum)[0] = total

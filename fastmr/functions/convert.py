@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from fastmr.core._batch import Column, Step
 from fastmr.core.types import INTEGER, NOUNS, NUMBER, NUMERIC, Kind, Type
 from fastmr.errors import Advice, JobError, Message, Option
-from fastmr.expr.node import Node
+from fastmr.expr.node import Node, post_order
 from fastmr.functions._parse_number import ToInteger, ToNumber
 from fastmr.functions.arithmetic import cast
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, shown_in_field
@@ -32,6 +32,12 @@ def text_to_parse(call: Call, type: Type, text: Node, errors: str | None) -> Nod
     if errors and text.op == "json_scalar":
         text = text.args[0]
     return text.args[0] if text.op == "utf8" else text
+
+
+def must_convert(nodes: Iterable[Node]) -> bool:
+    """Whether some conversion can make any record bad: it is not lenient, and in no `when`."""
+    needed = post_order(nodes, lambda node: node.args[:-2] if node.op == "when" else node.args)
+    return any(node.op in CONVERSIONS and "missing" not in node.params for node in needed)
 
 
 def explain_with(hint: Callable[[Node, str], str]) -> Callable[[Node, bytes], str]:

@@ -7,7 +7,18 @@ import json
 from collections.abc import Container, Iterator
 from typing import Any
 
-from fastmr.core.types import BOOLEAN, NOUNS, NUMBER, NUMERIC, TEMPORAL, TIME, Kind, Type
+from fastmr.core.types import (
+    BOOLEAN,
+    NOUNS,
+    NUMBER,
+    NUMERIC,
+    TEMPORAL,
+    TEXT,
+    TIME,
+    VARLEN,
+    Kind,
+    Type,
+)
 from fastmr.errors import JobError
 from fastmr.expr.expr import Expr
 from fastmr.expr.node import Node, constant
@@ -73,17 +84,20 @@ def when(condition: Node, then: Node, otherwise: Node | None = None) -> Node:
     Each is evaluated only for the rows that take it. The node's arguments are the condition, what
     both branches need, and then the branches.
     """
-    then, otherwise = _unified(then, otherwise or constant_of(None))
+    otherwise = otherwise or constant_of(None)
+    if _is_none(then) or _is_none(otherwise):
+        kept = otherwise if _is_none(then) else then
+        type = _common_type(kept, kept)._replace(nullable=True)
+        none = constant(None, TEXT if kept.kind in VARLEN else type)  # no constant is a list
+        branches = (none, kept) if _is_none(then) else (kept, none)
+        return Node("when", type, (condition, *branches))
+    then, otherwise = _unified(then, otherwise)
     shared = _needed_by_both(then, otherwise)
     return Node("when", _common_type(then, otherwise), (condition, *shared, then, otherwise))
 
 
 def _unified(one: Node, other: Node) -> tuple[Node, Node]:
     """Two branches, as values of one kind."""
-    if _is_none(one) or _is_none(other):
-        kept = other if _is_none(one) else one
-        none = constant(None, kept.type._replace(nullable=True))
-        return (none, other) if _is_none(one) else (one, none)
     if one.type.is_json or other.type.is_json:
         one, other = _as_json(one), _as_json(other)
     kinds = {one.kind, other.kind}
@@ -168,6 +182,8 @@ def _bind_when(call: Call) -> Node:
     if condition.kind is not Kind.BOOLEAN:
         found = NOUNS[condition.kind]
         raise JobError(f"when() takes a condition first, and {call.expr.args[0]!r} is {found}")
+    if _is_none(then) and _is_none(otherwise):
+        return then
     return when(condition, _branch(then), _branch(otherwise))
 
 

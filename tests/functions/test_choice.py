@@ -91,7 +91,8 @@ def test_what_both_branches_need_is_planned_once():
 def test_branches_take_one_type(tmp_path):
     assert repr(values(mr.when(A == "a", 1, 2.5), "a", "b")) == "[1.0, 2.5]"
     assert values(mr.when(A == "a", B, "é"), "a|x", "b|y", encoding="bytes") == [b"x", "é".encode()]
-    assert values(mr.when(A == "a", None), "a") == [None]
+    assert values(mr.when(A == "a", mr.when(B == "b", None), 3), "a|b", "b|b") == [None, 3]
+    assert values(mr.when(A == "a", A.chars()), "a", "b") == [["a"], None]
     assert values(mr.when(A == "a", B.split(","), A.chars()), "a|x,y", "bc|z") == [
         ["x", "y"],
         ["b", "c"],

@@ -7,15 +7,15 @@ import fastmr as mr
 
 def join_orders(source, products):
     """Orders are `id, date, product, amount`, and products start with `id, name`."""
+    table = mr.fields("\t")
     return mr.Job(
-        format=mr.fields("\t"),
         select={
             "order": mr.field(0),
             "date": mr.field(1).date(),
             "product": mr.field("field_1_right"),
             "amount": mr.field(3).integer(),
         },
-    ).run(mr.join(source, products, on={2: 0}, how="left"))
+    ).run(mr.join(source, products, on={2: 0}, how="left", formats=(table, table)))
 
 
 if __name__ == "__main__":

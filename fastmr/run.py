@@ -20,20 +20,23 @@ from fastmr.execution.progress import tracking
 from fastmr.execution.result_set import ResultSet, has_times
 from fastmr.execution.runner import OnDone, Runner, Staged
 from fastmr.execution.task import TaskResult
-from fastmr.expr.node import walk
+from fastmr.expr.node import Node, walk
 from fastmr.formats.base import Dataset
 from fastmr.formats.join import inputs_of
 from fastmr.functions.registry import expands
 from fastmr.options import RunOptions
+from fastmr.output.first_records import FirstRecords
 from fastmr.output.formats import OutputKind, OutputSpec
 from fastmr.output.schema import ResultSchema
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.planner import plan_by_file
 from fastmr.plan.stages import INPUT, DirectWrite, PairClasses, Plan, StoredResult, WriteRows
 from fastmr.runners.choose import running
+from fastmr.runners.processes import LocalRunner
 from fastmr.storage.changes import watching
 from fastmr.storage.sources import ByteSource
 from fastmr.storage.stream_target import StreamTarget
+from fastmr.storage.targets import Target
 
 log = logging.getLogger("fastmr")
 
@@ -131,13 +134,11 @@ class _Run(NamedTuple):
 
     def execute(self, out: Destination | None, again: Callable[[], ResultSet]) -> _Outcome:
         direct, then = self.plan.direct, self.plan.then
-        if not (out and direct and self._is_large() and self._can_write(direct, out.kind)):
+        if not (out and direct and self._is_large() and (staged := self._write(direct, out))):
             if out and isinstance(then, StoredResult):
                 OutputSpec.of(then.schema, out.kind)  # which refuses its columns before any work
             executor = self._executor()
             return _Outcome(executor.execute(self.plan)[0], executor.total)
-        write = self._sort_and_write if out.kind.is_file_by_file else self._write_directly
-        staged = write(direct, out)
         total = staged.result
         while not isinstance(then, StoredResult):
             then = then(PairClasses(*total.classes)).then
@@ -159,6 +160,16 @@ class _Run(NamedTuple):
         nodes = walk(self.plan.stages[0].input_nodes())
         return self.largest_match > SMALL_MATCH or any(map(expands, nodes))
 
+    def _write(self, direct: DirectWrite, out: Destination) -> Staged | None:
+        """Write the output from the scan, unless its rows must be stored first."""
+        if not self._can_write(direct, out.kind):
+            return None
+        if direct.key:
+            return self._write_first_records(direct, direct.key, out)
+        if out.kind.is_file_by_file:
+            return self._sort_and_write(direct, out)
+        return self._write_directly(OutputSpec.of(direct.schema, out.kind), direct.checks, out)
+
     def _can_write(self, direct: DirectWrite, kind: OutputKind) -> bool:
         if self.dataset.size and self._may_swell():
             return False
@@ -170,11 +181,29 @@ class _Run(NamedTuple):
         # A typed file's schema depends on whether its times turn out to have offsets.
         return not (kind.is_typed and any(map(has_times, direct.schema.columns.values())))
 
-    def _write_directly(self, direct: DirectWrite, out: Destination) -> Staged:
-        sink = WriteRows(OutputSpec.of(direct.schema, out.kind), direct.checks)
-        stage = self.plan.stages[0]._replace(sinks=(sink,))
+    def _write_directly(
+        self, spec: OutputSpec, checks: tuple[Node, ...], out: Destination
+    ) -> Staged:
+        stage = self.plan.stages[0]._replace(sinks=(WriteRows(spec, checks),))
         with self.clock.timing("map"):
             return out.write(stage, self.dataset, self.runner, self.on_done)
+
+    def _write_first_records(
+        self, direct: DirectWrite, key: Node, out: Destination
+    ) -> Staged | None:
+        """The keys may outgrow memory, so the input and the output must allow a new start."""
+        record, size, settings = direct.schema.record, self.dataset.size, self.runner.settings
+        is_local_file = isinstance(self.runner, LocalRunner) and isinstance(out.target, Target)
+        is_as_read = record and out.kind.format in record.formats and not out.kind.is_folder
+        if not (record and is_local_file and is_as_read and size and size <= settings.memory):
+            return None
+        format = FirstRecords(record, key, settings)
+        spec = OutputSpec.of(direct.schema, out.kind)._replace(format=format)
+        staged = self._write_directly(spec, direct.checks, out)
+        if format.count is None:
+            return None
+        staged.result.rows = staged.result.counts["groups"] = format.count
+        return staged
 
     def _sort_and_write(self, direct: DirectWrite, out: Destination) -> Staged:
         """Sort the rows by file straight from the scan, and keep none in the input's order."""

@@ -208,10 +208,11 @@ class StoredResult(NamedTuple):
 
 
 class DirectWrite(NamedTuple):
-    """How a plan's one stage could end in an output, and store nothing."""
+    """How a plan's first stage could end in an output, and store nothing."""
 
     schema: ResultSchema  # over the stage's own nodes
     checks: tuple[Node, ...]  # for its `WriteRows`
+    key: Node | None = None  # if only the first row with each of these is to be written
 
 
 class Plan(NamedTuple):

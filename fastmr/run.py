@@ -76,7 +76,9 @@ def run_job(
         dataset, plan = open_and_plan(job, sources, runner.settings)
         progress = tracking(options.get("progress", False), dataset.stored_size)
         with watching(inputs), progress as on_done, Joins(runner, clock) as joins:
-            again = partial(_compute, plan, dataset, sources, settings, options.get("client"))
+            again = partial(
+                _compute, plan, dataset, (job, sources), settings, options.get("client")
+            )
             run = _Run(*joins.prepare(plan, dataset, on_done), runner, clock, joins.largest_match)
             rows, total, staged = run.execute(out, again)
         totals = [*joins.totals, total]
@@ -111,9 +113,9 @@ def _is_live(job: JobSpec, out: Destination | None) -> bool:
 
 
 def _compute(
-    plan: Plan, dataset: Dataset, sources: object, settings: Settings, client: object
+    plan: Plan, dataset: Dataset, owners: object, settings: Settings, client: object
 ) -> ResultSet:
-    """The rows of a run that stored none. `sources` are given so that spill files stay open."""
+    """The rows of a run that stored none. `owners` keep the spill files of its inputs open."""
     with (
         running(settings._replace(on_error="skip"), client) as runner,
         Joins(runner, Clock()) as joins,

@@ -57,7 +57,7 @@ class Joins:
     def _prepare_scan(
         self, scan: Stage, dataset: Dataset, on_done: OnDone
     ) -> tuple[Stage, Dataset]:
-        copies = 1 + self._runner.parallelism * scan.calls_python
+        copies = 2 + 2 * self._runner.parallelism if scan.calls_python else 1  # pickled, and loaded
         for probe in joins.probes_in(scan.input_nodes()):
             side, datasets = probe.params[0], {INPUT: dataset}
             executor = self._read_right(side, datasets, on_done)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -72,6 +72,8 @@ def join(
     is_pair = isinstance(formats, tuple | list) and len(formats) == 2
     if not (is_pair and all(isinstance(format, Format | None) for format in formats)):
         raise bad_option("formats", "a pair such as (csv(), None)", formats)
+    if left is right and (isinstance(left, Iterator) or hasattr(left, "read_next_batch")):
+        raise JobError("a stream can be read only once: run a Job on it, and join that Result")
     left_keys, right_keys = zip(*_key_pairs(on))
     sides = JoinSide(left, formats[0], left_keys), JoinSide(right, formats[1], right_keys)
     return Join(*sides, KINDS[how])

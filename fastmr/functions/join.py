@@ -119,7 +119,9 @@ def hash_bucket(key: Node, buckets: int, seed: int) -> Node:
 
 def _make_probe(node: Node, args: list[Column]) -> Step:
     if (table := node.params[0].table) is None:
-        raise JobError("lookup() and isin() of a Result cannot be used here")
+        raise JobError(
+            "after a mapper, look a Result up in a second job, on the Result of this one"
+        )
     return Probe(args[0], node.type, table)
 
 

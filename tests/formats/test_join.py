@@ -259,6 +259,7 @@ def test_mistakes_are_named(file, orders, customers):
     for make, message in [
         (lambda: mr.join(orders, customers, "id", "cross"), "'anti'"),
         (lambda: mr.join(orders, customers, []), "on="),
+        (lambda: mr.join(*[io.BytesIO()] * 2, "id"), "only once"),
         (lambda: mr.join(orders, customers, "id", formats=mr.csv()), "formats="),
         (
             lambda: mr.Job().run(mr.join(orders, customers, "price")),

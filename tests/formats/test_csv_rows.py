@@ -337,3 +337,12 @@ def test_wide_blanks_are_trimmed(setup, rows):
 def test_bytes_that_resemble_a_wide_blank_stay(file):
     job = mr.Job(format=mr.csv(header=False), select=F(0))
     assert list(job.run(file(b"\xc2\xa0,1\n"), encoding="bytes")) == [(b"\xc2\xa0",)]
+
+
+@pytest.mark.parametrize(
+    "n", [mr.field(1).integer(errors="missing"), mr.when(mr.field(0) == "b", mr.field(1).integer())]
+)
+def test_a_first_row_that_need_not_convert_is_not_taken_for_a_header(n):
+    with pytest.raises(mr.JobError, match="header="):
+        mr.Job(format=mr.csv(), select=n).run(iter(["a,x", "b,2"]))
+    assert list(mr.Job(format=mr.csv(), select=n).run(iter(["b,1", "b,2"]))) == [(1,), (2,)]

@@ -30,7 +30,7 @@ from fastmr.formats.text.decoding import FilePrefix
 from fastmr.formats.text.format import TextFormat
 from fastmr.formats.text.splits import FileStart, TextSplit
 from fastmr.functions._parse_number import Converter
-from fastmr.functions.convert import CONVERSIONS
+from fastmr.functions.convert import CONVERSIONS, must_convert
 from fastmr.functions.registry import FUNCTIONS
 from fastmr.storage.sources import ByteSource
 
@@ -150,8 +150,9 @@ class CsvFormat(TextFormat):
         self, sources: Sequence[ByteSource], nodes: Sequence[Node], settings: Settings
     ) -> CsvFormat:
         options = self.options._replace(is_utf8=self.options.is_table and not settings.is_bytes)
-        nodes = list(walk(nodes))
-        format = replace(self, options=options, required=_required_fields(nodes))
+        is_lenient, nodes = not must_convert(nodes), list(walk(nodes))
+        required = _required_fields(nodes)._replace(is_lenient=is_lenient)
+        format = replace(self, options=options, required=required)
         is_rewritten = any(node.op == "rewrite" for node in nodes)
         if not (is_rewritten or format.required.takes_rows):
             return format

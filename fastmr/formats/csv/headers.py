@@ -48,6 +48,7 @@ class RequiredFields(NamedTuple):
     takes_rows: bool = False  # whole
     is_distinct: bool = False  # it keeps one of each of those
     optional: Sequence[int | str] = ()  # more fields, for which it has defaults
+    is_lenient: bool = False  # a record may be good though it fails every test
 
     @property
     def names(self) -> list[str]:
@@ -112,6 +113,8 @@ def find_heading(
         if len(leading) == len(rows) and not is_last_look:
             return None
         if found := _by_types(leading, rows, needs, header):
+            if found.rows and header is None and needs.is_lenient:
+                raise JobError("the first row may be a header, or a good record: " + _SAY_SO)
             return found
     elif header is None and not (needs.is_distinct and _tells_of_header(rows, needs)):
         raise JobError(

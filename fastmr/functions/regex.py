@@ -9,7 +9,7 @@ from fastmr.expr.node import Node
 from fastmr.functions.patterns._steps import Extract, FindAll, Matches, Substitute
 from fastmr.functions.patterns.pattern import Pattern, compiled
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction
-from fastmr.functions.string import on_text
+from fastmr.functions.string import explain_length, on_text
 
 
 def _pattern(node: Node) -> Pattern:
@@ -48,7 +48,7 @@ def _main_group(node: Node) -> int:
 
 def _make_sub(node: Node, args: list[Column]) -> Step:
     pattern = _pattern(node)
-    return Substitute(args[0], node.type, pattern, pattern.parse_template(node.params[1]))
+    return Substitute(args[0], node.type, pattern, node, pattern.parse_template(node.params[1]))
 
 
 FUNCTIONS["matches"] = ScalarFunction(
@@ -61,6 +61,9 @@ FUNCTIONS["extract"] = ScalarFunction(
 )
 FUNCTIONS["findall"] = ScalarFunction(
     bind=_bind_findall,
-    make_step=lambda node, args: FindAll(args[0], node.type, _pattern(node), _main_group(node)),
+    make_step=lambda node, args: FindAll(
+        args[0], node.type, _pattern(node), node, _main_group(node)
+    ),
+    explain=explain_length,
 )
-FUNCTIONS["sub"] = ScalarFunction(_make_sub, _bind_sub)
+FUNCTIONS["sub"] = ScalarFunction(_make_sub, _bind_sub, explain_length)

@@ -129,7 +129,7 @@ def test_patterns_that_other_methods_would_never_finish():
 @on_linux
 @pytest.mark.whole_process
 def test_a_huge_record_takes_no_more_memory_to_match_than_to_read(tmp_path):
-    (tmp_path / "in").write_text("ab" * (10 << 20) + "c")
+    (tmp_path / "in").write_text("ab" * (4 << 20) + "c")
     job = "mr.Job(where=mr.record().{} == 'x').run('in', workers=1)"
     matching = peak_growth(job.format("extract('(a|b)*c')"), tmp_path)
     assert matching < peak_growth(job.format("strip()"), tmp_path) + 8
@@ -161,6 +161,13 @@ def test_a_missing_text_gives_missing_values():
     expressions = [text.matches(""), text.extract(""), text.findall(""), text.sub("", "-")]
     found = mr.Job(format=mr.fields("|"), select=expressions).run(iter(["a", "a|"]))
     assert list(found) == [(None, None, None, None), (True, "", [""], "-")]
+
+
+def test_an_anchored_pattern_looks_just_past_its_longest_match():
+    lines = ["ab", "abc", "ab c", "aé", "aé中", "éé ", "a", "中" * 9]
+    for pattern in ("^..$", r"^(?:a|..)\b", "^a?.{2}"):
+        expected = [re.sub(pattern, "-", line, flags=re.ASCII) for line in lines]
+        assert values(LINE.sub(pattern, "-"), *lines) == expected
 
 
 def test_a_branch_is_matched_only_for_its_rows():

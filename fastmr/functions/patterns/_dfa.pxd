@@ -8,7 +8,7 @@ cdef enum:
     LANES = 4  # texts that are scanned in step, to hide each one's wait for its last lookup
     BLOCK = 16384  # bytes that may be scanned after `make_room`
     LANE = 4000  # bytes of a text that can be scanned in step
-    CHAINS = 4096  # of the hash table of states
+    CHAINS = 16384  # of the hash table of states
 
 
 cpdef enum Op:
@@ -24,6 +24,8 @@ cdef struct Instruction:
     uint32_t next
     # A CHARACTER's atom, a SPLIT's second choice, a SAVE's slot, or an ASSERT's truth table.
     uint32_t argument
+    # The bytes of the literal that starts here, if one does, and the instruction after that.
+    uint32_t literal_size, after_literal
 
 
 ctypedef uint16_t StateId  # 0 stands for a transition that is not known yet
@@ -47,16 +49,18 @@ cdef struct State:
 @cython.final
 cdef class Dfa:
     cdef object pattern
-    cdef bint is_bytes, has_assertions
+    cdef bint is_bytes
     cdef Buffer instructions
     cdef size_t instruction_count, start
     cdef Buffer predecessors, predecessor_starts  # those of each instruction, end to end
-    cdef Buffer reached, stack  # for `close`
+    cdef Buffer chained  # the set of those whose only predecessor is a CHARACTER just above them
+    cdef Buffer reached, entries, stack  # for `close`
 
     # Characters that the pattern cannot tell apart are one symbol. 0 stands for an unknown one.
     cdef dict symbol_numbers
-    cdef Buffer symbols  # for each, a byte for each atom that says if it matches; then its Context
-    cdef size_t symbol_count, atom_count
+    cdef size_t symbol_count
+    cdef Buffer takers  # for each, the set of the CHARACTER instructions that take it
+    cdef Buffer contexts  # a byte for each
     cdef Buffer symbols_of_points
 
     cdef Buffer states
@@ -71,11 +75,12 @@ cdef class Dfa:
     cdef int scan(self, Span text, StateId* trace) except -1 nogil
     cdef size_t scan_in_step(self, Lanes* lanes, size_t length) noexcept nogil
     cdef int intern(self, const void* key) except -1 nogil
-    cdef int step(self, StateId source, uint32_t point) except -1 nogil
+    cdef inline int step(self, StateId source, uint32_t point) except -1 nogil
     cdef int learn_symbol(self, uint32_t point) except -1 with gil
     cdef int learn_transition(self, StateId source, size_t symbol) except -1 nogil
-    cdef bint close(self, State* state, uint32_t before, const uint8_t* atoms,
-                    uint64_t* out) noexcept nogil
+    cdef bint close(self, State* state, uint32_t before) noexcept nogil
+    cdef inline size_t start_closing(self, const uint64_t* live) noexcept nogil
+    cdef uint32_t find_starts(self, State* state) noexcept nogil
     cdef State* draft(self) except NULL nogil
     cdef int clear(self) except -1 nogil
     cdef int lay_out(self) except -1 nogil

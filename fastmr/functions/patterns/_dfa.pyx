@@ -9,7 +9,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
-from fastmr.core._bits cimport GOLDEN_RATIO, Span, bucket_of, hash_bytes, trailing_zeros
+from fastmr.core._bits cimport GOLDEN_RATIO, Span, bucket_of, hash_bytes, load32, trailing_zeros
 from fastmr.core._memory cimport Buffer, reserve
 from fastmr.functions._characters cimport character_size, code_point, continues
 
@@ -28,21 +28,27 @@ cdef Buffer as_words(numbers):
     return Buffer().assign(numpy.fromiter(numbers, numpy.uint32))
 
 
+cdef bytes as_set(flags):
+    """A bit for each flag, in whole words."""
+    return numpy.packbits(flags, bitorder="little").tobytes() + bytes((-len(flags) & 63) // 8)
+
+
 @cython.final
 cdef class Dfa:
     def __init__(self, pattern):
         nfa = pattern.nfa
         self.pattern, self.is_bytes, self.start = pattern, pattern.is_bytes, nfa.start
         self.instructions = as_words(chain.from_iterable(nfa.instructions))
-        self.instruction_count, self.atom_count = len(nfa.instructions), len(nfa.atoms)
-        self.has_assertions = any([op == ASSERT for op, _, _ in nfa.instructions])
+        self.instruction_count = len(nfa.instructions)
         self.predecessors = as_words(chain.from_iterable(nfa.predecessors))
         self.predecessor_starts = as_words(accumulate(map(len, nfa.predecessors), initial=0))
         self.set_size = (self.instruction_count + 63) // 64 * 8
         self.state_size, self.key_size = sizeof(State) + 2 * self.set_size, 8 + self.set_size
-        self.reached, self.stack = Buffer(self.set_size), Buffer(4 * self.instruction_count)
+        self.chained = Buffer().assign(as_set(nfa.chained()))
+        self.reached, self.entries = Buffer(self.set_size), Buffer(self.set_size)
+        self.stack = Buffer(self.instruction_count * sizeof(uint32_t))
         self.symbol_numbers, self.symbol_count = {}, 1
-        self.symbols = Buffer().assign(bytes(self.atom_count + 1))
+        self.takers, self.contexts = Buffer().assign(bytes(self.set_size)), Buffer().assign(b"\0")
         self.symbols_of_points = Buffer().assign(bytes(256 * sizeof(uint32_t)))
         self.states, self.transitions = Buffer(), Buffer()
         self.clear()
@@ -56,7 +62,7 @@ cdef class Dfa:
 
     cdef int scan(self, Span text, StateId* trace) except -1 nogil:
         """Fill in a trace, from the state at its end. A character's bytes all get one state."""
-        cdef size_t _, size, place = text.end - text.start
+        cdef size_t size, place = text.end - text.start
         cdef StateId known, state = trace[place]
         cdef uint32_t point
         while place:
@@ -69,9 +75,9 @@ cdef class Dfa:
             if point >= 0x80 and not self.is_bytes:
                 size = last_character(Span(text.start, text.start + place), &point)
             state = self.step(state, point)
-            for _ in range(size):
-                place -= 1
-                trace[place] = state
+            trace[place - 1] = trace[place - (size + 1) // 2] = state
+            place -= size
+            trace[place] = trace[place + (size - 1) // 2] = state
         return 0
 
     cdef size_t scan_in_step(self, Lanes* lanes, size_t length) noexcept nogil:
@@ -91,7 +97,7 @@ cdef class Dfa:
                 known |= states[lane]
         return LANE - place
 
-    cdef int step(self, StateId source, uint32_t point) except -1 nogil:
+    cdef inline int step(self, StateId source, uint32_t point) except -1 nogil:
         """The state before a character, given the one after it."""
         cdef size_t symbol = 0
         if point < self.symbols_of_points.size // sizeof(uint32_t):
@@ -100,15 +106,16 @@ cdef class Dfa:
         return column(self, symbol)[source] or self.learn_transition(source, symbol)
 
     cdef int learn_symbol(self, uint32_t point) except -1 with gil:
-        atoms, context = self.pattern.atoms_matching(point), context_of(min(point, 0xFF))
+        points, atoms = self.pattern.alphabet.classify(point)
+        context = context_of(min(point, 0xFF))
         cdef size_t symbol = self.symbol_numbers.setdefault((atoms, context), self.symbol_count)
         if symbol == self.symbol_count:
-            self.symbols.extend(bytes([atom in atoms for atom in range(self.atom_count)]))
-            self.symbols.extend(bytes([context]))
+            self.takers.extend(as_set(self.pattern.nfa.takers(atoms)))
+            self.contexts.extend(bytes([context]))
             self.symbol_count += 1
-        cdef Py_ssize_t lacking = (point + 1) * sizeof(uint32_t) - self.symbols_of_points.size
+        lacking = points.stop * sizeof(uint32_t) - len(self.symbols_of_points)
         self.symbols_of_points.extend(bytes(max(lacking, 0)))
-        (<uint32_t*>self.symbols_of_points.data)[point] = symbol
+        self.symbols_of_points.array(numpy.uint32)[points.start:points.stop] = symbol
         if symbol >= self.column_count:
             self.lay_out()
         elif point < (256 if self.is_bytes else 128):
@@ -116,44 +123,59 @@ cdef class Dfa:
         return symbol
 
     cdef int learn_transition(self, StateId source, size_t symbol) except -1 nogil:
-        cdef const uint8_t* atoms = self.symbols.data + symbol * (self.atom_count + 1)
+        cdef const uint64_t* takers = <uint64_t*>(self.takers.data + symbol * self.set_size)
         cdef State* target = self.draft()
         cdef State* state = state_of(self, source)
-        target.after = atoms[self.atom_count]
-        target.has_later_match = (self.close(state, target.after, atoms, live_set(target))
-                                  | state.has_later_match)
+        cdef size_t i
+        target.after = self.contexts.data[symbol]
+        target.has_later_match = state.has_later_match | state.starts >> target.after & 1
+        self.close(state, target.after)
+        for i in range(self.set_size // 8):
+            live_set(target)[i] = (<uint64_t*>self.entries.data)[i] & takers[i]
         cdef StateId id = self.intern(key_of(target))
         column(self, symbol)[source] = id
         return id
 
-    cdef bint close(self, State* state, uint32_t before, const uint8_t* atoms,
-                    uint64_t* out) noexcept nogil:
-        """Go back from a state's instructions and from MATCH, and say if that reaches the start.
+    cdef bint close(self, State* state, uint32_t before) noexcept nogil:
+        """Go back from MATCH and a state's live set, as far as the CHARACTERs that lead there.
 
-        It stops at each CHARACTER, and adds that to `out` if it is one of the `atoms`.
+        It leaves those in `entries` and the rest in `reached`, and says if it met an ASSERT.
         """
         cdef const Instruction* instructions = <Instruction*>self.instructions.data
         cdef const uint32_t* starts = <uint32_t*>self.predecessor_starts.data
-        cdef uint64_t* reached = <uint64_t*>memcpy(self.reached.data, live_set(state),
-                                                   self.set_size)
+        cdef uint64_t* reached = <uint64_t*>self.reached.data
         cdef uint32_t* stack = <uint32_t*>self.stack.data
-        cdef size_t i, pc, depth
-        set_bit(reached, 0)
-        depth = list_bits(reached, self.set_size // 8, stack)
+        cdef size_t i, pc, depth = self.start_closing(live_set(state))
+        cdef bint met_assertion = False
         while depth:
             depth -= 1
             for i in range(starts[stack[depth]], starts[stack[depth] + 1]):
                 pc = (<uint32_t*>self.predecessors.data)[i]
+                met_assertion |= instructions[pc].op == ASSERT
                 if instructions[pc].op == CHARACTER:
-                    if atoms and atoms[instructions[pc].argument]:
-                        set_bit(out, pc)
+                    set_bit(<uint64_t*>self.entries.data, pc)
                 elif not has_bit(reached, pc) and (
                         instructions[pc].op != ASSERT
                         or holds(instructions + pc, before, state.after)):
                     set_bit(reached, pc)
                     stack[depth] = pc
                     depth += 1
-        return has_bit(reached, self.start)
+        return met_assertion
+
+    cdef inline size_t start_closing(self, const uint64_t* live) noexcept nogil:
+        """Go back from the chained instructions by one shift. Stack the others, and count them."""
+        cdef const uint64_t* chained = <uint64_t*>self.chained.data
+        cdef uint64_t word, carry = 0
+        cdef size_t i, depth = 0
+        for i in range(self.set_size // 8):
+            word = live[i] | (i == 0)  # MATCH
+            (<uint64_t*>self.reached.data)[i] = word
+            (<uint64_t*>self.entries.data)[i] = (word & chained[i]) << 1 | carry
+            carry, word = (word & chained[i]) >> 63, word & ~chained[i]
+            while word:
+                (<uint32_t*>self.stack.data)[depth] = 64 * i + trailing_zeros(word)
+                depth, word = depth + 1, word & word - 1
+        return depth
 
     cdef State* draft(self) except NULL nogil:
         """A blank state just after the last, where `intern` would put a new one."""
@@ -163,7 +185,7 @@ cdef class Dfa:
         """The id of the state with this key, which may be the draft's."""
         cdef uint64_t hash = hash_bytes(<const uint8_t*>key, self.key_size, GOLDEN_RATIO)
         cdef StateId* head = self.chains + bucket_of(hash, CHAINS)
-        cdef uint32_t before, id = head[0]
+        cdef uint32_t id = head[0]
         while id and memcmp(key_of(state_of(self, id)), key, self.key_size):
             id = state_of(self, id).chain
         if id:
@@ -172,16 +194,21 @@ cdef class Dfa:
         if key != key_of(state):
             state = self.draft()
             memcpy(key_of(state), key, self.key_size)
-        for before in range(4):
-            if before == 0 or self.has_assertions:
-                state.starts |= self.close(state, before, NULL, NULL) << before
-        state.starts *= 1 if self.has_assertions else 0b1111
+        state.starts = self.find_starts(state)
         state.chain, head[0] = head[0], self.state_count
         self.state_count += 1
         self.states.size += self.state_size
         if self.state_count > self.row_count:
             self.lay_out()
         return head[0]
+
+    cdef uint32_t find_starts(self, State* state) noexcept nogil:
+        cdef uint32_t before, starts = 0
+        for before in range(4):
+            if not self.close(state, before):  # so the other contexts would give the same
+                return 0b1111 * has_bit(<uint64_t*>self.reached.data, self.start)
+            starts |= has_bit(<uint64_t*>self.reached.data, self.start) << before
+        return starts
 
     cdef int clear(self) except -1 nogil:
         memset(self.chains, 0, sizeof(self.chains))
@@ -208,20 +235,13 @@ cdef inline StateId* column(Dfa dfa, size_t symbol) noexcept nogil:
     return <StateId*>dfa.transitions.data + symbol * dfa.row_count
 
 
-cdef inline size_t list_bits(const uint64_t* words, size_t count, uint32_t* out) noexcept nogil:
-    cdef size_t i, listed = 0
-    cdef uint64_t word
-    for i in range(count):
-        word = words[i]
-        while word:
-            out[listed] = 64 * i + trailing_zeros(word)
-            listed, word = listed + 1, word & word - 1
-    return listed
-
-
 cdef inline size_t last_character(Span text, uint32_t* point) noexcept nogil:
     """Decode the end of a text, which is not ASCII, and return its size."""
     cdef const uint8_t* first = text.end - 1
+    if text.end - text.start >= 3 and load32(first - 2) & 0xC0C0F0 == 0x8080E0:  # as in Chinese
+        point[0] = (first[-2] & 0xF) << 12 | (first[-1] & 0x3F) << 6 | first[0] & 0x3F
+        if point[0] >= 0x800:
+            return 3
     while continues(first[0]) and first > text.start and text.end - first < 4:
         first -= 1
     cdef size_t size = text.end - first

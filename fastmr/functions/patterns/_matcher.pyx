@@ -50,11 +50,14 @@ cdef class Matcher:
         """Finish the scan of one text, and return whether it has a match."""
         self.text = self.texts[lane]
         self.position, self.was_empty = self.text.start, False
-        cdef size_t length = self.text.end - self.text.start
+        cdef size_t untraced, length = self.text.end - self.text.start
         if self.are_in_step:
             self.block, self.trace = self.text, self.lanes.traces[lane] + LANE - length
-            if self.scanned < length or not self.trace[0]:
-                self.dfa.scan(self.text, self.trace)
+            untraced = length - min(length, self.scanned)
+            while not self.trace[untraced]:
+                untraced += 1
+            if untraced:
+                self.dfa.scan(Span(self.text.start, self.text.start + untraced), self.trace)
         else:
             self.scan_blocks()
         cdef const State* first = state_of(self.dfa, self.trace[0])
@@ -119,7 +122,9 @@ cdef class Matcher:
         cdef const Instruction* instruction = instructions + pc
         cdef const uint8_t* place = self.position
         while instruction.op != MATCH:
-            if instruction.op == SPLIT:
+            if instruction.literal_size:
+                place, pc = place + instruction.literal_size, instruction.after_literal
+            elif instruction.op == SPLIT:
                 state_at(self, place)
                 place = skip_loop(self, pc, place)
                 if instructions[instruction.next].op == CHARACTER and not has_bit(

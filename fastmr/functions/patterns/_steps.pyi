@@ -6,6 +6,7 @@ from typing_extensions import disjoint_base
 from fastmr.core._batch import Column, Step
 from fastmr.core.bad_records import Problem
 from fastmr.core.types import Type
+from fastmr.expr.node import Node
 from fastmr.functions.patterns.pattern import Pattern
 
 @disjoint_base
@@ -29,14 +30,23 @@ class Extract(PatternStep):
 
 @disjoint_base
 class Rewrite(PatternStep):
-    def __init__(self, text: Column, type: Type, pattern: Pattern, keeps_others: bool) -> None: ...
+    def __init__(
+        self, text: Column, type: Type, pattern: Pattern, problem: Node, keeps_others: bool
+    ) -> None: ...
 
 @final
 class FindAll(Rewrite):
-    def __init__(self, text: Column, type: Type, pattern: Pattern, number: int) -> None: ...
+    def __init__(
+        self, text: Column, type: Type, pattern: Pattern, problem: Node, number: int
+    ) -> None: ...
 
 @final
 class Substitute(Rewrite):
     def __init__(
-        self, text: Column, type: Type, pattern: Pattern, template: Sequence[bytes | int]
+        self,
+        text: Column,
+        type: Type,
+        pattern: Pattern,
+        problem: Node,
+        template: Sequence[bytes | int],
     ) -> None: ...

@@ -1,7 +1,7 @@
 """The steps that use a pattern. Only the rows that hold its literals come to the matcher."""
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport UINT32_MAX, uint8_t, uint32_t
 
 from fastmr.core._batch cimport (
     BATCH, Batch, Column, Step, Vector, clear_missing, inherit_missing, set_missing,
@@ -10,7 +10,9 @@ from fastmr.core._batch cimport (
 from fastmr.core._bits cimport Span, copy_padded
 from fastmr.core._memory cimport Buffer, ObjectArray, reserve
 from fastmr.core._row_encoding cimport put_text
+from fastmr.functions._characters cimport position
 from fastmr.functions._needle cimport Needle, Selection, mark_selected, select_wanted
+from fastmr.functions._string cimport LONGEST, is_ascii
 from fastmr.functions.patterns._dfa cimport LANES
 from fastmr.functions.patterns._matcher cimport Matcher
 
@@ -20,13 +22,15 @@ from array import array
 cdef class PatternStep(Step):
     cdef Matcher matcher
     cdef ObjectArray needles  # the pattern's prefix comes last
-    cdef bint has_prefix
+    cdef bint has_prefix, is_bytes
+    cdef size_t reach  # the pattern's, in characters
     cdef const uint8_t* places[BATCH]  # of the last needle
     cdef Selection selection
 
     def __init__(self, Column text, types, pattern):
         Step.__init__(self, [text], types)
         self.matcher, self.has_prefix = Matcher(pattern), bool(pattern.prefix)
+        self.is_bytes, self.reach = pattern.is_bytes, min(pattern.reach, UINT32_MAX)
         literals = dict.fromkeys([pattern.longest_literal, pattern.prefix])
         self.needles = ObjectArray([Needle(literal) for literal in literals if literal])
 
@@ -46,20 +50,24 @@ cdef class PatternStep(Step):
             for lane in range(count):
                 if self.matcher.open(lane):
                     rows[kept] = rows[first + lane]
-                    self.on_match(rows[kept])
+                    self.on_match(batch, rows[kept])
                     kept += 1
             first += count
         self.selection.count = kept
         return 0
 
     cdef inline Span searched_part(self, size_t row) noexcept nogil:
-        """No match starts before the prefix, but an assertion may look at the byte before it."""
+        """Where matches may lie, and a byte more on each side for an assertion to look at."""
         cdef Span text = span_at(self.args[0], row)
-        if self.has_prefix:
+        if self.reach < self.args[0].lengths[row]:
+            text.end = min(text.end, 1 + position(
+                text, self.reach,
+                self.is_bytes or is_ascii(Span(text.start, text.start + self.reach))))
+        elif self.has_prefix:
             text.start = self.places[row] - (self.places[row] > text.start)
         return text
 
-    cdef int on_match(self, size_t row) except -1 nogil:
+    cdef int on_match(self, Batch batch, size_t row) except -1 nogil:
         """Use the matcher, in which this row's text is open."""
         return 0
 
@@ -99,7 +107,7 @@ cdef class Extract(PatternStep):
                 self.on_no_match(batch, row)
         return 0
 
-    cdef int on_match(self, size_t row) except -1 nogil:
+    cdef int on_match(self, Batch batch, size_t row) except -1 nogil:
         cdef bint is_found = self.out_count and self.matcher.next_match()
         cdef size_t i
         cdef Span group
@@ -126,10 +134,12 @@ cdef class Rewrite(PatternStep):
     cdef bint keeps_others
     cdef Buffer written
     cdef size_t ends[BATCH]  # of each row's value in it
+    cdef size_t limit  # the size past which this row's is too long, and need not be finished
+    cdef object problem  # of such a row
 
-    def __init__(self, text, type, pattern, bint keeps_others):
+    def __init__(self, text, type, pattern, problem, bint keeps_others):
         PatternStep.__init__(self, text, [type], pattern)
-        self.keeps_others, self.written = keeps_others, Buffer()
+        self.problem, self.keeps_others, self.written = problem, keeps_others, Buffer()
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* texts = self.args[0]
@@ -147,8 +157,13 @@ cdef class Rewrite(PatternStep):
         inherit_missing(self.outs[0], texts, batch.count)
         return 0
 
-    cdef int on_match(self, size_t row) except -1 nogil:
+    cdef int on_match(self, Batch batch, size_t row) except -1 nogil:
+        cdef size_t start = self.written.size
+        self.limit = start + LONGEST
         self.write(span_at(self.args[0], row))
+        if self.written.size > self.limit:
+            self.written.size = start
+            batch.reject(row, self.problem, NULL, 0)
         self.ends[row] = self.written.size
         return 0
 
@@ -162,8 +177,8 @@ cdef class FindAll(Rewrite):
 
     cdef size_t number
 
-    def __init__(self, text, type, pattern, size_t number):
-        Rewrite.__init__(self, text, type, pattern, False)
+    def __init__(self, text, type, pattern, problem, size_t number):
+        Rewrite.__init__(self, text, type, pattern, problem, False)
         self.number = number
 
     cdef int write(self, Span text) except -1 nogil:
@@ -184,8 +199,8 @@ cdef class Substitute(Rewrite):
     cdef ObjectArray texts
     cdef Buffer numbers
 
-    def __init__(self, text, type, pattern, template):
-        Rewrite.__init__(self, text, type, pattern, True)
+    def __init__(self, text, type, pattern, problem, template):
+        Rewrite.__init__(self, text, type, pattern, problem, True)
         self.texts = ObjectArray([Buffer().assign(part) for part in template[::2]])
         self.numbers = Buffer().assign(array("I", template[1::2]))
 
@@ -205,7 +220,7 @@ cdef class Substitute(Rewrite):
 
     cdef inline int append(self, Span text) except -1 nogil:
         cdef size_t length = text.end - text.start
-        if length:
+        if length and self.written.size <= self.limit:
             copy_padded(reserve(self.written, length), text.start, length)
             self.written.size += length
         return 0

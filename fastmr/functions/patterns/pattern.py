@@ -1,4 +1,4 @@
-"""A pattern as the kernels take it. RE2 checks its syntax, and says what its classes hold."""
+"""A pattern as the kernels take it. RE2 checks its syntax."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import re
 from functools import lru_cache
 
 from fastmr.errors import JobError
+from fastmr.functions.patterns.alphabet import Alphabet
 from fastmr.functions.patterns.nfa import Nfa
-from fastmr.functions.patterns.syntax import literals, parse
+from fastmr.functions.patterns.syntax import literals, parse, reach
 
 
 class Pattern:
@@ -24,22 +25,14 @@ class Pattern:
         try:
             re2.compile(source.encode() if isinstance(source, str) else source, options)
             tree, self.names = parse(self._characters(source))
-            self.nfa = Nfa(tree)
+            self.nfa, self.reach = Nfa(tree, self._codec), reach(tree)
+            self.alphabet = Alphabet(self.nfa.atoms, self._codec, options)
+            runs = [run.encode(self._codec) for run in literals(tree)]
         except (re2.error, UnicodeError, RecursionError) as error:
             raise self._refusal(error.args[-1]) from None
         if any(atom.endswith(r")\C") for atom in self.nfa.atoms):
             raise self._refusal(r"\C would cut characters in two: write (?s:.)")
-        runs = [run.encode(self._codec) for run in literals(tree)]
         self.prefix, self.longest_literal = runs[0], max(runs, key=len)
-        self._atoms = re2.Set.FullMatchSet(options)
-        for atom in self.nfa.atoms:
-            self._atoms.Add(atom.encode(self._codec))
-        self._atoms.Compile()
-
-    def atoms_matching(self, code_point: int) -> frozenset[int]:
-        """None matches a surrogate, which stands for a byte that is not UTF-8."""
-        character = chr(code_point).encode(self._codec, "ignore")
-        return frozenset(self._atoms.Match(character) or ())
 
     def parse_template(self, template: str | bytes) -> list[bytes | int]:
         """A replacement as texts and, between each two of them, the number of a group.

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple, TypeAlias
 
 
@@ -45,8 +46,8 @@ _ESCAPE = r"\\ (?: [xpP]\{.*?\} | x.. | [pP]. | [0-7]{1,3} | . )"
 _MEMBER = rf"""(?> \[:\^?[a-z]+:\] | (?=\\[dswDSWpP]){_ESCAPE}
                  | (?:{_ESCAPE}|.) (?: -(?!\]) (?:{_ESCAPE}|.) )? )"""
 _COUNT = r"(?: 0 | [1-9][0-9]{0,8} )"
-_TOKEN = re.compile(
-    rf"""(?P<quotation> \\Q (?P<quoted>.*?) (?:\\E|\Z) )
+_TOKEN = rf"""(?sx)
+         (?P<quotation> \\Q (?P<quoted>.*?) (?:\\E|\Z) )
        | (?P<assertion> [$^] | \\[AzbB] )
        | (?P<flags> \(\? (?P<on>[imsU]*) -? (?P<off>[imsU]*) [:)] )
        | (?P<group> \( (?: \?P?< (?P<name>.*?) > )? )
@@ -54,9 +55,7 @@ _TOKEN = re.compile(
        | (?P<set> \. | \[ \^?+ {_MEMBER}+? \] | (?=\\[0-9A-Za-z]){_ESCAPE} )
        | (?P<bar> \| )
        | (?P<end> \) )
-       | (?P<literal> \\?. )""",
-    re.VERBOSE | re.DOTALL,
-)
+       | (?P<literal> \\?. )"""
 _BOUNDS = {"*": "0,", "+": "1,", "?": "0,1"}
 _ENDS_OF_TEXT = {"^": r"\A", "$": r"\z"}
 
@@ -64,7 +63,7 @@ _ENDS_OF_TEXT = {"^": r"\A", "$": r"\z"}
 def parse(pattern: str) -> tuple[Tree, list[str | None]]:
     """A pattern's tree, and the name of each of its groups."""
     names: list[str | None] = []
-    return _parse_body(_TOKEN.finditer(pattern), frozenset(), names), names
+    return _parse_body(re.finditer(_TOKEN, pattern), frozenset(), names), names
 
 
 def _parse_body(
@@ -159,3 +158,24 @@ def may_be_empty(tree: Tree) -> bool:
         case Repetition():
             return tree.least == 0 or may_be_empty(tree.body)
     return isinstance(tree, Assertion)
+
+
+def reach(tree: Tree) -> float:
+    """How many of a text's first characters may take part in a match."""
+    first = tree
+    while isinstance(first, Group | Concatenation) and first != Concatenation([]):
+        first = first.body if isinstance(first, Group) else first.parts[0]
+    return _longest(tree) if first == Assertion(r"\A") else inf
+
+
+def _longest(tree: Tree) -> float:
+    match tree:
+        case Group():
+            return _longest(tree.body)
+        case Concatenation():
+            return sum(map(_longest, tree.parts))
+        case Alternation():
+            return max(map(_longest, tree.branches))
+        case Repetition():
+            return inf if tree.most is None else tree.most and tree.most * _longest(tree.body)
+    return isinstance(tree, Character)

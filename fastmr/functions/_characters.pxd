@@ -34,13 +34,6 @@ cdef inline size_t count_characters(Span text) noexcept nogil:
     return count
 
 
-cdef inline uint64_t bytes_within(uint64_t word, uint8_t first, uint8_t count) noexcept nogil:
-    """Flag the bytes that are among `count` characters of ASCII, from `first` on."""
-    cdef uint64_t low = word & repeat(0x7F)
-    cdef uint64_t within = (low + repeat(0x80 - first)) & ~(low + repeat(0x80 - count - first))
-    return within & ~word & repeat(0x80)
-
-
 cdef inline const uint8_t* position(Span text, Py_ssize_t index, bint by_bytes) noexcept nogil:
     """Where a slice's bound falls. One that is negative counts from the end."""
     cdef Py_ssize_t length = text.end - text.start

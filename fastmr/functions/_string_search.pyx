@@ -5,9 +5,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from fastmr.core._batch cimport Batch, Cell, Elementwise, Step, Vector, is_active, span_at
 from fastmr.core._bits cimport Span, are_equal, load, low_bytes, repeat
-from fastmr.functions._characters cimport (
-    CODE_POINTS, bytes_within, character_size, code_point, count_characters,
-)
+from fastmr.functions._characters cimport CODE_POINTS, character_size, code_point, count_characters
 from fastmr.functions._string cimport is_ascii
 from fastmr.functions._substring cimport find, size_of
 
@@ -108,6 +106,13 @@ cdef inline bint is_all_ascii(Span text, bint wants_letters) noexcept nogil:
         others |= ~wanted & repeat(0x80) & low_bytes(size_of(text))
         text.start += 8
     return not others
+
+
+cdef inline uint64_t bytes_within(uint64_t word, uint8_t first, uint8_t count) noexcept nogil:
+    """Flag the bytes that are among `count` characters of ASCII, from `first` on."""
+    cdef uint64_t low = word & repeat(0x7F)
+    cdef uint64_t within = (low + repeat(0x80 - first)) & ~(low + repeat(0x80 - count - first))
+    return within & ~word & repeat(0x80)
 
 
 cdef int is_all(Span text, uint8_t wanted) except -1 nogil:

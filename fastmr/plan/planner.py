@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from weakref import WeakKeyDictionary
 
+from fastmr.aggregates.first_last import takes_first_rows
 from fastmr.errors import JobError, Message
 from fastmr.expr.expr import Expr, is_record, record
 from fastmr.expr.names import Names, named, unknown_column
@@ -23,11 +24,12 @@ from fastmr.plan.explodes import value_conditions
 from fastmr.plan.grouping import bind_keys, bind_value, plan_grouping
 from fastmr.plan.job_spec import JobSpec, Reducer
 from fastmr.plan.pairs import PAIRS, check_pair_orders, plan_pairs, spread
-from fastmr.plan.records import REWRITTEN, selected_records
+from fastmr.plan.records import REWRITTEN, chosen_record, distinct_records, selected_records
 from fastmr.plan.row_layout import RowLayout, by_name, resolve_order, sorting_stages
 from fastmr.plan.stages import (
     RESULT_ROWS,
     DirectWrite,
+    HashExchange,
     OrderedExchange,
     PairClasses,
     Plan,
@@ -53,7 +55,8 @@ def make_plan(job: JobSpec, format: Format, is_bytes: bool) -> Plan:
     if job.reducer:
         return _plan_reducer(job, job.reducer, binder, scan)
     if job.shuffles:
-        return plan_grouping(job, binder, scan)
+        plan = plan_grouping(job, binder, scan)
+        return plan._replace(direct=_first_records(job, binder, plan.stages[0]))
     return _plan_mapper(job, scan) if job.map else _plan_projection(job, binder, scan)
 
 
@@ -84,6 +87,19 @@ def _conjuncts(condition: Node) -> list[Node]:
     """The terms of `a & b` filter in turn, so that later steps see fewer rows."""
     nodes = post_order([condition], lambda n: n.args if n.op == "&" else ())
     return [node for node in nodes if node.op != "&"]
+
+
+def _first_records(job: JobSpec, binder: Binder, scan: Stage) -> DirectWrite | None:
+    """Each key's first record, in order of first appearance, needs no sort: it is in its place."""
+    chosen, [groups, *_] = chosen_record(job), scan.sinks
+    is_in_place = [(term is None, descending) for term, descending in job.orders] == [(True, False)]
+    if chosen is None or not is_in_place or job.limit is not None:
+        return None
+    assert isinstance(groups, HashExchange)
+    schema = distinct_records(chosen, binder)
+    if not (takes_first_rows(groups.aggregates) and schema.record):
+        return None
+    return DirectWrite(schema, (groups.key, *schema.stored), groups.key)
 
 
 def _plan_projection(job: JobSpec, binder: Binder, scan: Stage) -> Plan:

@@ -1,5 +1,6 @@
 """One whole record for each key."""
 
+import gzip
 import json
 from datetime import date
 
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastmr as mr
-from tests.support import setups
+from tests.support import quietly, setups
 
 F = mr.field
 USERS = 'id,name,seen\r\n2, Bo ,9\r\n1,"Ann\nLee",\r\n2,"Bob",10\r\n'
@@ -75,6 +76,25 @@ def test_a_worker_that_is_ahead_does_not_hide_an_earlier_record(file, workers):
     options = {"workers": workers, "split_size": path.stat().st_size // workers}
     found = mr.dedupe(path, key=0, keep_order=True, format=mr.fields(), **options)
     assert [line for (line,) in found] == lines[:30_000]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz"])
+@pytest.mark.parametrize(("distinct", "fits"), [(3000, True), (50_000, False)])
+def test_first_records_in_order_need_no_shuffle_if_the_keys_fit(file, name, distinct, fits):
+    keys = [n * 7919 % distinct for n in range(60_000)]
+    rows = [f"{'名' * 9 * (key % 16 == 0)}{key},{n % 7}\r\n" for n, key in enumerate(keys)]
+    rows[50] = rows[50].replace(",", ',"' + "a,b\n" * 2000).replace("\r", '"\r')
+    path = file("".join(["k,v\r\n", *rows, "1,2,3\r\n"]).encode("gbk"), "in.csv")
+    options = {"memory": "1MB", "split_size": 5000, "encoding": "gbk", "on_error": "skip"}
+    with quietly():
+        result = mr.dedupe(path, path.with_name(name), key="k", keep_order=True, **options)
+    written = path.with_name(name).read_bytes()
+    written = gzip.decompress(written) if name.endswith(".gz") else written
+    assert written.decode("gbk") == "".join(["k,v\r\n", *rows[:distinct]])
+    assert (result.counters["bytes_shuffled"] == 0) is fits
+    counts = [result.counters[n] for n in ("groups", "rows", "records_used", "records_skipped")]
+    assert counts == [distinct, distinct, 60_000, 1]
+    assert len(list(result)) == distinct
 
 
 def test_first_and_last_take_by_beside_other_aggregates():

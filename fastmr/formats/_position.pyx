@@ -40,8 +40,8 @@ cdef class RowPosition(Step):
 
     cdef uint64_t shift  # from an ordinal to a position
 
-    def __init__(self):
-        Step.__init__(self, (), [INTEGER])
+    def __init__(self, type=INTEGER):
+        Step.__init__(self, (), [type])
 
     def begin(self, uint64_t source_number, uint64_t first_row, uint64_t first_ordinal):
         self.shift = position_of(source_number, first_row) - first_ordinal

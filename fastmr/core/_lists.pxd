@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint8_t
 
-from fastmr.core._batch cimport Vector, is_varlen, value_at
+from fastmr.core._batch cimport Kind, Vector, is_varlen, value_at
 from fastmr.core._memory cimport Buffer, reserve
 from fastmr.core._row_encoding cimport MAX_FIXED, put_value
 
@@ -13,11 +13,14 @@ cdef enum:
 cdef inline int append_items(Buffer lists, const Vector* items, size_t first,
                              size_t end) except -1 nogil:
     """Encode some rows of a vector at the end of a buffer."""
-    cdef size_t row
-    cdef uint8_t* out
+    cdef Kind kind = items.kind
+    cdef size_t row, bound = MAX_FIXED * (end - first)
+    for row in range(first, end if is_varlen(kind) else first):
+        bound += 2 * <size_t>items.lengths[row]
+    cdef uint8_t* out = reserve(lists, bound)
     for row in range(first, end):
-        out = reserve(lists, MAX_FIXED + 2 * <size_t>items.lengths[row] * is_varlen(items.kind))
-        lists.size = put_value(out, items.kind, value_at(items, row)) - lists.data
+        out = put_value(out, kind, value_at(items, row))
+    lists.size = out - lists.data
     return 0
 
 

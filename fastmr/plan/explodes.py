@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from fastmr.aggregates.api import aggregates_in
 from fastmr.core.types import BOOLEAN
 from fastmr.errors import JobError
 from fastmr.expr.expr import Expr
@@ -21,11 +20,6 @@ def _explodes_in(part: object) -> list[Expr]:
 def check_explodes(job: JobSpec) -> None:
     """They must all be written the same way, so this needs no format."""
     explodes = _explodes_in(vars(job))
-    for aggregate in aggregates_in(explodes):
-        raise JobError(
-            f".explode() makes rows of a record, and {aggregate!r} is a value of a group: "
-            "explode it in a second job, on the result of the first"
-        )
     shapes = shapes_of(explodes)
     for other in explodes[1:]:
         if shapes[id(other)] is not shapes[id(explodes[0])]:

@@ -1,6 +1,7 @@
 """Columns of lists, in Arrow's tables and in Parquet."""
 
 import io
+import json
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -79,6 +80,29 @@ def test_lists_give_pieces_and_are_carried_unchanged(table, is_parquet, workers,
     carried = run([ID, ITEMS])
     assert with_clocks(list(carried)) == with_clocks(rows)
     assert pa.table(carried).equals(table)
+
+
+def test_lists_go_to_every_output(tmp_path):
+    table = pa.table(
+        {
+            "nested": [[[1], None, []], None],
+            "fixed": pa.array([[0.5, None], [1.0, 2.0]], pa.list_(pa.float32(), 2)),
+            "nulls": [[None], []],
+        }
+    )
+    for name in ("out.tsv", "out.jsonl", "out.parquet"):
+        mr.Job().run(table, tmp_path / name)
+    assert (tmp_path / "out.tsv").read_text() == "[[1],null,[]]\t[0.5,null]\t[null]\n\t[1,2]\t[]\n"
+    lines = (tmp_path / "out.jsonl").read_text().splitlines()
+    assert [*map(json.loads, lines)] == table.to_pylist()
+    assert pq.read_table(tmp_path / "out.parquet").equals(table)
+    assert list(mr.dedupe(pa.concat_tables([table, table]))) == [
+        (None, [1.0, 2.0], []),
+        ([[1], None, []], [0.5, None], [None]),
+    ]
+    assert list(mr.Job(map=lambda row: [(0, row["nested"])]).run(table[:1])) == [
+        (0, [[1], None, []])
+    ]
 
 
 def test_lists_of_other_libraries():

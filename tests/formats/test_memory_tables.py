@@ -155,7 +155,10 @@ def test_a_range_index_of_other_rows_is_ignored(stored):
 
 @pytest.mark.parametrize(
     ("column", "type"),
-    [(pd.period_range("2024-01", periods=1, freq="M"), "pandas.period"), ([[{"a": 1}]], "list of struct")],
+    [
+        (pd.period_range("2024-01", periods=1, freq="M"), "pandas.period"),
+        ([[{"a": 1}]], "list of struct"),
+    ],
 )
 def test_a_refusal_names_the_type(column, type, stored):
     with pytest.raises(mr.JobError, match=f"'odd' is of the type {type},"):

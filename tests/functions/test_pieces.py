@@ -18,7 +18,9 @@ WORD = F(1).split().explode()
 few = settings(max_examples=settings.default.max_examples // 3)
 texts = st.builds(
     lambda head, times, tail: head * times + tail,
-    made_of("a", "bb", " ", " ", ",", "aa,", "\t", "\x1c", "\0", "\1", "\x85", "\u3000", "。", "😀"),
+    made_of(
+        "a", "bb", " ", " ", ",", "aa,", "\t", "\x1c", "\0", "\1", "\x85", "\u3000", "。", "😀"
+    ),
     st.sampled_from([1, 1, 1, 40]),
     made_of("a", " ", ",", "\u2003", "é", most=70),
 )
@@ -133,7 +135,10 @@ def test_a_bad_piece_is_skipped_alone_and_a_limit_counts_rows(setup, lines, limi
     with quietly():
         result = setup.run(job.run, as_content(lines), on_error="skip")
     assert list(result) == expected
-    assert +Counter({f: result.counters[f"records_{f}"] for f in ("used", "filtered", "skipped")}) == fates
+    assert (
+        +Counter({f: result.counters[f"records_{f}"] for f in ("used", "filtered", "skipped")})
+        == fates
+    )
 
 
 def test_a_bad_piece_names_its_line():
@@ -149,7 +154,11 @@ def test_a_bad_piece_names_its_line():
         ({"select": mr.when(WORD == "n", F(0).integer())}, [(1,), *[(None,)] * 3], 5),
         ({"where": WORD == "n", "select": F(0).integer() + 1}, [(2,)], 5),
         ({"where": (WORD == "n") & (F(0).integer() > 0), "select": WORD}, [("n",)], 5),
-        ({"where": (WORD == "t") & ((F(0) == "x") | (F(0).integer() > 1)), "select": F(0)}, [("x",), ("4",)], None),
+        (
+            {"where": (WORD == "t") & ((F(0) == "x") | (F(0).integer() > 1)), "select": F(0)},
+            [("x",), ("4",)],
+            None,
+        ),
     ],
 )
 def test_a_records_value_fails_only_for_the_rows_that_need_it(parts, expected, bad_line):
@@ -215,7 +224,9 @@ def test_matches_and_collected_values_are_pieces():
 
 
 def test_a_list_of_pieces_is_written_as_an_array():
-    mr.Job(select=LINE.split(",")).run(iter(['a,"', ""]), out := io.BytesIO(), output_format="jsonl")
+    mr.Job(select=LINE.split(",")).run(
+        iter(['a,"', ""]), out := io.BytesIO(), output_format="jsonl"
+    )
     assert out.getvalue() == b'{"value":["a","\\""]}\n{"value":[""]}\n'
 
 
@@ -234,7 +245,7 @@ def test_too_many_rows_to_number_are_refused_only_where_order_counts(monkeypatch
         ({"select": [WORD, F(2).split().explode()]}, "explodes one thing"),
         ({"select": WORD.chars().explode()}, "explodes one thing"),
         ({"where": WORD == "", "reduce": mr.max(F(1).chars().explode())}, "explodes one thing"),
-        ({"reduce": mr.collect(F(0)).explode()}, "second job"),
+        ({"reduce": mr.collect(WORD).explode()}, "explodes one thing"),
         ({"select": LINE.explode()}, r"make pieces with \.split"),
         ({"select": LINE.ngrams(2)}, r"make pieces with \.split"),
         ({"select": LINE.integer().len()}, "is for text or pieces"),
@@ -271,7 +282,9 @@ JSONL, VALUE = mr.jsonl(), F("v")
 strings = st.text('a "\\[]{},:é😀\n', max_size=6)
 scalars = st.none() | st.booleans() | st.integers() | st.floats(-9, 9) | strings
 values = st.recursive(
-    scalars, lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from('aé"'), inner), max_leaves=8
+    scalars,
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from('aé"'), inner),
+    max_leaves=8,
 )
 
 
@@ -287,7 +300,9 @@ def as_json(setup, select, values, spaced):
 @given(setups, st.lists(st.none() | st.lists(values), min_size=1, max_size=4), st.booleans())
 def test_items_of_an_array_keep_their_types(setup, arrays, spaced):
     item = VALUE.explode()
-    found = as_json(setup, [item, VALUE.len(), VALUE[-2], item["é"], item['"']["a"]], arrays, spaced)
+    found = as_json(
+        setup, [item, VALUE.len(), VALUE[-2], item["é"], item['"']["a"]], arrays, spaced
+    )
 
     def get(value, key):
         return value.get(key) if isinstance(value, dict) else None
@@ -322,7 +337,9 @@ def test_items_convert_and_are_keys():
 
 
 def test_collected_json_values_keep_their_types():
-    lists = mr.Job(format=JSONL, reduce={"v": mr.collect(VALUE)}).run(iter(['{"v":7}', '{"v":"7"}']))
+    lists = mr.Job(format=JSONL, reduce={"v": mr.collect(VALUE)}).run(
+        iter(['{"v":7}', '{"v":"7"}'])
+    )
     job = mr.Job(select={"v": VALUE.explode(), "both": VALUE.ngrams(2)[0]})
     job.run(lists, out := io.BytesIO(), output_format="jsonl")
     assert out.getvalue() == b'{"v":7,"both":"7 7"}\n{"v":"7","both":"7 7"}\n'

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, TypeVar, final
 
 from fastmr.core.types import Kind, Type
@@ -20,7 +20,7 @@ class Node:
 
 def post_order(
     roots: Iterable[_T],
-    children: Callable[[_T], Sequence[_T]],
+    children: Callable[[_T], Iterable[_T]],
     key: Callable[[_T], Hashable] | None = None,
 ) -> Iterator[_T]: ...
 def walk(nodes: Iterable[Node]) -> Iterator[Node]: ...

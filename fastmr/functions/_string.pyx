@@ -1,7 +1,7 @@
 """Steps that make text of text. Positions count characters unless the job reads bytes."""
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from fastmr.core._batch cimport (

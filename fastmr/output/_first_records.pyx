@@ -10,6 +10,10 @@ from fastmr.core._hash_table cimport HashTable, Key
 from fastmr.core._memory cimport BorrowedBytes, Buffer, borrow_padded
 from fastmr.core._row_encoding cimport HEADER, put_header, show_rows
 
+cdef enum:
+    LEAP = 8  # the factor by which a small table grows
+    MOST_LEAPT = 64 << 20  # bytes
+
 
 @cython.final
 cdef class RowHeader(Step):
@@ -77,11 +81,15 @@ cdef class FirstValues:
         return out
 
     cdef int make_room(self) except -1 nogil:
-        """Double a table that is half full, and return whether it fits. The old slots count too."""
-        cdef bint grows = 2 * self.table.count > self.table.capacity
-        cdef size_t size = self.table.capacity * self.table.stride * (3 if grows else 1)
-        if size + self.table.arena.used > self.room:
+        """Grow a table that is half full, and return whether it fits. The old slots count too.
+
+        Every worker waits while its keys move, so it leaps for as long as that wastes little.
+        """
+        cdef size_t size = self.table.capacity * self.table.stride, growth = 0
+        if 2 * self.table.count > self.table.capacity:
+            growth = LEAP if LEAP * size <= min(<size_t>MOST_LEAPT, self.room // LEAP) else 2
+        if (1 + growth) * size + self.table.arena.used > self.room:
             return False
-        if grows:
-            self.table.resize(2 * self.table.capacity)
+        if growth:
+            self.table.resize(growth * self.table.capacity)
         return True

@@ -11,7 +11,7 @@ from fastmr.core.settings import MIB
 from fastmr.storage.targets import StagingDir, write_all
 
 MOST_OPEN_FILES = 64
-WRITEBACK = 8 * MIB
+WRITEBACK = 2 * MIB  # bytes, at most, that the last sync must wait for the disk to take
 
 
 class StagedFile:

@@ -54,7 +54,9 @@ cdef class Dfa:
     cdef size_t instruction_count, start
     cdef Buffer predecessors, predecessor_starts  # those of each instruction, end to end
     cdef Buffer chained  # the set of those whose only predecessor is a CHARACTER just above them
-    cdef Buffer reached, entries, stack  # for `close`
+    cdef Buffer closure, stack  # of `close`
+    cdef Buffer match_closures  # that of MATCH alone, for each two Contexts
+    cdef bint ends_in_assertion
 
     # Characters that the pattern cannot tell apart are one symbol. 0 stands for an unknown one.
     cdef dict symbol_numbers
@@ -78,8 +80,9 @@ cdef class Dfa:
     cdef inline int step(self, StateId source, uint32_t point) except -1 nogil
     cdef int learn_symbol(self, uint32_t point) except -1 with gil
     cdef int learn_transition(self, StateId source, size_t symbol) except -1 nogil
+    cdef int close_match(self) except -1
     cdef bint close(self, State* state, uint32_t before) noexcept nogil
-    cdef inline size_t start_closing(self, const uint64_t* live) noexcept nogil
+    cdef inline size_t start_closing(self, const uint64_t* live, size_t contexts) noexcept nogil
     cdef uint32_t find_starts(self, State* state) noexcept nogil
     cdef State* draft(self) except NULL nogil
     cdef int clear(self) except -1 nogil

@@ -45,13 +45,26 @@ cdef class Dfa:
         self.set_size = (self.instruction_count + 63) // 64 * 8
         self.state_size, self.key_size = sizeof(State) + 2 * self.set_size, 8 + self.set_size
         self.chained = Buffer().assign(as_set(nfa.chained()))
-        self.reached, self.entries = Buffer(self.set_size), Buffer(self.set_size)
+        self.closure, self.match_closures = Buffer(2 * self.set_size), Buffer(32 * self.set_size)
         self.stack = Buffer(self.instruction_count * sizeof(uint32_t))
         self.symbol_numbers, self.symbol_count = {}, 1
         self.takers, self.contexts = Buffer().assign(bytes(self.set_size)), Buffer().assign(b"\0")
         self.symbols_of_points = Buffer().assign(bytes(256 * sizeof(uint32_t)))
         self.states, self.transitions = Buffer(), Buffer()
+        self.close_match()
         self.clear()
+
+    cdef int close_match(self) except -1:
+        """Every closure holds that of MATCH, which is most of it for a long list of words."""
+        cdef State* state = self.draft()
+        cdef uint32_t before, after
+        set_bit(live_set(state), 0)
+        for before in range(4):
+            for after in range(4):
+                state.after = after
+                self.ends_in_assertion |= self.close(state, before)
+                self.match_closures.append(self.closure.data, 2 * self.set_size)
+        return 0
 
     cdef int make_room(self) except -1 nogil:
         """Forget the states if there are too many. That spoils every trace."""
@@ -131,7 +144,7 @@ cdef class Dfa:
         target.has_later_match = state.has_later_match | state.starts >> target.after & 1
         self.close(state, target.after)
         for i in range(self.set_size // 8):
-            live_set(target)[i] = (<uint64_t*>self.entries.data)[i] & takers[i]
+            live_set(target)[i] = entries(self)[i] & takers[i]
         cdef StateId id = self.intern(key_of(target))
         column(self, symbol)[source] = id
         return id
@@ -139,38 +152,39 @@ cdef class Dfa:
     cdef bint close(self, State* state, uint32_t before) noexcept nogil:
         """Go back from MATCH and a state's live set, as far as the CHARACTERs that lead there.
 
-        It leaves those in `entries` and the rest in `reached`, and says if it met an ASSERT.
+        The closure is two sets: those `entries`, and all that was `reached` on the way. It returns
+        whether that depended on an ASSERT.
         """
         cdef const Instruction* instructions = <Instruction*>self.instructions.data
         cdef const uint32_t* starts = <uint32_t*>self.predecessor_starts.data
-        cdef uint64_t* reached = <uint64_t*>self.reached.data
         cdef uint32_t* stack = <uint32_t*>self.stack.data
-        cdef size_t i, pc, depth = self.start_closing(live_set(state))
-        cdef bint met_assertion = False
+        cdef size_t i, pc, depth = self.start_closing(live_set(state), 4 * before + state.after)
+        cdef bint met_assertion = self.ends_in_assertion
         while depth:
             depth -= 1
             for i in range(starts[stack[depth]], starts[stack[depth] + 1]):
                 pc = (<uint32_t*>self.predecessors.data)[i]
                 met_assertion |= instructions[pc].op == ASSERT
                 if instructions[pc].op == CHARACTER:
-                    set_bit(<uint64_t*>self.entries.data, pc)
-                elif not has_bit(reached, pc) and (
+                    set_bit(entries(self), pc)
+                elif not has_bit(reached(self), pc) and (
                         instructions[pc].op != ASSERT
                         or holds(instructions + pc, before, state.after)):
-                    set_bit(reached, pc)
+                    set_bit(reached(self), pc)
                     stack[depth] = pc
                     depth += 1
         return met_assertion
 
-    cdef inline size_t start_closing(self, const uint64_t* live) noexcept nogil:
+    cdef inline size_t start_closing(self, const uint64_t* live, size_t contexts) noexcept nogil:
         """Go back from the chained instructions by one shift. Stack the others, and count them."""
         cdef const uint64_t* chained = <uint64_t*>self.chained.data
         cdef uint64_t word, carry = 0
-        cdef size_t i, depth = 0
+        cdef size_t i, depth = 0, size = 2 * self.set_size
+        memcpy(self.closure.data, self.match_closures.data + contexts * size, size)
         for i in range(self.set_size // 8):
-            word = live[i] | (i == 0)  # MATCH
-            (<uint64_t*>self.reached.data)[i] = word
-            (<uint64_t*>self.entries.data)[i] = (word & chained[i]) << 1 | carry
+            word = live[i]
+            reached(self)[i] |= word
+            entries(self)[i] |= (word & chained[i]) << 1 | carry
             carry, word = (word & chained[i]) >> 63, word & ~chained[i]
             while word:
                 (<uint32_t*>self.stack.data)[depth] = 64 * i + trailing_zeros(word)
@@ -206,8 +220,8 @@ cdef class Dfa:
         cdef uint32_t before, starts = 0
         for before in range(4):
             if not self.close(state, before):  # so the other contexts would give the same
-                return 0b1111 * has_bit(<uint64_t*>self.reached.data, self.start)
-            starts |= has_bit(<uint64_t*>self.reached.data, self.start) << before
+                return 0b1111 * has_bit(reached(self), self.start)
+            starts |= has_bit(reached(self), self.start) << before
         return starts
 
     cdef int clear(self) except -1 nogil:
@@ -229,6 +243,14 @@ cdef class Dfa:
         for byte in range(256):
             self.columns[byte] = column(self, symbols[byte] if self.is_bytes or byte < 128 else 0)
         return 0
+
+
+cdef inline uint64_t* reached(Dfa dfa) noexcept nogil:
+    return <uint64_t*>dfa.closure.data
+
+
+cdef inline uint64_t* entries(Dfa dfa) noexcept nogil:
+    return <uint64_t*>(dfa.closure.data + dfa.set_size)
 
 
 cdef inline StateId* column(Dfa dfa, size_t symbol) noexcept nogil:

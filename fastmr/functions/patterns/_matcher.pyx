@@ -15,7 +15,7 @@ from fastmr.core._bits cimport Span, unlikely
 from fastmr.core._memory cimport Buffer, scratch
 from fastmr.functions._characters cimport character_size, continues
 from fastmr.functions.patterns._dfa cimport (
-    ASSERT, AT_END, BLOCK, CHARACTER, EDGE, LANE, LANES, MATCH, SAVE, SPLIT, Dfa, Instruction,
+    ASSERT, AT_END, BLOCK, CHARACTER, EDGE, LANE, MATCH, SAVE, SPLIT, Dfa, Instruction,
     State, context_of, has_bit, holds, key_of, live_set, looping_set, set_bit, state_of,
 )
 

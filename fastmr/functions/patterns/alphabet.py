@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
+
+from fastmr.functions.patterns.syntax import Character
 
 _WIDEST = 256  # code points that are asked about at once
 _BYTES = 256
 
 
 class Alphabet:
-    def __init__(self, atoms: Iterable[str], codec: str, options: Any) -> None:
+    def __init__(self, atoms: Mapping[Character, int], codec: str, options: Any) -> None:
         import re2
 
         self._codec = codec
+        self._literals = {ord(a.literal): number for a, number in atoms.items() if a.literal}
+        self._classes = [number for atom, number in atoms.items() if atom.source]
         self._some, self._all = re2.Set.SearchSet(options), re2.Set.FullMatchSet(options)
-        for atom in atoms:
-            self._some.Add(atom.encode(codec))
-            self._all.Add(f"{atom}+".encode(codec))
+        for source in (atom.source for atom in atoms if atom.source):
+            self._some.Add(source.encode(codec))
+            self._all.Add(f"{source}+".encode(codec))
         self._some.Compile()
         self._all.Compile()
         self._shared_atoms = cache(self._ask)
@@ -36,9 +40,12 @@ class Alphabet:
 
     def _ask(self, points: range) -> frozenset[int] | None:
         """The atoms that match these code points, unless one matches only some."""
+        literals = [self._literals[point] for point in points if point in self._literals]
+        if literals and len(points) > 1:
+            return None
         text = "".join(map(chr, points)).encode(self._codec, "ignore")
-        some, every = (frozenset(atoms.Match(text) or ()) for atoms in (self._some, self._all))
-        return every if some == every else None
+        some, every = (set(classes.Match(text) or ()) for classes in (self._some, self._all))
+        return frozenset([*literals, *(self._classes[i] for i in every)]) if some == every else None
 
 
 def _aligned(point: int, size: int) -> range:

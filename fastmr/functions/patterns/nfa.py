@@ -47,7 +47,7 @@ class Nfa:
     def __init__(self, tree: Tree, codec: str) -> None:
         self._codec = codec
         self.instructions = [Instruction(Op.MATCH)]
-        self.atoms: dict[str, int] = {}  # and their numbers
+        self.atoms: dict[Character, int] = {}  # the distinct ones, and their numbers
         self.start = self._compile(tree, 0)
         self.predecessors: list[list[int]] = [[] for _ in self.instructions]
         for pc, (op, following, argument, *_) in enumerate(self.instructions[1:], 1):
@@ -98,7 +98,7 @@ class Nfa:
         raise AssertionError(tree)
 
     def _character(self, tree: Character, then: int) -> int:
-        atom, rest = self.atoms.setdefault(tree.atom, len(self.atoms)), self.instructions[then]
+        atom, rest = self.atoms.setdefault(tree, len(self.atoms)), self.instructions[then]
         if tree.literal is None:
             return self._add(Op.CHARACTER, then, atom)
         size = len(tree.literal.encode(self._codec)) + rest.literal_size

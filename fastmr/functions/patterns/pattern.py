@@ -30,7 +30,7 @@ class Pattern:
             runs = [run.encode(self._codec) for run in literals(tree)]
         except (re2.error, UnicodeError, RecursionError) as error:
             raise self._refusal(error.args[-1]) from None
-        if any(atom.endswith(r")\C") for atom in self.nfa.atoms):
+        if any(atom.source.endswith(r")\C") for atom in self.nfa.atoms):
             raise self._refusal(r"\C would cut characters in two: write (?s:.)")
         self.prefix, self.longest_literal = runs[0], max(runs, key=len)
 

@@ -12,8 +12,10 @@ from typing import NamedTuple, TypeAlias
 
 
 class Character(NamedTuple):
-    atom: str  # a pattern that matches one character
-    literal: str | None  # that character, if it is plain that there is no other
+    """One character: either any that a pattern matches, or a literal."""
+
+    source: str = ""
+    literal: str | None = None
 
 
 class Assertion(NamedTuple):
@@ -108,10 +110,11 @@ def _leaves(token: re.Match[str], flags: frozenset[str]) -> list[Tree]:
     if token.lastgroup == "assertion":
         return [Assertion(text if "m" in flags else _ENDS_OF_TEXT.get(text, text))]
     if token.lastgroup == "set":
-        return [Character(prefix + text, None)]
+        return [Character(prefix + text)]
+    characters = text[-1] if token.lastgroup == "literal" else token["quoted"]
     return [
-        Character(rf"{prefix}\x{{{ord(c):x}}}", None if "i" in flags and _may_have_case(c) else c)
-        for c in (text[-1] if token.lastgroup == "literal" else token["quoted"])
+        Character(f"(?i){c}") if "i" in flags and _may_have_case(c) else Character(literal=c)
+        for c in characters
     ]
 
 

@@ -8,41 +8,33 @@ from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import NamedTuple
 
-from fastmr.core.settings import MIB, Settings
+from fastmr.core.settings import Settings
 from fastmr.errors import JobError
 from fastmr.execution.bad_records import warn_of_skipped
 from fastmr.execution.counters import Clock, Counters, counters_of
 from fastmr.execution.destination import Destination, check_bad_records, check_output
+from fastmr.execution.direct_write import DirectWriter
 from fastmr.execution.executor import Executor
 from fastmr.execution.joins import Joins
 from fastmr.execution.opening import open_and_plan
 from fastmr.execution.progress import tracking
-from fastmr.execution.result_set import ResultSet, has_times
+from fastmr.execution.result_set import ResultSet
 from fastmr.execution.runner import OnDone, Runner, Staged
 from fastmr.execution.task import TaskResult
-from fastmr.expr.node import Node, walk
 from fastmr.formats.base import Dataset
 from fastmr.formats.join import inputs_of
-from fastmr.functions.registry import expands
 from fastmr.options import RunOptions
-from fastmr.output.first_records import FirstRecords
-from fastmr.output.formats import OutputKind, OutputSpec
+from fastmr.output.formats import OutputSpec
 from fastmr.output.schema import ResultSchema
 from fastmr.plan.job_spec import JobSpec
-from fastmr.plan.planner import plan_by_file
-from fastmr.plan.stages import INPUT, DirectWrite, PairClasses, Plan, StoredResult, WriteRows
+from fastmr.plan.stages import INPUT, PairClasses, Plan, StoredResult
 from fastmr.runners.choose import running
 from fastmr.runners.processes import LocalRunner
 from fastmr.storage.changes import watching
 from fastmr.storage.sources import ByteSource
 from fastmr.storage.stream_target import StreamTarget
-from fastmr.storage.targets import Target
 
 log = logging.getLogger("fastmr")
-
-SMALL_INPUT = 8 * MIB  # is not worth writing directly, so its result stays in memory
-SMALL_MATCH = 512  # bytes
-MOST_SIZE_ERROR = 32  # a compressed input may be so many times as large as its estimate
 
 
 class UnstoredResult(NamedTuple):
@@ -75,12 +67,10 @@ def run_job(
         runner = stack.enter_context(running(settings, options.get("client")))
         dataset, plan = open_and_plan(job, sources, runner.settings)
         progress = tracking(options.get("progress", False), dataset.stored_size)
+        again = partial(_compute, plan, dataset, (job, sources), settings, options.get("client"))
         with watching(inputs), progress as on_done, Joins(runner, clock) as joins:
-            again = partial(
-                _compute, plan, dataset, (job, sources), settings, options.get("client")
-            )
-            run = _Run(*joins.prepare(plan, dataset, on_done), runner, clock, joins.largest_match)
-            rows, total, staged = run.execute(out, again)
+            run = _Run(joins, runner, clock, out, again)
+            rows, total, staged = run.execute(plan, dataset, on_done)
         totals = [*joins.totals, total]
         warn_of_skipped(totals, bad.target.name if bad else None)
         with (
@@ -127,90 +117,28 @@ def _compute(
 class _Run(NamedTuple):
     """Executes a plan: into a stored result, or directly into its output."""
 
-    plan: Plan
-    dataset: Dataset
-    on_done: OnDone
+    joins: Joins
     runner: Runner
     clock: Clock
-    largest_match: int  # bytes that a join may add to a record
+    out: Destination | None
+    again: Callable[[], ResultSet]  # computes rows that were not stored
 
-    def execute(self, out: Destination | None, again: Callable[[], ResultSet]) -> _Outcome:
-        direct, then = self.plan.direct, self.plan.then
-        if not (out and direct and self._is_large() and (staged := self._write(direct, out))):
-            if out and isinstance(then, StoredResult):
-                OutputSpec.of(then.schema, out.kind)  # which refuses its columns before any work
-            executor = self._executor()
-            return _Outcome(executor.execute(self.plan)[0], executor.total)
-        total = staged.result
+    def execute(self, plan: Plan, dataset: Dataset, on_done: OnDone) -> _Outcome:
+        plan, dataset, on_done = self.joins.prepare(plan, dataset, on_done)
+        out, runner = self.out, self.runner
+        if out and plan.direct:
+            writer = DirectWriter(
+                plan.stages[0], plan.direct, dataset, out, runner, self.clock, on_done
+            )
+            if staged := writer.write(self.joins.largest_match, isinstance(runner, LocalRunner)):
+                return _Outcome(self._unstored(plan, staged.result), staged.result, staged)
+        if out and isinstance(plan.then, StoredResult):
+            OutputSpec.of(plan.then.schema, out.kind)  # which refuses its columns before any work
+        executor = Executor(runner, {INPUT: dataset}, self.clock, on_done)
+        return _Outcome(executor.execute(plan)[0], executor.total)
+
+    def _unstored(self, plan: Plan, total: TaskResult[None]) -> UnstoredResult:
+        then = plan.then
         while not isinstance(then, StoredResult):
             then = then(PairClasses(*total.classes)).then
-        count = total.rows - total.counts["verbatim_rows"]
-        return _Outcome(UnstoredResult(then.schema, count, again), total, staged)
-
-    def _executor(self) -> Executor:
-        return Executor(self.runner, {INPUT: self.dataset}, self.clock, self.on_done)
-
-    def _is_large(self) -> bool:
-        size = self.dataset.size
-        if size is None:
-            return True
-        most = size if size == self.dataset.stored_size else size * MOST_SIZE_ERROR
-        return most > min(SMALL_INPUT, self.runner.settings.memory // 8)
-
-    def _may_swell(self) -> bool:
-        """Whether a split's output, which waits in memory, may be far larger than the split."""
-        nodes = walk(self.plan.stages[0].input_nodes())
-        return self.largest_match > SMALL_MATCH or any(map(expands, nodes))
-
-    def _write(self, direct: DirectWrite, out: Destination) -> Staged | None:
-        """Write the output from the scan, unless its rows must be stored first."""
-        if not self._can_write(direct, out.kind):
-            return None
-        if direct.key:
-            return self._write_first_records(direct, direct.key, out)
-        if out.kind.is_file_by_file:
-            return self._sort_and_write(direct, out)
-        return self._write_directly(OutputSpec.of(direct.schema, out.kind), direct.checks, out)
-
-    def _can_write(self, direct: DirectWrite, kind: OutputKind) -> bool:
-        if self.dataset.size and self._may_swell():
-            return False
-        if direct.schema.line:  # any other output needs the columns that all the pairs make
-            return kind.is_tab_separated and kind.layout.parts == 1 and not kind.layout.columns
-        if kind.is_file_by_file:
-            # The sort has no limit, and would take a column that a record lacks for a bad record.
-            return self.plan.stages[0].limit is None and not direct.schema.record
-        # A typed file's schema depends on whether its times turn out to have offsets.
-        return not (kind.is_typed and any(map(has_times, direct.schema.columns.values())))
-
-    def _write_directly(
-        self, spec: OutputSpec, checks: tuple[Node, ...], out: Destination
-    ) -> Staged:
-        stage = self.plan.stages[0]._replace(sinks=(WriteRows(spec, checks),))
-        with self.clock.timing("map"):
-            return out.write(stage, self.dataset, self.runner, self.on_done)
-
-    def _write_first_records(
-        self, direct: DirectWrite, key: Node, out: Destination
-    ) -> Staged | None:
-        """The keys may outgrow memory, so the input and the output must allow a new start."""
-        record, size, settings = direct.schema.record, self.dataset.size, self.runner.settings
-        is_local_file = isinstance(self.runner, LocalRunner) and isinstance(out.target, Target)
-        is_as_read = record and out.kind.format in record.formats and not out.kind.is_folder
-        if not (record and is_local_file and is_as_read and size and size <= settings.memory):
-            return None
-        format = FirstRecords(record, key, settings)
-        spec = OutputSpec.of(direct.schema, out.kind)._replace(format=format)
-        staged = self._write_directly(spec, direct.checks, out)
-        if format.count is None:
-            return None
-        staged.result.rows = staged.result.counts["groups"] = format.count
-        return staged
-
-    def _sort_and_write(self, direct: DirectWrite, out: Destination) -> Staged:
-        """Sort the rows by file straight from the scan, and keep none in the input's order."""
-        spec, executor = OutputSpec.of(direct.schema, out.kind), self._executor()
-        [rows] = executor.execute(plan_by_file(self.plan.stages[0], direct.schema, spec))
-        executor.total.rows = rows.row_count
-        with self.clock.timing("write"):
-            return out.write_by_file(rows, self.runner)._replace(result=executor.total)
+        return UnstoredResult(then.schema, total.rows - total.counts["verbatim_rows"], self.again)

@@ -23,7 +23,8 @@ cdef const uint8_t* end_of_plain(const uint8_t* next, const uint8_t* end) noexce
         first, second = special_bytes(load(next)), special_bytes(load(next + 8))
         if first | second:
             is_plain = mask_if(not first)
-            return min(next + (is_plain & 8) + (trailing_zeros(first | second & is_plain) >> 3), end)
+            next += (is_plain & 8) + (trailing_zeros(first | second & is_plain) >> 3)
+            return min(next, end)
         next += 16
     return end
 

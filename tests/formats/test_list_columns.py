@@ -145,7 +145,7 @@ def test_files_may_differ_in_their_items(tmp_path, first, second, expected):
 def test_files_whose_items_clash_are_refused(tmp_path):
     for name, rows in enumerate([[[1]], [["a"]]]):
         pq.write_table(pa.table({"items": rows}), tmp_path / f"{name}.parquet")
-    with pytest.raises(mr.InputError, match="'items' is an integer in .* and text in"):
+    with pytest.raises(mr.InputError, match=r"'items' is an integer in .* and text in"):
         mr.Job(select=ITEMS.len()).run(tmp_path / "*.parquet")
 
 

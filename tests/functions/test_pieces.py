@@ -3,6 +3,7 @@
 import io
 import json
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -235,7 +236,7 @@ def test_too_many_rows_to_number_are_refused_only_where_order_counts(monkeypatch
     character, lines = LINE.chars().explode(), ["abc", "abc"]
     assert rows(mr.Job(reduce=mr.count(character)), *lines) == [(6,)]
     assert rows(mr.Job(reduce=mr.last(character)), *lines, split_size=4) == [("c",)]
-    with pytest.raises(mr.InputError, match="over 5 rows.*split_size"):
+    with pytest.raises(mr.InputError, match=r"over 5 rows.*split_size"):
         rows(mr.Job(reduce=mr.last(character)), *lines)
 
 
@@ -260,6 +261,7 @@ def test_mistakes_are_found_when_a_job_is_built(parts, message):
 
 
 @on_linux
+@pytest.mark.whole_process
 def test_a_huge_record_needs_no_room_for_its_pieces(tmp_path):
     (tmp_path / "line").write_text("a  b " * 800_000)
     code = """
@@ -319,7 +321,7 @@ def test_items_of_an_array_keep_their_types(setup, arrays, spaced):
 @few
 @given(setups, st.lists(st.lists(st.none() | strings), min_size=1, max_size=4), st.booleans())
 def test_an_ngram_with_a_null_is_missing(setup, arrays, spaced):
-    pairs = [[None if None in two else " ".join(two) for two in zip(a, a[1:])] for a in arrays]
+    pairs = [[None if None in two else " ".join(two) for two in pairwise(a)] for a in arrays]
     assert as_json(setup, VALUE.ngrams(2), arrays, spaced) == [[grams] for grams in pairs]
 
 

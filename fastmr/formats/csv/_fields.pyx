@@ -7,7 +7,7 @@ from libc.string cimport memcmp
 from fastmr.core._batch cimport (
     BATCH, Batch, Step, Vector, clear_missing, set_missing, set_span, set_text, span_at,
 )
-from fastmr.core._bits cimport Span, load, low_bytes, vectorized
+from fastmr.core._bits cimport Span, load, low_bytes, mask_if, vectorized
 from fastmr.core._blanks cimport after_debris, stripped, wide_blank_at
 from fastmr.core._memory cimport Buffer, ObjectArray, scratch
 from fastmr.core._simd cimport count_bytes
@@ -106,10 +106,13 @@ cdef class FieldReader(RowIndex):
         """Whether any row starts with the header, with debris or with a wide blank."""
         cdef const uint8_t* end = self.text + self.length
         cdef const uint8_t* start
+        cdef uint64_t words[BATCH]
         cdef size_t i
+        load_starts(self.text + 1, self.marks - 1, self.firsts, count * (self.headers.count > 0),
+                    words)
         for i in range(self.headers.count):
-            if self.starts_any((<Buffer>self.headers.items[i]).data,
-                               (<Buffer>self.headers.items[i]).size, count):
+            if self.has_header((<Buffer>self.headers.items[i]).data,
+                               (<Buffer>self.headers.items[i]).size, words, count):
                 return True
         for i in range(0 if self.is_plain else count):
             start = self.text + self.marks[self.firsts[i] - 1] + 1
@@ -118,16 +121,15 @@ cdef class FieldReader(RowIndex):
                 return True
         return False
 
-    cdef inline bint starts_any(self, const uint8_t* prefix, size_t size,
+    cdef inline bint has_header(self, const uint8_t* header, size_t size, const uint64_t* words,
                                 size_t count) noexcept nogil:
-        cdef uint64_t kept = low_bytes(size), word = load(prefix) & kept
-        cdef const uint8_t* text = self.text + 1
-        cdef const int32_t* ends = self.marks - 1
+        """`words` are the rows' first eight bytes."""
+        cdef uint64_t kept = low_bytes(size), word = load(header) & kept, found = 0
         cdef size_t row
-        for row in range(count if self.has_quotes or prefix[0] != self.syntax.quote else 0):
-            if load(text + ends[self.firsts[row]]) & kept == word:
-                if self.is_header(Row(self.firsts[row], self.widths[row])):
-                    return True
+        find_word(words, count, kept, word, &found)
+        for row in range(count if found else 0):
+            if words[row] & kept == word and self.is_header(self.row(row)):
+                return True
         return False
 
     cdef bint is_header(self, Row row) noexcept nogil:
@@ -302,6 +304,22 @@ cdef class RequireField(Step):
             if field.missing[row] and field.lengths[row]:
                 batch.reject(row, self.problem, field.cells[row].text, field.lengths[row])
         return 0
+
+
+cdef void load_starts(const uint8_t* text, const int32_t* ends, const int32_t* firsts, size_t count,
+                      uint64_t* words) noexcept nogil:
+    cdef size_t row
+    for row in range(count):
+        words[row] = load(text + ends[firsts[row]])
+
+
+cdef vectorized find_word(const uint64_t* words, size_t count, uint64_t kept, uint64_t word,
+                          uint64_t* found) noexcept nogil:
+    cdef uint64_t any = 0
+    cdef size_t row
+    for row in range(count):
+        any |= mask_if(words[row] & kept == word)
+    found[0] = any
 
 
 cdef void point_between(const uint8_t* text, const int32_t* marks, const int32_t* firsts,

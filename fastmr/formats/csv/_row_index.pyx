@@ -4,7 +4,7 @@ A mark is the last byte of a separator or of a row's ending. In `a,bc<LF>d,e<LF>
 at 1, 4, 6 and 8, and the rows end with marks number 1 and 3.
 """
 
-from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memset, strlen
 
 from fastmr.core._bits cimport Span, ascii_lower, is_blank, trailing_zeros, vectorized
@@ -287,17 +287,16 @@ cdef inline size_t next_marked(const uint64_t* masks, size_t start, size_t end) 
 
 
 cdef vectorized check_plain(const uint8_t* text, size_t length, bint* is_plain) noexcept nogil:
-    """Look for NULs and, unless all is ASCII, for two bytes of each wide blank and of a BOM."""
-    cdef int8_t least = 1
-    cdef uint8_t a, b, found = 0
+    """Look for NULs and, unless all is ASCII, for what starts a wide blank or ends a BOM."""
+    cdef uint8_t a, b, least = 1, most = 0, found = 0
     cdef size_t i
     for i in range(length):
-        least = min(least, <int8_t>text[i])
-    for i in range(length if least <= 0 else 0):
+        least, most = min(least, text[i]), max(most, text[i])
+    for i in range(length if most >= 0xC2 else 0):
         a, b = text[i], text[i + 1]
-        found |= ((a == 0) | (a == 0xC2) & (b == 0xA0) | (a == 0xBB) & (b == 0xBF)
-                  | ((a == 0xE2) | (a == 0x80)) & (b == 0x80))
-    is_plain[0] = not found
+        found |= ((a == 0xC2) & (b == 0xA0) | (a == 0xBB) & (b == 0xBF)
+                  | ((a == 0xE2) | (a == 0xE3) & (text[i + 2] == 0x80)) & (b == 0x80))
+    is_plain[0] = least and not found
 
 
 cdef vectorized find_inner_quotes(Quoting window, bint* found) noexcept nogil:

@@ -209,7 +209,7 @@ cdef uint8_t* write_list(uint8_t* out, Span items, Kind leaf, size_t depth,
     while items.start < items.end:
         take_value(&items.start, LIST if depth > 1 else leaf, False, arena, &item)
         out[0] = c','
-        if depth > 1:
+        if depth > 1 and not item.missing:
             out = write_list(out + 1, Span(item.cell.text, item.cell.text + item.length), leaf,
                              depth - 1, arena)
         else:

@@ -63,7 +63,7 @@ def keys_in(expr: Expr, job: JobSpec) -> dict[int, str]:
             shown = "sample()" if part.op == "position" else repr(part)
             raise JobError(
                 f"{shown} has a value for each record, and reduce= gives one for each group: "
-                "put it in an aggregate such as first(), or write it just as it is in key="
+                "put it in an aggregate such as first(), or use the same expression as key= does"
             )
     return known
 

@@ -10,7 +10,7 @@ from libc.string cimport memcpy, strlen
 from fastmr.core._batch cimport (
     BOOLEAN, DATE, INTEGER, LIST, NUMBER, TIME, Cell, Kind, Value, is_varlen,
 )
-from fastmr.core._bits cimport Span, leading_zeros, repeat, store, trailing_zeros, uint128
+from fastmr.core._bits cimport Span, leading_zeros, repeat, store, uint128
 from fastmr.core._calendar cimport UTC_OFFSET, DateTime, offset_seconds, unpack
 from fastmr.core._memory cimport Arena
 from fastmr.core._row_encoding cimport take_value
@@ -66,7 +66,7 @@ cdef inline uint64_t digit_bytes(uint64_t value) noexcept nogil:
 
 
 cdef inline uint8_t* write_unsigned(uint8_t* out, uint64_t value) noexcept nogil:
-    """The length is counted apart from the digits, so that the next value need not wait for them."""
+    """The length is counted apart from the digits, so the next value need not wait for them."""
     cdef size_t count
     if value >= EIGHT_DIGITS:
         return write_long(out, value)

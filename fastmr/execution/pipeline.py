@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, TypeAlias
@@ -26,6 +27,7 @@ class Pipeline:
         self.reader = reader
         self.steps: list[Step] = []
         self._compiled: dict[Node, Columns] = {n: [c] for n, c in (sources or {}).items()}
+        self._in_branches: dict[Node, int] = {}  # what is being added to them, and its order
         self._masks: list[Column] = []  # of the branches that are open, outermost first
         # For each Expand, what later steps have for each column from before it, once one has asked.
         self._gathered: dict[Expand, dict[Column, Column | None]] = {}
@@ -42,8 +44,9 @@ class Pipeline:
     def columns(self, nodes: Iterable[Node]) -> list[Column]:
         """Add what it takes to compute nodes. Expansions go first, and so lie in no branch."""
         nodes = list(nodes)
-        new = post_order(nodes, lambda node: () if node in self._compiled else node.args)
-        for node in [*filter(expands, new), *nodes]:
+        new = list(post_order(nodes, lambda node: () if node in self._compiled else node.args))
+        self._in_branches = _in_branches([node for node in new if node not in self._compiled])
+        for node in [*filter(expands, new), *self._hoisted(nodes), *nodes]:
             self._add_node(node)
         return [self._column_of(node) for node in nodes]
 
@@ -88,6 +91,16 @@ class Pipeline:
             expand.connect(self.steps[start:end])
             end = start
         self.reader.connect(self.steps[:end], on_reject or refuse)
+
+    def _hoisted(self, roots: Sequence[Node]) -> list[Node]:
+        """What all the rows need, and some branch too. Computed first, it is computed once."""
+
+        def needed(node: Node) -> Sequence[Node]:
+            return () if node in self._compiled else _args(node, are_guarded=False)
+
+        order = self._in_branches
+        nodes = post_order(roots, needed) if order else ()
+        return sorted((node for node in nodes if node in order), key=order.__getitem__)
 
     def _add_node(self, node: Node) -> None:
         """The stack is a list, as a chain may be long."""
@@ -179,12 +192,27 @@ class Pipeline:
         self.add(enter)
         self._masks += enter.outputs
         outside = len(self._compiled)
+        yield from self._hoisted([node])
         yield node
         column = self._column_of(node)
         while len(self._compiled) > outside:  # these hold for the branch's rows alone
             self._compiled.popitem()
         self.add(LeaveBranch([self._masks.pop(), *self._masks[-1:]]))
         return column
+
+
+def _args(node: Node, are_guarded: bool) -> list[Node]:
+    guard = FUNCTIONS[node.op].guard if node.op in FUNCTIONS else lambda node, number: None
+    return [arg for i, arg in enumerate(node.args) if (guard(node, i) is not None) == are_guarded]
+
+
+def _in_branches(nodes: Sequence[Node]) -> dict[Node, int]:
+    """Of nodes that follow their arguments, those that lie in a branch and have another use."""
+    inside = set[Node]()
+    for node in reversed(nodes):
+        inside.update(node.args if node in inside else _args(node, are_guarded=True))
+    uses = Counter(arg for node in nodes for arg in node.args) if inside else Counter()
+    return {node: i for i, node in enumerate(nodes) if node in inside and uses[node] > 1}
 
 
 class _Parents:

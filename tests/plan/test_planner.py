@@ -135,6 +135,14 @@ def test_an_expression_that_reuses_itself_is_planned_once():
         mr.Job(select=one.lower())
 
 
+def test_what_a_branch_shares_with_all_rows_is_computed_once():
+    x, expected = mr.record().number(), [1.0, -1.0]
+    for _ in range(100):
+        x = mr.when(mr.record() != "-1", x / 2, 0) + x
+        expected[0] += expected[0] / 2
+    assert [value for (value,) in mr.Job(select=x).run(iter(["1", "-1"]))] == expected
+
+
 @pytest.mark.parametrize("is_left_deep", [True, False])
 def test_a_chain_of_conditions_may_be_longer_than_the_stack(is_left_deep):
     tests = [mr.record().integer() == 2 * n for n in range(2000)]

@@ -35,7 +35,7 @@ def _command(job: Job, summary: str, example: str, *flags: click.Option) -> Comm
 
 def _run(job: Job, /, **flags: Any) -> None:
     """Only the flags that were given are passed on, so the job's own defaults hold."""
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
     names_its_format = not given.keys().isdisjoint(["format", "sep", *OWN_FLAGS])
     if format := take_format(given):
         given["format"] = format
@@ -55,9 +55,11 @@ def _count_visits_in_tables(source: mr.Source, output: mr.Output, **options: Any
     mr.access_count(files, output, **options)
 
 
-def _column(name: str, what: str, default: int | None = None) -> click.Option:
+def _column(name: str, what: str, default: int | None = None, **settings: Any) -> click.Option:
     help = f"{what}: a number from 1, or a name."
-    return flag(name, "COLUMN", help + f"  [default: {default}]" * bool(default), type=column)
+    return flag(
+        name, "COLUMN", help + f"  [default: {default}]" * bool(default), type=column, **settings
+    )
 
 
 _TOP = flag("--top", "N", "Keep only the first N rows.", type=int)
@@ -78,6 +80,11 @@ JOB_COMMANDS = [
         mr.dedupe,
         "Keep one of each line, or of each row of a table.",
         "urls.txt.gz -o unique.txt --keep-order",
+        _column("--key", "Keep one row for each value of this; repeatable", multiple=True),
+        flag(
+            "--keep", "first|last", "Which of a key's rows; with --by, the lowest or the highest."
+        ),
+        _column("--by", "Rank a key's rows by this; repeatable", multiple=True),
         flag("--keep-order", None, "In order of first appearance, not sorted."),
         *FORMAT_FLAGS,
     ),

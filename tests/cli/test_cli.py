@@ -14,6 +14,7 @@ from tests.cli.support import cli
         ("dedupe - --sep ; --header", 'k;v\n2;"a\nb"\n2;"a\nb"\n', 'k;v\n2;"a\nb"\n'),
         ("access-count - --format fields --comment # --footer 1", "#a\nb\nTotal\n", "b\t1\n"),
         ("access-count - --sep , --no-header --escape \\", "a\\,b,1\n", "a,b\t1\n"),
+        ("dedupe - --format csv --key k --keep last --by 2", "k,v\na,10\na,9\n", "k,v\na,10\n"),
         ("dedupe - --keep-order", "b\na\nb", "b\na\n"),
         ("date-count - --column 2 --date-format %d/%m/%Y", "x;01/02/2017", "2017-02-01\t1\n"),
         ("reformat-dates - --column day", "Day,n\r\n20171128,1", "Day,n\r\n2017-11-28,1"),

@@ -30,7 +30,26 @@ UNUSED = {
     "hottest_days": WORDS | VISITS | {"--top"},
     "access_count": FRACTION | DATE | WORDS | {"--k"},
 }
-ONLY_IN_PYTHON = {"--year", "--default"}  # arguments of expressions that no built-in job passes
+UNUSED |= {
+    job: flags | {"--key", "--keep", "--by"} for job, flags in UNUSED.items() if job != "dedupe"
+}
+# The arguments of jobs, expressions and joins that no built-in job passes.
+ONLY_IN_PYTHON = {
+    "--year",
+    "--default",
+    "--count",
+    "--errors",
+    "--formats",
+    "--how",
+    "--on",
+    "--seed",
+    "--order-by",
+    "--columns",
+    "--fraction",
+    "--n",
+    "--name",
+    "--q",
+}
 
 
 def command_of(job):

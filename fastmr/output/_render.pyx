@@ -15,25 +15,6 @@ from fastmr.errors import unwritable
 
 
 cdef extern from "hash.h" nogil:
-    """
-    #include "hash.h"
-    /* Whether a text has any of seven bytes. */
-    static inline int fm_has_any_of(const uint8_t *text, size_t length, const char *marks) {
-        typedef uint8_t bytes __attribute__((vector_size(16), aligned(1), may_alias));
-        typedef uint64_t words __attribute__((vector_size(16)));
-        bytes found = {0};
-        size_t done = 0;
-        do {
-            const uint8_t *mask = fm_mask(length - done);
-            for (int half = 0; half < 32; half += 16) {
-                bytes part = *(const bytes *)(text + done + half), hits = {0};
-                for (int i = 0; i < 7; i++) hits |= (bytes)(part == (uint8_t)marks[i]);
-                found |= hits & *(const bytes *)(mask + half);
-            }
-        } while ((done += 32) < length);
-        return (((words)found)[0] | ((words)found)[1]) != 0;
-    }
-    """
     bint has_any_of "fm_has_any_of" (const uint8_t*, size_t, const char*)
 
 

@@ -40,6 +40,23 @@ static inline int fm_has_byte_below(const uint8_t *text, size_t length, uint8_t 
     return ((found[0] | found[1] | found[2] | found[3]) & ones << 7) != 0;
 }
 
+/* Whether a text has any of seven bytes. */
+static inline int fm_has_any_of(const uint8_t *text, size_t length, const char *marks) {
+    typedef uint8_t bytes __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t words __attribute__((vector_size(16)));
+    bytes found = {0};
+    size_t done = 0;
+    do {
+        const uint8_t *mask = fm_mask(length - done);
+        for (int half = 0; half < 32; half += 16) {
+            bytes part = *(const bytes *)(text + done + half), hits = {0};
+            for (int i = 0; i < 7; i++) hits |= (bytes)(part == (uint8_t)marks[i]);
+            found |= hits & *(const bytes *)(mask + half);
+        }
+    } while ((done += 32) < length);
+    return (((words)found)[0] | ((words)found)[1]) != 0;
+}
+
 /* UMAC's NH, with twelve secret words. Multiplying the sum keeps each pair's place in it. */
 static inline uint64_t fm_sum_products(const uint8_t *text, size_t length, const uint64_t *secrets) {
     fm_lanes words = (FM_AT(text, 0) & FM_AT(fm_mask(length), 0)) ^ FM_AT(secrets, 0);

@@ -106,13 +106,17 @@ static const uint8_t fm_utf8_tables[3][16] = {
     }
 
 /* Writing a fixed number of entries, needed or not, keeps the loop's branch predictable. */
-FM_INLINE size_t fm_unpack(uint64_t mask, uint32_t base, uint32_t *out) {
+FM_INLINE size_t fm_unpack_by(int stride, uint64_t mask, uint32_t base, uint32_t *out) {
     size_t count = (size_t)__builtin_popcountll(mask), done = 0;
     do {
-        for (int i = 0; i < 6; i++, mask &= mask - 1)
+        for (int i = 0; i < stride; i++, mask &= mask - 1)
             out[done++] = base + (uint32_t)__builtin_ctzll(mask | 1ULL << 63);
     } while (done < count);
     return count;
+}
+
+FM_INLINE size_t fm_unpack(uint64_t mask, uint32_t base, uint32_t *out) {
+    return fm_unpack_by(6, mask, base, out);
 }
 
 FM_INLINE size_t fm_rank(uint64_t subset, uint64_t mask, uint32_t base, uint32_t *out) {
@@ -124,6 +128,7 @@ FM_INLINE size_t fm_rank(uint64_t subset, uint64_t mask, uint32_t base, uint32_t
     return count;
 }
 
+enum { FM_SPARSE = 1 }; /* bits a block, below which two entries a block will nearly always do */
 enum { FM_DENSE = 6 }; /* bits a block, from which a list is made in a way that has no branch */
 
 /* Defines the set fm_NAME from its operations on one block, and its check of UTF-8. */
@@ -144,7 +149,11 @@ enum { FM_DENSE = 6 }; /* bits a block, from which a list is made in a way that 
     }                                                                                             \
     TARGET static size_t NAME##_positions(const uint64_t *masks, size_t blocks, uint32_t *out) {  \
         size_t count = 0;                                                                         \
-        if (blocks >= 8 && NAME##_count(masks + blocks / 2 - 4, 8) >= 8 * FM_DENSE)               \
+        size_t sample = blocks < 8 ? 8 * FM_SPARSE : NAME##_count(masks + blocks / 2 - 4, 8);     \
+        if (sample < 8 * FM_SPARSE)                                                               \
+            for (size_t i = 0; i < blocks; i++)                                                   \
+                count += fm_unpack_by(2, masks[i], 64 * i, out + count);                          \
+        else if (sample >= 8 * FM_DENSE)                                                          \
             for (size_t i = 0; i < blocks; i++) count += DENSE(masks[i], 64 * i, out + count);    \
         else                                                                                      \
             for (size_t i = 0; i < blocks; i++) count += UNPACK(masks[i], 64 * i, out + count);   \

@@ -1,4 +1,4 @@
-"""Keep the lines that match a regular expression, in input order. Needs the `arrow` extra."""
+"""Keep the lines that match a regular expression, in input order."""
 
 from pathlib import Path
 

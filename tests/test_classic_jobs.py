@@ -31,8 +31,9 @@ def test_average_length(table):
 
 
 def test_sampling(table, tmp_path):
-    mr.Job(format=mr.csv(), where=mr.sample(0.1, seed=7)).run(table, tmp_path / "out.csv")
+    mr.Job(where=mr.sample(0.1, seed=7)).run(table, tmp_path / "out.csv")
     kept, lines = (tmp_path / "out.csv").read_text().splitlines(), iter(as_csv(ROWS).splitlines())
+    assert kept[0] == "user,score,note"
     assert 230 < len(kept) < 370
     assert all(line in lines for line in kept)
 

@@ -40,8 +40,10 @@ def counters_of(counts: Mapping[str | UserCounter, int], rows: int, clock: Clock
     values.update([*clock.seconds().items(), ("rows", rows)])
     users = sorted(key for key in counts if isinstance(key, UserCounter))
     values["user"] = {counter.name: counts[counter] for counter in users}
-    values["records_used"] = used = values["rows_out"] - values["verbatim_rows"]
-    values["records_filtered"] = values["records_read"] - used - values["records_skipped"]
+    good = values["records_read"] - values["records_skipped"]
+    # A partitioned join cannot tell which rows are of one record.
+    values["records_used"] = used = min(values["rows_out"] - values["verbatim_rows"], good)
+    values["records_filtered"] = good - used
     return cast(Counters, {name: values[name] for name in Counters.__annotations__})
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fastmr.core.settings import Settings
 from fastmr.execution.open_join import join_in, open_join
 from fastmr.execution.open_tables import open_tables
+from fastmr.expr.search import expressions_in
 from fastmr.formats.base import Dataset
 from fastmr.formats.by_name import format_by_content, format_by_name
 from fastmr.plan.job_spec import JobSpec
@@ -34,7 +35,8 @@ def _open_files(job: JobSpec, sources: Sequence[ByteSource], settings: Settings)
     if job.format is None:
         reads_fields = draft_nodes(job, format, is_bytes) is None
         sources = [peekable(source) for source in sources] if reads_fields else sources
-        found = format_by_name(sources, reads_fields)
+        samples = any(expr.op == "sample" for expr in expressions_in(vars(job)))
+        found = format_by_name(sources, reads_fields or samples)  # a header is no line to draw
         format = found or (reads_fields and format_by_content(sources, settings)) or format
     nodes = draft_nodes(job, format, is_bytes)
     return format.open(sources, named_fields(job) if nodes is None else nodes, settings)

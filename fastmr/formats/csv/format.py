@@ -23,7 +23,7 @@ from fastmr.formats.csv.scan import WHOLE_ROWS, CsvScanner, RowPart
 from fastmr.formats.csv.schema import CsvSchema
 from fastmr.formats.csv.separators import SEPARATORS
 from fastmr.formats.csv.sniff import sniff
-from fastmr.formats.schema import Schema
+from fastmr.formats.schema import POSITION, Schema
 from fastmr.formats.text import splits
 from fastmr.formats.text._text_reader import TextReader
 from fastmr.formats.text.decoding import FilePrefix
@@ -184,6 +184,7 @@ def _required_fields(nodes: Sequence[Node]) -> RequiredFields:
     optional = dict.fromkeys(field for field, _ in read if field not in required)
     parts = {node.params[1] for node in sources}
     takes_rows, is_distinct = not parts.isdisjoint(WHOLE_ROWS), RowPart.DISTINCT_ROW in parts
+    is_distinct |= POSITION in parts and not read  # a sample finds its header as `dedupe` does
     return RequiredFields(list(required), accepts, takes_rows, is_distinct, list(optional))
 
 

@@ -31,7 +31,9 @@ class _Bins(NamedTuple):
     shift: np.uint64  # each has 2**shift of them
 
     def of(self, words: Words) -> Indexes:
-        return ((words - self.start) >> self.shift).view(np.int64)
+        bins = words - self.start
+        bins >>= self.shift
+        return bins.view(np.int64)
 
 
 class ValueSpill:
@@ -51,12 +53,12 @@ class ValueSpill:
     def _select(self, words: Partition, ranks: Indexes) -> Words:
         """The words that a sort would put at these ranks."""
         if words.size <= self._budget.block:
-            [block] = self._blocks(words, words.size)
+            block = np.concatenate([*self._blocks(words)])
             block.partition(ranks)
             return block[ranks]
         bins = self._bins_over(words)
         counts = np.zeros(1 << BIN_BITS, np.int64)
-        for block in self._blocks(words, self._budget.range):
+        for block in self._blocks(words):
             counts += np.bincount(bins.of(block), minlength=len(counts))
         ends = counts.cumsum()
         homes = ends.searchsorted(ranks, side="right")
@@ -65,7 +67,7 @@ class ValueSpill:
         return self._select_in_bins(words, bins, homes, ranks - (ends - counts)[homes])
 
     def _bins_over(self, words: Partition) -> _Bins:
-        extremes = np.array([(b.min(), b.max()) for b in self._blocks(words, self._budget.range)])
+        extremes = np.array([(b.min(), b.max()) for b in self._blocks(words)])
         shift = max(int(np.ptp(extremes)).bit_length() - BIN_BITS, 0)
         return _Bins(extremes.min(), np.uint64(shift))
 
@@ -85,13 +87,19 @@ class ValueSpill:
         """The words of the wanted bins, with a bucket for each."""
         is_wanted = np.isin(np.arange(1 << BIN_BITS), wanted)
         writer = ShuffleWriter(self._store, len(wanted))
-        for block in self._blocks(words, self._budget.range):
-            if len(kept := np.sort(block[is_wanted.take(bins.of(block))])):
+        for block in self._blocks(words):
+            if len(kept := np.sort(block.compress(is_wanted.take(bins.of(block))))):
                 _add_segment(writer, kept, bins.of(kept).searchsorted(wanted, side="right"))
         return ShuffleIndex.of([writer])
 
-    def _blocks(self, words: Partition, size: int) -> Iterator[Words]:
-        return (gather(extents).view(np.uint64) for extents in words.extents(size, self._store))
+    def _blocks(self, words: Partition) -> Iterator[Words]:
+        """A bucket's words in each segment. Those in memory are not copied."""
+        for segment, extent in zip(words.source.segments, words.source.extents(words)):
+            self._store.check()
+            start, end = segment.bounds[words.low], segment.bounds[words.high]
+            if start < end:
+                data = gather(extent[None]) if segment.data is None else segment.data[start:end]
+                yield data.view(np.uint64)
 
 
 def _add_segment(writer: ShuffleWriter, words: Words, bucket_ends: ArrayLike) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from fastmr.core._row_encoding import TEXT_END
 from fastmr.exchange.shuffle import Partition, ShuffleIndex
 from fastmr.exchange.sort import SAMPLES_PER_RANGE, choose_splitters, range_count
@@ -28,7 +30,8 @@ def sample_splitters(
 ) -> list[bytes]:
     """The buckets are by hash or at random, so that any few of them are a fair sample."""
     budget, splitters = runner.settings.budget, list[bytes]()
-    if index.size > budget.range:
+    has_sample = np.count_nonzero(index.bucket_rows) > 1  # of one group, it is all or nothing
+    if index.size > budget.range and has_sample:
         wanted = SAMPLES_PER_RANGE * range_count(int(index.size / sink.share), budget)
         buckets = min(
             wanted * budget.buckets // int(index.bucket_rows.sum()) + 1, budget.buckets // 8

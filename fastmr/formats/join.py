@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from fastmr.core.settings import Settings
 from fastmr.errors import JobError, bad_option
 from fastmr.expr.expr import Expr, field
+from fastmr.expr.search import expressions_in
 from fastmr.formats.base import Format
 from fastmr.formats.text.first_lines import read_first_lines
 from fastmr.functions.join import JoinKind
@@ -88,6 +89,12 @@ def _key_pairs(on: object) -> list[tuple[Expr, Expr]]:
 
 
 def _as_expr(key: Key) -> Expr:
+    for part in expressions_in(key):
+        if part.op in ("explode", "aggregate"):
+            raise JobError(
+                f"a record has one key, so on= cannot hold {part!r}: "
+                "compute it in a Job, and join that Result"
+            )
     return key if isinstance(key, Expr) else field(key)
 
 

@@ -183,7 +183,7 @@ cdef inline uint8_t* write_csv_text(uint8_t* out, Span text) noexcept nogil:
 
 
 cdef inline bint has_odd_ends(const uint8_t* text, size_t last) noexcept nogil:
-    """Whether its first or last character may be a blank. A wide one has C2 or 80 before its end."""
+    """Whether its first or last character may be a blank. A wide one ends after C2 or 80."""
     if text[last] >= 0x80 and last:
         return MAY_BE_TRIMMED[text[0]] | MAY_BE_TRIMMED[text[last - 1]] | (text[last - 1] == 0x80)
     return MAY_BE_TRIMMED[text[0]] | MAY_BE_TRIMMED[text[last]]

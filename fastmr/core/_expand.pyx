@@ -120,15 +120,15 @@ cdef vectorized widen(const uint32_t* numbers, size_t count, Cell* out) noexcept
 cdef class MarkUsed(Step):
     """Tells an expansion which of its parents have a row that got this far."""
 
-    cdef Expand expansion
+    cdef uint8_t* is_used  # the expansion's, which owns this step: a reference would be a cycle
 
     def __init__(self, Column parents, Expand expansion):
         Step.__init__(self, [parents])
-        self.expansion = expansion
+        self.is_used = expansion.is_used
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Cell* parents = self.args[0].cells
-        cdef uint8_t* is_used = self.expansion.is_used
+        cdef uint8_t* is_used = self.is_used
         cdef size_t row
         for row in range(batch.count):
             is_used[parents[row].integer] = True

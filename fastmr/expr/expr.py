@@ -227,14 +227,14 @@ class Expr:
     def __getitem__(self, positions: int | str | slice) -> Expr:
         """The piece or character `[i]`, or a JSON object's `["key"]`; missing if there is none.
 
-        `[a:b]` is those characters.
+        `[a:b]` is those pieces or characters.
         """
         if isinstance(positions, str):
             return self._apply("item", positions)
         if isinstance(positions, SupportsIndex):
             return self._apply("item", _clamped(positions))
         if not _is_plain_slice(positions):
-            raise JobError(f"text is sliced as [a:b], with integers, not [{positions!r}]")
+            raise JobError(f"a value is sliced as [i] or [a:b], by integers, not [{positions!r}]")
         return Expr("slice", [self, _bound(positions.start, 0), _bound(positions.stop, _FAR)])
 
     def lower(self) -> Expr:
@@ -259,9 +259,7 @@ class Expr:
 
     def replace(self, old: Text, new: Text, count: int = -1) -> Expr:
         """As `str.replace`."""
-        if not isinstance(count, SupportsIndex):
-            raise bad_option("count", "an integer", count)
-        return Expr("replace", [self, old, new], (None if count < 0 else _clamped(count),))
+        return Expr("replace", [self, old, new], (_at_most("count", count),))
 
     def find(self, text: Text) -> Expr:
         """As `str.find`: the position of the first match, or -1."""
@@ -271,11 +269,11 @@ class Expr:
         """The number of characters, or of pieces."""
         return self._apply("len")
 
-    def split(self, sep: str | None = None) -> Expr:
-        """The pieces between each `sep`, or between runs of white space."""
+    def split(self, sep: str | None = None, maxsplit: int = -1) -> Expr:
+        """As `str.split`: the pieces between each `sep`, or between runs of white space."""
         if sep is not None and not (isinstance(sep, str | bytes) and sep):
             raise JobError(f"split() takes a separator of one character or more, not {sep!r}")
-        return self._apply("split", sep)
+        return self._apply("split", sep, _at_most("maxsplit", maxsplit))
 
     def chars(self) -> Expr:
         """The characters, as pieces."""
@@ -545,6 +543,13 @@ def _bound(position: SupportsIndex | Expr | None, default: int) -> int | Expr:
 
 def _clamped(position: SupportsIndex) -> int:
     return max(-_FAR, min(int(position), _FAR))
+
+
+def _at_most(option: str, count: int) -> int | None:
+    """A negative count sets no limit."""
+    if not isinstance(count, SupportsIndex):
+        raise bad_option(option, "an integer", count)
+    return None if count < 0 else _clamped(count)
 
 
 def _alternatives(text: Text | tuple[Text, ...]) -> tuple[Text, ...]:

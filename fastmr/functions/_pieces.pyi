@@ -15,3 +15,9 @@ class ListItems(Pieces):
 @final
 class Ngrams(Pieces):
     def __init__(self, type: Type, pieces: Pieces, n: int) -> None: ...
+
+@final
+class Sliced(Pieces):
+    def __init__(
+        self, type: Type, pieces: Pieces, first: int, end: int, takes_rest: bool = False
+    ) -> None: ...

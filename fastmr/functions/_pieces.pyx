@@ -81,6 +81,49 @@ cdef class ListItems(Pieces):
 
 
 @cython.final
+cdef class Sliced(Pieces):
+    """Another iterator's pieces `[first:end]`.
+
+    With `takes_rest`, the piece before `end` runs on to the end of the text, as under `maxsplit`.
+    """
+
+    cdef Pieces pieces
+    cdef Py_ssize_t first, end
+    cdef bint takes_rest
+    cdef Py_ssize_t wanted  # of this value's pieces, at most so many more
+
+    def __init__(self, type, Pieces pieces, Py_ssize_t first, Py_ssize_t end, takes_rest=False):
+        Pieces.__init__(self, type)
+        self.pieces, self.first, self.end, self.takes_rest = pieces, first, end, takes_rest
+
+    cdef int start(self, const uint8_t* value, size_t length) except -1 nogil:
+        cdef Py_ssize_t count, first = self.first, end = self.end
+        if first < 0 or end < 0:
+            self.pieces.start(value, length)
+            count = self.pieces.count()
+            first = max(first + count, 0) if first < 0 else first
+            end = max(end + count, 0) if end < 0 else end
+        reset(self, value, length)
+        self.pieces.start(value, length)
+        self.pieces.skip(first)
+        self.wanted = end - first
+        self.is_done = self.wanted <= 0 or self.pieces.is_done
+        return 0
+
+    cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil:
+        end = self.pieces.take(out, first, min(end, first + self.wanted))
+        self.wanted -= end - first
+        if self.takes_rest and not self.wanted:
+            set_span(out, end - 1, Span(span_at(out, end - 1).start, self.rest.end))
+        self.size, self.is_done = self.pieces.size, not self.wanted or self.pieces.is_done
+        return end
+
+    cdef int release(self) except -1 nogil:
+        self.pieces.is_done |= self.is_done
+        return self.pieces.release()
+
+
+@cython.final
 cdef class Ngrams(Pieces):
     """Each run of `n` of another iterator's pieces, joined by a space; missing if one of them is.
 

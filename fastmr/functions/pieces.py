@@ -1,7 +1,7 @@
 """Pieces: what `split` and `chars` cut a text into, and the items of a list or a JSON array.
 
-A node of pieces that are cut from a value is a list only if the job takes it whole. `[i]`, `len`,
-`ngrams` and `explode` reach through it to that value, and iterate.
+A node of pieces that are cut from a value is a list only if the job takes it whole. `[i]`, `[a:b]`,
+`len`, `ngrams` and `explode` reach through it to that value, and iterate.
 """
 
 from __future__ import annotations
@@ -15,13 +15,13 @@ from fastmr.errors import JobError, Message, Option
 from fastmr.expr.node import Node
 from fastmr.functions._json_items import JsonItems, Shape
 from fastmr.functions._piece_steps import CountPieces, Explode, ListPieces, PieceAt
-from fastmr.functions._pieces import ListItems, Ngrams, Pieces
+from fastmr.functions._pieces import ListItems, Ngrams, Pieces, Sliced
 from fastmr.functions._split import Characters, Separated, Words
 from fastmr.functions.encoding import constant_of
 from fastmr.functions.json_items import as_texts, member, of_shape
 from fastmr.functions.json_values import parsed, tagged, untagged
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, shown_in_field
-from fastmr.functions.string import checked
+from fastmr.functions.string import bind_text_slice, checked
 
 
 class Cut(NamedTuple):
@@ -51,6 +51,9 @@ class PiecesOf(NamedTuple):
 
     def at(self, index: int) -> Node:
         return self.node("item", self.cut.type._replace(nullable=True), index)
+
+    def sliced(self, first: int, end: int, takes_rest: bool = False) -> PiecesOf:
+        return PiecesOf(self.value, Cut(Sliced, self.cut.type, (self.cut, first, end, takes_rest)))
 
     def exploded(self) -> Node:
         return self.node("explode", self.cut.type)
@@ -104,11 +107,10 @@ def _separated(type: Type, separator: bytes) -> Pieces:
 
 def _bind_split(call: Call) -> Node:
     call.expect([Kind.TEXT], ".split() is for text")
-    [text], [separator] = call.args, call.expr.params
-    if separator is None:
-        return _of_text(text, Words).as_list()
+    [text], [separator, most] = call.args, call.expr.params
     separator = separator.encode() if isinstance(separator, str) else separator
-    return _of_text(text, _separated, separator).as_list()
+    pieces = _of_text(text, Words) if separator is None else _of_text(text, _separated, separator)
+    return (pieces if most is None else pieces.sliced(0, most + 1, takes_rest=True)).as_list()
 
 
 def _bind_chars(call: Call) -> Node:
@@ -131,6 +133,16 @@ def _bind_item(call: Call) -> Node:
     item, character = (pieces.at(index) for pieces in _array_or_characters(value))
     text, is_unquoted = parsed(item)
     return tagged(_either(text, character), _either(is_unquoted, constant_of(False)))
+
+
+def _bind_slice(call: Call) -> Node:
+    if call.args[0].kind is not Kind.LIST:
+        return bind_text_slice(call)
+    whole, *bounds = call.expr.args
+    if not all(bound.op == "constant" and type(bound.params[0]) is int for bound in bounds):
+        raise JobError(f"{whole!r} has pieces, whose [a:b] takes integers and no expressions")
+    first, end = (bound.params[0] for bound in bounds)
+    return _of_list(call.args[0]).sliced(first, end).as_list()
 
 
 def _expect_pieces(call: Call) -> None:
@@ -168,6 +180,7 @@ FUNCTIONS["pieces"] = _LIST = ScalarFunction(
 FUNCTIONS["split"] = _LIST._replace(bind=_bind_split)
 FUNCTIONS["chars"] = _LIST._replace(bind=_bind_chars)
 FUNCTIONS["ngrams"] = _LIST._replace(bind=_bind_ngrams, takes_json=True)
+FUNCTIONS["slice"] = FUNCTIONS["slice"]._replace(bind=_bind_slice)
 FUNCTIONS["len"] = ScalarFunction(
     bind=_bind_len,
     make_step=lambda node, args: CountPieces(args[0], node.type, node.params[0].make()),

@@ -56,9 +56,9 @@ def bind_concatenation(call: Call) -> Node:
     return Node("concat", common_text(texts), tuple(parts if len(parts) <= _MOST_PARTS else texts))
 
 
-def _bind_slice(call: Call) -> Node:
+def bind_text_slice(call: Call) -> Node:
     (text, *bounds), (whole, *ends) = call.args, call.expr.args
-    Call(Expr("slice", [whole]), (text,)).expect([Kind.TEXT], "[a:b] is for text")
+    Call(Expr("slice", [whole]), (text,)).expect([Kind.TEXT], "[a:b] is for text or pieces")
     Call(Expr("slice", ends), tuple(bounds)).expect([Kind.INTEGER], "convert it with .integer()")
     text, nullable = checked(text), any(arg.type.nullable for arg in call.args)
     return call.node(text.type._replace(nullable=nullable), text, *bounds)
@@ -72,7 +72,7 @@ FUNCTIONS["utf8"] = ScalarFunction(
     make_step=lambda node, args: CheckUtf8(args[0], node),
     explain=lambda node, value: f"{shown_in_field(node, value)} " + NOT_UTF8,
 )
-FUNCTIONS["slice"] = ScalarFunction(lambda node, args: Slice(args, node.type), _bind_slice)
+FUNCTIONS["slice"] = ScalarFunction(lambda node, args: Slice(args, node.type))  # pieces.py binds it
 FUNCTIONS["lower"] = FUNCTIONS["upper"] = ScalarFunction(
     bind=on_text(), make_step=lambda node, args: ChangeCase(args[0], node.type, node.op == "upper")
 )

@@ -363,3 +363,37 @@ def test_collected_json_values_keep_their_types():
 def test_what_cannot_be_done_with_a_json_value_makes_its_record_bad(expression, value, message):
     with pytest.raises(mr.RecordError, match=f"in column 'v' {message}"):
         rows(mr.Job(format=JSONL, select=expression), f'{{"v": {value}}}')
+
+
+BOUNDS = st.none() | st.integers(-5, 5)
+
+
+@given(
+    st.lists(st.text("ab ,é\u3000", max_size=12), max_size=6),
+    st.sampled_from([None, ",", "a "]),
+    st.integers(-1, 3),
+    st.builds(slice, BOUNDS, BOUNDS),
+)
+def test_slices_and_maxsplit_are_pythons(lines, sep, maxsplit, part):
+    def pairs(items):
+        return [" ".join(pair) for pair in pairwise(items)]
+
+    lines = [*lines, "a ,b" * 3000]  # more pieces than a batch has rows
+    whole, lists = LINE.split(sep, maxsplit), [line.split(sep, maxsplit) for line in lines]
+    some = whole[part]
+    select = [some, some.len(), some[1], some[1:], some.ngrams(2), whole.ngrams(2)[part]]
+    assert list(mr.Job(select=select).run(iter(lines))) == [
+        (
+            p[part],
+            len(p[part]),
+            [*p[part], None, None][1],
+            p[part][1:],
+            pairs(p[part]),
+            pairs(p)[part],
+        )
+        for p in lists
+    ]
+    stored = mr.Job(select={"all": whole}).run(iter(lines))
+    for pieces, source in ((some, iter(lines)), (mr.field("all")[part], stored)):
+        rows = mr.Job(select=pieces.explode()).run(source)
+        assert list(rows) == [(piece,) for p in lists for piece in p[part]]

@@ -19,6 +19,7 @@ from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.python_records import PythonRows, make_records
 from fastmr.execution.task import Raised, TaskContext, TaskResult
 from fastmr.execution.user_context import UserContext
+from fastmr.formats.joined_rows import NAME as JOIN_NAME
 from fastmr.plan.job_spec import Reducer
 from fastmr.plan.stages import PythonMap, PythonReduce
 
@@ -30,6 +31,7 @@ class MapperDriver:
 
     def __init__(self, spec: PythonMap, limit: int | None) -> None:
         self._mapper, self._record, self._combiner = spec.mapper, spec.record, spec.combiner
+        self._nodes, self._has_files = spec.nodes(), spec.file is not None
         self._limit = limit  # of pairs from one split
         compares, needs_numbers = "ordered" in spec.needs, "numeric" in spec.needs
         self._pairs = PairReader(OBJECT, spec.groups, compares, needs_numbers, spec.spreads)
@@ -38,7 +40,7 @@ class MapperDriver:
         self._held_count, self._context = 0, UserContext()
 
     def attach(self, records: Pipeline) -> None:
-        nodes = self._record.nodes
+        nodes = self._nodes
         records.add(ToPython(records.columns(nodes), [node.type for node in nodes], self._map))
 
     def begin(self, ordinal: int, current_file: Callable[[], str]) -> None:
@@ -58,17 +60,24 @@ class MapperDriver:
     def _map(self, *columns: list[Any]) -> tuple[int, Raised | None] | None:
         """Map a batch, and say at which row the mapper raised or met the limit, if it did."""
         first = iter(columns[0])
-        records = make_records(self._record, [first, *columns[1:]])
+        records = make_records(self._record, [first, *columns[1 : len(self._record.nodes)]])
+
+        def row() -> int:
+            return len(columns[0]) - length_hint(first) - 1
+
+        def file_of_row() -> str:
+            return columns[-1][row()] or JOIN_NAME  # a full join's row may have no left record
+
         # In a generator, a StopIteration from the mapper is an error, and not the end.
         pairs: Iterator[Any] = chain.from_iterable(self._mapper(record) or () for record in records)
         if self._limit is not None:
             pairs = islice(pairs, min(self._limit - self._pairs.records, sys.maxsize))
-        with self._context.calling(self._current_file):
+        with self._context.calling(file_of_row if self._has_files else self._current_file):
             raised = self._take(pairs)
         if self._limit is not None and not raised:
             self._flush()
         if raised or self._pairs.records == self._limit:
-            return len(columns[0]) - length_hint(first) - 1, raised
+            return row(), raised
         return None
 
     def _take(self, pairs: Iterator[tuple[Any, Any]]) -> Raised | None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from fastmr.core._row_encoding import Decode
 from fastmr.core.settings import Settings
-from fastmr.errors import JobError
 from fastmr.exchange.shuffle import Partition
 from fastmr.exchange.stored_rows import SortedRows
 from fastmr.expr.node import Node
@@ -37,11 +36,6 @@ class _Scanner(ResultScanner):
         decode = Decode(self.reader.outputs[1], *RowCodec.of(format.nodes, bare=False))
         self.steps, self.columns = [decode], dict(zip(format.nodes, decode.outputs))
         self._verbatim_rows = format.verbatim_rows
-
-    def current_file(self, split: Partition) -> str:
-        raise JobError(
-            "current_file() is lost in a join that is partitioned: select filename() first"
-        )
 
     def lines(self, split: Partition) -> list[SplitLines]:
         return [lines._replace(name=NAME) for lines in super().lines(split)]

@@ -84,6 +84,7 @@ class WholeRecord(NamedTuple):
 
 class Schema(ABC):
     has_text = True  # whether a record is a text, and not only columns
+    has_files = True  # whether every record comes from one, unlike a full join's last rows
     record_name = "line"  # of a result's column that holds that text
     conditions: Sequence[Node] = ()  # that tell the source's records from whatever else it holds
 

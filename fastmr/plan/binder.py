@@ -72,7 +72,8 @@ class Binder:
             case "position":
                 return self.schema.position()
             case "filename":
-                return Node("filename", BYTES._replace(is_bytes=self._is_bytes))
+                type = BYTES._replace(is_bytes=self._is_bytes, nullable=not self.schema.has_files)
+                return Node("filename", type)
         function, args = FUNCTIONS[expr.op], [self._bound[id(arg)] for arg in expr.args]
         assert function.bind, f"{expr.op} is not for users"
         if expr.op == "number":

@@ -123,7 +123,7 @@ def _bound(expr: Expr, *args: Node) -> Node:
 class JoinSchema(Schema):
     """The probe side's fields are its own nodes. The others are decoded from each row's match."""
 
-    has_text = False
+    has_text = has_files = False
 
     def __init__(self, format: JoinFormat, probe: Schema, build: Schema, match: Node) -> None:
         self._probe, self._build, self._match = probe, build, match

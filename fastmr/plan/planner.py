@@ -8,6 +8,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from fastmr.aggregates.first_last import takes_first_rows
+from fastmr.core.types import TEXT
 from fastmr.errors import JobError, Message
 from fastmr.expr.expr import Expr, is_record, record
 from fastmr.expr.names import Names, named, unknown_column
@@ -23,6 +24,7 @@ from fastmr.plan.binder import Binder
 from fastmr.plan.explodes import value_conditions
 from fastmr.plan.grouping import bind_keys, bind_value, plan_grouping
 from fastmr.plan.job_spec import JobSpec, Reducer
+from fastmr.plan.joins import probes_in
 from fastmr.plan.pairs import PAIRS, check_pair_orders, plan_pairs, spread
 from fastmr.plan.records import REWRITTEN, chosen_record, distinct_records, selected_records
 from fastmr.plan.row_layout import RowLayout, by_name, resolve_order, sorting_stages
@@ -41,6 +43,7 @@ from fastmr.plan.stages import (
     StoredResult,
 )
 
+_FILE = Node("filename", TEXT)
 _DRAFTS = WeakKeyDictionary[JobSpec, list[Node] | None]()  # made when each job was built
 
 
@@ -51,7 +54,9 @@ def make_plan(job: JobSpec, format: Format, is_bytes: bool) -> Plan:
     scan = Stage(Scan(format), conditions=(*binder.schema.conditions, *conditions))
     if job.map:
         mapper = PythonMap(job.map, binder.schema.python_record(), job.combine, job.shuffles)
-        scan = scan._replace(mapper=mapper._replace(spreads=bool(job.columns and not job.reducer)))
+        file = _FILE if probes_in(scan.conditions) else None
+        spreads = bool(job.columns and not job.reducer)
+        scan = scan._replace(mapper=mapper._replace(spreads=spreads, file=file))
     if job.reducer:
         return _plan_reducer(job, job.reducer, binder, scan)
     if job.shuffles:

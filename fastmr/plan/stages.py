@@ -85,6 +85,10 @@ class PythonMap(NamedTuple):
     groups: bool  # whether equal keys must meet
     needs: Set[str] = frozenset()  # the `python_values` of the aggregates that get the values
     spreads: bool = False  # whether the tuples that it yields as values become columns
+    file: Node | None = None  # each record's path, where a join may take records from their splits
+
+    def nodes(self) -> list[Node]:
+        return [*self.record.nodes, *filter(None, [self.file])]
 
 
 class HashExchange(NamedTuple):
@@ -196,7 +200,7 @@ class Stage(NamedTuple):
 
     def input_nodes(self) -> list[Node]:
         """All that is computed from the input's records."""
-        return [*self.conditions, *(self.mapper.record.nodes if self.mapper else self.sink_nodes())]
+        return [*self.conditions, *(self.mapper.nodes() if self.mapper else self.sink_nodes())]
 
 
 class StoredResult(NamedTuple):

@@ -301,3 +301,20 @@ job = mr.Job(reduce={"n": mr.count(), "v": mr.max(mr.field("v")), "w": mr.max(mr
 assert n == 800_000
 """
     assert peak_growth(code, tmp_path) < 48
+
+
+@both_ways
+def test_a_record_keeps_its_file_through_a_join(tmp_path, memory):
+    def mapper(record):
+        yield mr.current_file(), 1
+
+    a, b, right = (str(tmp_path / f"{name}.csv") for name in "abr")
+    for name, rows in (("a", "x,1\nq,2\n"), ("b", "x,3\n"), ("r", "x,4\n" + PADDING)):
+        (tmp_path / f"{name}.csv").write_text("k,v\n" + rows)
+    full, job = mr.join([a, b], right, "k", "full"), mr.Job(map=mapper, reduce=mr.sum())
+    assert job.run(full, memory=memory).to_dict() == {a: 2, b: 1, "<join>": 100}
+    native = mr.Job(key=mr.filename(), reduce=mr.count())
+    assert native.run(full, memory=memory).to_dict() == {a: 2, b: 1, None: 100}
+    known = F("k").isin(mr.Job(select=F("k")).run(right))
+    filtered = mr.Job(where=known, map=mapper, reduce=mr.sum())
+    assert filtered.run([a, b], memory=memory).to_dict() == {a: 1, b: 1}

@@ -18,6 +18,7 @@ from fastmr.formats.csv.format import CsvFormat
 from fastmr.formats.join import KINDS, Join, JoinSide, first_json_keys
 from fastmr.formats.jsonl.format import JsonLinesFormat
 from fastmr.formats.schema import OPTIONAL
+from fastmr.formats.text.first_lines import read_first_lines
 from fastmr.formats.text.format import TextFormat
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.join_columns import Columns, JoinedColumns, OpenSide
@@ -111,6 +112,8 @@ def _draft_side(side: JoinSide, job: JobSpec, settings: Settings) -> _Draft:
     fields = dataset.format.schema(is_bytes).column_fields()
     seen = first_json_keys(sources, settings) if isinstance(format, JsonLinesFormat) else ()
     columns = Columns(fields or dict(zip(seen, seen)), not fields, isinstance(format, CsvFormat))
+    if columns.has_cells and not any(read_first_lines(one, settings) for one in sources):
+        columns = Columns({}, has_more=True, has_cells=True, is_blank=True)
     for replay in sources:
         if isinstance(replay, Replay):
             replay.room = 0  # it holds what the draft has read, until the run has too

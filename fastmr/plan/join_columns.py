@@ -22,6 +22,11 @@ class Columns(NamedTuple):
     fields: Mapping[str, Field]  # that read them, by their names
     has_more: bool = False  # whether its records may have others, as JSON's do
     has_cells: bool = False  # whether it can write a missing value only as an empty text
+    is_blank: bool = False  # whether it has not even a header, so that any field is missing
+
+    @property
+    def are_unknown(self) -> bool:
+        return self.has_more and not self.is_blank
 
 
 class OpenSide(NamedTuple):
@@ -48,7 +53,8 @@ class JoinedColumns:
                 new = name + SUFFIX * taken.has(name)
                 self._origins[free_name(new, self._origins)] = (None, field)
         self._names = Names(self._origins)
-        has_more, has_cells = (a or b for a, b in zip(self._left[1:], self._right[1:]))
+        has_more = self._left.are_unknown or self._right.are_unknown
+        has_cells = self._left.has_cells or self._right.has_cells
         self.all = Columns({name: name for name in self._origins}, has_more, has_cells)
 
     def find(self, name: Field, has_default: bool) -> Origin:
@@ -70,7 +76,7 @@ class JoinedColumns:
         for bare in (name.removesuffix(SUFFIX), head.removesuffix(SUFFIX) + name[len(head) :]):
             if bare != name and (self._right.has_more or Names(self._right.fields).has(bare)):
                 return None, _field(self._right, bare)
-        if self._left.has_more:
+        if self._left.has_more and not (self._left.is_blank and self._right.has_more):
             return _field(self._left, name), None
         return (None, _field(self._right, name)) if self._right.has_more else None
 

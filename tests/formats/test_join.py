@@ -318,3 +318,14 @@ def test_a_record_keeps_its_file_through_a_join(tmp_path, memory):
     known = F("k").isin(mr.Job(select=F("k")).run(right))
     filtered = mr.Job(where=known, map=mapper, reduce=mr.sum())
     assert filtered.run([a, b], memory=memory).to_dict() == {a: 1, b: 1}
+
+
+@both_ways
+def test_an_empty_csv_file_adds_no_column_and_lacks_no_field(tmp_path, memory):
+    rows, empty = tmp_path / "rows.csv", tmp_path / "empty.csv"
+    rows.write_text("k,a\n1,x\n")
+    empty.touch()
+    for join in (mr.join(rows, empty, "k", "left"), mr.join(empty, rows, "k", "full")):
+        whole = mr.Job().run(join, memory=memory)
+        assert (whole.columns, list(whole)) == (["k", "a"], [("1", "x")])
+        assert list(mr.Job(select=[F("a"), F("b")]).run(join, memory=memory)) == [("x", None)]

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO, Any, Protocol, TypeAlias, Unpack
 
+from fastmr.execution.result_text import as_source
+from fastmr.formats.base import Format
 from fastmr.formats.join import Join
 from fastmr.options import Path, RunOptions, check_options
 from fastmr.plan.combined import check_aggregates
@@ -71,18 +73,19 @@ class Job(JobSpec):
         split_size: bytes of input in one piece of work.
         """
         check_options(options)
-        sources = _find(source, options)
+        sources = _find(source, self.format, options)
         return Result(*run_job(self, sources, output, options))
 
 
-def _find(source: Source, options: RunOptions) -> list[ByteSource]:
-    return [_resolved(one, options) for one in find_sources(source, options.get("storage_options"))]
+def _find(source: Source, format: Format | None, options: RunOptions) -> list[ByteSource]:
+    found = find_sources(source, options.get("storage_options"))
+    return [_resolved(one, format, options) for one in found]
 
 
-def _resolved(source: ByteSource, options: RunOptions) -> ByteSource:
+def _resolved(source: ByteSource, format: Format | None, options: RunOptions) -> ByteSource:
     """A join's sides are sources too, and a Result is read from where its rows are stored."""
     if isinstance(source, Join):
-        return source.with_inputs(lambda side: _find(side, options))
+        return source.with_inputs(lambda side: _find(side, None, options))
     if isinstance(source, TableSource) and isinstance(source.table, Result):
-        return TableSource(source.table._rows)
+        return as_source(source.table._rows, format)
     return source

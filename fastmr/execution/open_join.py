@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fastmr.core.settings import Settings
 from fastmr.errors import Advice, JobError, Message, printable
-from fastmr.execution.open_tables import open_tables
+from fastmr.execution.open_tables import NO_WORDS, open_tables
 from fastmr.expr.node import Node, source, walk
 from fastmr.formats.base import Dataset, Format
 from fastmr.formats.by_name import format_by_content, format_by_name
@@ -20,6 +20,7 @@ from fastmr.formats.jsonl.format import JsonLinesFormat
 from fastmr.formats.schema import OPTIONAL
 from fastmr.formats.text.first_lines import read_first_lines
 from fastmr.formats.text.format import TextFormat
+from fastmr.formats.text.lines import WordFormat
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.join_columns import Columns, JoinedColumns, OpenSide
 from fastmr.plan.join_schema import JoinFormat
@@ -52,6 +53,8 @@ def open_join(join: Join, job: JobSpec, settings: Settings) -> Dataset:
         return make_plan(job, draft.dataset.format, settings.is_bytes).stages[0]
 
     left, right = (_draft_side(side, job, settings) for side in (join.left, join.right))
+    if isinstance(job.format, WordFormat) and not isinstance(left.dataset.format, WordFormat):
+        raise JobError(NO_WORDS)
     scan = scan_of(draft := _joined(join, left, right, settings))
     sizes = left.dataset.size, right.dataset.size
     is_left_smaller = sizes[0] is not None and (sizes[1] is None or sizes[0] < sizes[1] // 2)

@@ -13,6 +13,11 @@ from fastmr.formats.tables.memory import MemoryFormat
 from fastmr.formats.text.lines import WordFormat
 from fastmr.storage.sources import ByteSource, TableSource
 
+NO_WORDS = (
+    "this source has columns, and no text to find words in: "
+    "select one with a Job, and use its Result"
+)
+
 
 def open_tables(
     format: Format | None, sources: Sequence[ByteSource], settings: Settings
@@ -23,7 +28,7 @@ def open_tables(
     if len(tables) < len(sources) or 0 < len(results) < len(tables):
         raise JobError("files, Results and tables cannot be mixed in one source")
     if isinstance(format, WordFormat):
-        raise JobError("this source has columns, and no text to find words in: write() it first")
+        raise JobError(NO_WORDS)
     if len(results) == 1:
         return results[0].dataset()
     if results:

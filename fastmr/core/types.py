@@ -99,6 +99,8 @@ def type_of(values: Sequence[object]) -> Type:
 
 
 def _class_of(value: object) -> ValueClass:
+    if isinstance(value, Integral) and not hasattr(value, "__index__"):  # numpy's timedelta64
+        return ValueClass.PICKLED
     if isinstance(value, Integral) and not isinstance(value, bool):
         if not -(2**63) <= int(value) < 2**63:
             return ValueClass.HUGE_INT

@@ -113,7 +113,17 @@ class Expr:
     def __iter__(self) -> NoReturn:
         raise JobError(f"{self!r} cannot be iterated: use .contains() or .isin() instead of `in`")
 
+    def __hash__(self) -> NoReturn:
+        """With a hash, `expr in {...}` would be plain False."""
+        raise JobError(
+            f"{self!r} cannot be in a set or be a dict's key: use .isin() instead of `in`, "
+            ".lookup() instead of [], and on=[(left, right)] in a join"
+        )
+
     def _apply(self, op: str, *params: object) -> Expr:
+        for param in params:
+            if isinstance(param, Expr):
+                raise JobError(f".{op}() takes constants, and {param!r} is an expression")
         return Expr(op, [self], params)
 
     def integer(self, thousands: str | None = None, *, errors: Errors = "raise") -> Expr:
@@ -305,6 +315,7 @@ class Expr:
         """The value for this key in a mapping or in a two-column `Result`; else missing."""
         if isinstance(table, StoredTable):
             return self._apply("lookup", table._as_table())
+        _refuse_table("lookup", table)
         if not isinstance(table, Mapping) and not hasattr(table, "to_dict"):
             raise JobError(f"lookup() takes a mapping or a Result, not {table!r:.60}")
         mapping = table if isinstance(table, Mapping) else table.to_dict()
@@ -344,6 +355,7 @@ class Expr:
         """Whether the value is in a collection, or in the first column of a `Result`."""
         if isinstance(values, StoredTable):
             return self._apply("isin", values._as_table())
+        _refuse_table("isin", values)
         if isinstance(values, str | bytes) or not isinstance(values, Iterable):
             raise JobError(f"isin() takes a collection of values, not {values!r}")
         return self._apply("isin", LookupTable(values))
@@ -526,6 +538,12 @@ def listed(terms: object) -> list[Any]:
     if isinstance(terms, Iterable) and not isinstance(terms, str | Expr | Order):
         return list(terms)
     return [terms]
+
+
+def _refuse_table(function: str, table: object) -> None:
+    """A data frame iterates over its labels, and is a dict of its columns."""
+    if hasattr(table, "columns") and hasattr(table, "__arrow_c_stream__"):
+        raise JobError(f"{function}() takes a table as a Result: pass Job().run(table)")
 
 
 def _is_plain_slice(positions: object) -> bool:

@@ -67,8 +67,8 @@ FUNCTIONS["json_parse"] = ScalarFunction(
 FUNCTIONS["json_scalar"] = ScalarFunction(
     make_step=lambda node, args: CheckScalar(args[0], args[1], node),
     explain=lambda node, value: (
-        f"{shown_in_field(node, value)} is an array or an object, which can only be selected: "
-        "reach into it with a name such as 'a.b' or 'a[0]'"
+        f"{shown_in_field(node, value)} is an array or an object, and no single value: "
+        "reach into it with [i] or ['key'], .explode() an array, or take its .text()"
     ),
 )
 FUNCTIONS["json_is_unquoted"] = ScalarFunction(

@@ -4,6 +4,7 @@ from typing import Literal, TypeAlias, Unpack
 
 from fastmr import api as mr
 from fastmr.errors import bad_option
+from fastmr.expr.expr import Order, listed
 
 Term: TypeAlias = int | str | mr.Expr
 
@@ -34,6 +35,8 @@ def dedupe(
         raise bad_option("keep", "'first' or 'last'", keep)
     if key is None and by is not None:
         raise mr.JobError("by= chooses among the records of a key, so it needs key=")
+    if any(isinstance(term, Order) for term in listed(by)):
+        raise mr.JobError("by= takes no desc() or asc(): keep='last' keeps the highest")
     if format is None:
         source = mr.inputs(source, options.get("storage_options"))
         are_tables = all(re.search(r"(?i)\.csv(\.\w+)?$", file.name) for file in source)
@@ -49,5 +52,4 @@ def dedupe(
 
 
 def _expressions(terms: Term | Sequence[Term]) -> list[mr.Expr]:
-    listed = terms if isinstance(terms, Sequence) and not isinstance(terms, str) else [terms]
-    return [term if isinstance(term, mr.Expr) else mr.field(term) for term in listed]
+    return [term if isinstance(term, mr.Expr) else mr.field(term) for term in listed(terms)]

@@ -28,8 +28,8 @@ class Binder:
         if isinstance(root, Node):
             return root
         if not isinstance(root, Expr):
-            hint = f"; did you mean field({root!r})?" if type(root) in (str, int) else ""
-            raise JobError(f"{root!r} is not an expression{hint}")
+            hint = f"; did you mean field({root!r}), or the constant value({root!r})?"
+            raise JobError(f"{root!r} is not an expression{hint * (type(root) in (str, int))}")
         if id(root) in self._bound:
             return self._bound[id(root)]
         for expr in post_order([root], self._unbound_arguments, id):

@@ -2,6 +2,8 @@
 
 import pickle
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -115,3 +117,24 @@ def test_worker_processes_get_the_table(file):
         reduce=mr.sum(),
     )
     assert list(job.run(file("2\n3\n" * 300_000), workers=2)) == [(None, 300_000)]
+
+
+@pytest.mark.parametrize("method", [KEY.isin, KEY.lookup])
+def test_a_data_frame_is_not_taken_for_its_labels(method):
+    with pytest.raises(mr.JobError, match=r"pass Job\(\).run\(table\)"):
+        method(pd.DataFrame({"k": ["a"], "v": [1]}))
+
+
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        (lambda: KEY in {"a", "b"}, r"use \.isin\(\)"),
+        (lambda: mr.join("a.csv", "b.csv", {KEY: 1}), r"on=\[\(left, right\)\]"),
+        (lambda: KEY.sub("a", KEY), "takes constants"),
+        (lambda: mr.Job(select=mr.record().time() + np.timedelta64(1, "h")), "a constant"),
+        (lambda: mr.dedupe("a.csv", key="k", by=mr.desc("v")), "keep='last'"),
+    ],
+)
+def test_near_misses_are_job_errors(mistake, advice):
+    with pytest.raises(mr.JobError, match=advice):
+        mistake()

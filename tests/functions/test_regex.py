@@ -197,3 +197,10 @@ def test_no_match_cuts_a_character():
 def test_a_mistake_is_found_before_any_record(expression, message):
     with pytest.raises(mr.JobError, match=message):
         values(expression)
+
+
+@pytest.mark.parametrize("pattern", [r"[\u4e00-\u9fa5]+", r"\U0001F600|\u00e9{2}", r"\\u4e2d"])
+def test_characters_may_be_escaped_as_in_python(pattern):
+    line = "a中文éé😀\\u4e2d"
+    found = mr.Job(select=mr.record().findall(pattern)).run(iter([line]))
+    assert list(found) == [(re.findall(pattern, line),)]

@@ -23,6 +23,7 @@ class Pattern:
         options.log_errors = False
         options.encoding = options.Encoding.LATIN1 if is_bytes else options.Encoding.UTF8
         try:
+            source = source if is_bytes or isinstance(source, bytes) else _respelled(source)
             re2.compile(source.encode() if isinstance(source, str) else source, options)
             tree, self.names = parse(self._characters(source))
             self.nfa, self.reach = Nfa(tree, self._codec), reach(tree)
@@ -64,6 +65,15 @@ class Pattern:
     def _refusal(self, reason: str | bytes) -> JobError:
         reason = reason.decode(errors="replace") if isinstance(reason, bytes) else reason
         return JobError(f"{self.source!r} is not a regular expression in RE2's syntax: {reason}")
+
+
+def _respelled(source: str) -> str:
+    r"""Python's `\u4e2d` as RE2's `\x{4e2d}`. Other escapes, and quotations, stay as they are."""
+    return re.sub(
+        r"(?s)\\(?:(u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8})|Q.*?(?:\\E|\Z)|.)",
+        lambda escape: rf"\x{{{escape[1][1:]}}}" if escape[1] else escape[0],
+        source,
+    )
 
 
 compiled = lru_cache(maxsize=64)(Pattern)  # a job's workers share each one

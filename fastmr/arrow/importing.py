@@ -53,12 +53,6 @@ def _rows(array: Any, start: int, length: int) -> Rows:
     return Rows(buffers, start, length, missing)
 
 
-def from_pyarrow(array: Any) -> ArrayData:
-    import nanoarrow as na
-
-    return import_array(na.c_array(array), 0, len(array))
-
-
 def size_of(array: Any) -> int:
     """About how many bytes the rows of a nanoarrow `CArray` come to, when they are read."""
     format, count = array.schema.format, int(array.length)

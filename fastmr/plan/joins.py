@@ -20,7 +20,7 @@ from fastmr.formats.joined_rows import JoinedRowsFormat
 from fastmr.functions.encoding import RowCodec, constant_of
 from fastmr.functions.join import BuildSide, hash_bucket
 from fastmr.functions.logic import when
-from fastmr.functions.registry import FUNCTIONS
+from fastmr.functions.registry import FUNCTIONS, expands
 from fastmr.plan.stages import BucketExchange, JoinSides, RangeExchange, Scan, Stage
 
 SIDES, JOINED = "sides", "joined"
@@ -75,11 +75,11 @@ def cut(scan: Stage, probe: Node, settings: Settings) -> Cut:
     rest = scan._replace(conditions=scan.conditions[len(before) :])
     wanted, key = [*rest.input_nodes(), *rest.output_nodes()], probe.args[0]
     match = next((n for n in walk(wanted) if n.op == "matches_of" and n.args == (probe,)), probe)
-    if reached := _reached(probe, wanted):
-        key = when(reached, key)
-
     format = scan.input.format
     given = set(format.nodes if isinstance(format, JoinedRowsFormat) else ())
+    if reached := _reached(probe, wanted, given):
+        key = when(reached, key)
+
     carried = _carried(wanted, match, given, set(walk([*before, key])))
     value = RowCodec.of(carried, bare=False).encode(carried, is_key=False)
     left = Stage(scan.input, (_to_buckets(key, value, True, settings),), before)
@@ -95,37 +95,45 @@ def _carried(wanted: Sequence[Node], match: Node, given: Set[Node], early: Set[N
             return True
         if node.op == "outer":
             return node.params[0] is match.params[0]
-        return node in early and (node.op == "matches_of" or _expands(node))
+        return node in early and (node.op == "matches_of" or expands(node))
 
     nodes = post_order(wanted, lambda n: () if n == match or is_carried(n) else n.args)
     return [node for node in nodes if node != match and is_carried(node)]
 
 
-def _expands(node: Node) -> bool:
-    return node.op in FUNCTIONS and FUNCTIONS[node.op].expands
+def _reached(probe: Node, roots: Sequence[Node], given: Set[Node]) -> Node | None:
+    """A condition that holds for each row that needs the probe, unless all may.
 
-
-def _reached(probe: Node, roots: Sequence[Node]) -> Node | None:
-    """The condition under which a row needs the probe, unless all do: its key may reject others.
-
-    A branch whose guard needs the probe adds no rows, since it comes after that guard.
+    It keeps the key from rejecting the others. An expansion lies in no branch, so it is a root.
     """
-    above = {probe}
-    for node in walk(roots):
-        if not above.isdisjoint(node.args):
-            above.add(node)
-    ways = defaultdict[Node, list[Node | None]](list, {root: [None] for root in roots})
-    for node in reversed([node for node in walk(roots) if node in above]):
-        if not ways[node]:
-            continue
-        reached = None if None in ways[node] else _joined("|", ways[node])
+    nodes = [*post_order(roots, lambda node: () if node in given else node.args)]
+    nodes = [node for node in nodes if node not in given]
+    unknown = set[Node]()  # in the first half: what needs this probe or a later one
+    for node in nodes:
+        if (node.op == "probe" and not node.params[0].table) or not unknown.isdisjoint(node.args):
+            unknown.add(node)
+    ways = defaultdict[Node, list[Node | None]](list)
+    ways |= {root: [None] for root in (*roots, *filter(expands, nodes))}
+    for node in filter(unknown.__contains__, reversed(nodes)):
+        reached = None if None in ways[node] else _joined("|", ways[node][::-1])
         if node == probe:
             return reached
-        for number, arg in enumerate(node.args):
+        for number, arg in reversed([*enumerate(node.args)]):
             guard = FUNCTIONS[node.op].guard(node, number) if node.op in FUNCTIONS else None
-            if guard is None or probe not in walk([guard]):
-                ways[arg].append(_joined("&", [reached, guard]))
+            ways[arg].append(_joined("&", [reached, guard and _known_part(guard, unknown)]))
     return None
+
+
+def _known_part(guard: Node, unknown: Set[Node]) -> Node | None:
+    """The guard with only its first terms, up to one that is unknown. It admits no fewer rows."""
+    is_negated = guard.op == "is_not"
+    terms = guard.args[0] if is_negated else guard
+    operator = "|" if is_negated and guard.params[0] else "&"
+    while terms in unknown and terms.op == operator:
+        terms = terms.args[0]
+    if terms in unknown:
+        return None
+    return Node(guard.op, BOOLEAN, (terms,), guard.params) if is_negated else terms
 
 
 def _joined(operator: str, conditions: Sequence[Node | None]) -> Node | None:

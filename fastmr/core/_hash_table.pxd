@@ -35,10 +35,8 @@ cdef class HashTable:
     cdef uint32_t absent[BATCH + 16]
     cdef size_t long_count
 
-    cdef HashTable reader(self)
     cdef void hash(self, const Vector* keys, size_t count) noexcept nogil
     cdef Py_ssize_t find(self, const Vector* keys, size_t count, bint adds) except -1 nogil
-    cdef void look_up(self, const Vector* keys, size_t count) noexcept nogil
     cdef size_t probe(self, const Vector* keys, size_t count) noexcept nogil
     cdef void probe_on(self, size_t count, uint8_t* is_miss) noexcept nogil
     cdef void check_long_keys(self, const Vector* keys, uint8_t* is_miss) noexcept nogil

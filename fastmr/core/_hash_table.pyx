@@ -58,12 +58,6 @@ cdef class HashTable:
         for i in range(SECRETS):
             self.secrets[i] = seed = multiply_mix(seed + 1, MULTIPLIER)
 
-    cdef HashTable reader(self):
-        """A table over the same slots, for another thread to `look_up` in while none changes."""
-        cdef HashTable reader = HashTable(self.stride - sizeof(Key), 1, self.seed)
-        reader.slots, reader.capacity, reader.arena = self.slots, self.capacity, self.arena
-        return reader
-
     cdef void hash(self, const Vector* keys, size_t count) noexcept nogil:
         """Fill `lows`, `highs` and `hashes`, and point `states` into each row's first slot."""
         cdef uint8_t is_long[BATCH]
@@ -90,12 +84,6 @@ cdef class HashTable:
             if not slot.high:
                 self.add(slot, self.absent[i], keys)
         return 0
-
-    cdef void look_up(self, const Vector* keys, size_t count) noexcept nogil:
-        """Point `states` at the hashed rows' states, or at zeros for keys that are not held."""
-        cdef size_t i
-        for i in range(self.probe(keys, count)):
-            self.walk(keys, self.absent[i])
 
     cdef inline size_t probe(self, const Vector* keys, size_t count) noexcept nogil:
         """Find the rows whose keys lie near their first slots. List the others in `absent`."""

@@ -2,17 +2,20 @@
 
 cimport cython
 from libc.stdint cimport INT64_MIN, int64_t, uint8_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from fastmr.core._batch cimport (
     BATCH, INTEGER, NUMBER, TEXT, TIME, Batch, Column, Kind, Step, Value, Vector, clear_missing,
     inherit_missing, is_varlen, set_missing, set_text, set_value, span_at, value_at,
 )
 from fastmr.core._bits cimport copy_padded, has_byte_below, load, vectorized
-from fastmr.core._memory cimport Arena, Buffer, scratch
+from fastmr.core._memory cimport PADDING, Arena, Buffer, scratch
 
 cdef enum:
     STRIDE = 32  # bytes that `copy_padded` writes at least. It may spoil twice as many
+
+cdef uint8_t NO_TEXT[1 + PADDING]  # a lone bare text that is missing: no UTF-8 has this byte
+NO_TEXT[0] = 0xFF
 
 TEXT_END = b"\x01"  # ends an encoded text, and is nowhere within it
 
@@ -44,6 +47,9 @@ cdef class Encode(CodecStep):
         cdef size_t column, row, count = batch.count
         if self.ends_bare and not is_varlen(self.args[self.arg_count - 1].kind):
             point_at_cells(self.args[0], count, result)
+            return 0
+        if self.ends_bare and self.arg_count == 1:
+            point_at_texts(self.args[0], count, result)
             return 0
         lay_out_rows(self, count, result)
         for row in range(count):
@@ -147,14 +153,25 @@ cdef vectorized point_at_cells(const Vector* integers, size_t count, Vector* out
         out.lengths[row] = 0 if integers.missing[row] else 8
 
 
+cdef void point_at_texts(const Vector* texts, size_t count, Vector* out) noexcept nogil:
+    cdef size_t row
+    memcpy(out.cells, texts.cells, count * sizeof(out.cells[0]))
+    memcpy(out.lengths, texts.lengths, count * sizeof(out.lengths[0]))
+    for row in range(count if texts.has_missing else 0):
+        if texts.missing[row]:
+            set_text(out, row, NO_TEXT, 1)
+
+
 @cython.final
 cdef class Decode(CodecStep):
     """The inverse of `Encode`. Every value of a missing row is missing."""
 
     cdef Arena texts
+    cdef bint bare_may_miss
 
     def __init__(self, Column encoded, types, descending, bint ends_bare):
         CodecStep.__init__(self, [encoded], types, descending, ends_bare)
+        self.bare_may_miss = ends_bare and types[-1].nullable
         self.texts = Arena()
 
     cdef int run(self, Batch batch) except -1 nogil:
@@ -167,7 +184,7 @@ cdef class Decode(CodecStep):
         for column in range(self.out_count):
             clear_missing(self.outs[column])
             if self.ends_bare and column == self.out_count - 1:
-                take_bare(encoded, cursors, batch.count, self.outs[column])
+                take_bare(encoded, cursors, batch.count, self.bare_may_miss, self.outs[column])
             else:
                 self.take_column(cursors, batch.count, self.descending.data[column],
                                  self.outs[column])
@@ -201,12 +218,14 @@ cdef class Decode(CodecStep):
         return 0
 
 
-cdef void take_bare(const Vector* encoded, const uint8_t** cursors, size_t count,
+cdef void take_bare(const Vector* encoded, const uint8_t** cursors, size_t count, bint may_miss,
                     Vector* out) noexcept nogil:
     cdef size_t row
     if is_varlen(out.kind):
         for row in range(count):
             set_text(out, row, cursors[row], span_at(encoded, row).end - cursors[row])
+            if may_miss and out.lengths[row] and cursors[row][0] == NO_TEXT[0]:
+                set_missing(out, row)
         return
     for row in range(count):
         out.cells[row].integer = load(cursors[row])

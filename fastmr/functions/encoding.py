@@ -38,13 +38,14 @@ class RowCodec(NamedTuple):
     @classmethod
     def for_hashing(cls, nodes: Sequence[Node]) -> Self:
         """Its bytes are equal where the values are, but need not sort as they do."""
-        if len(nodes) == 1 and nodes[0].kind not in (*VARLEN, Kind.NUMBER):
+        if len(nodes) == 1 and _can_be_bare_and_missing(nodes[0].type):
             return cls((nodes[0].type,), (False,), True)
         return cls.of(nodes)
 
     @property
     def is_identity(self) -> bool:
-        return self.ends_bare and len(self.types) == 1 and self.types[0].kind in VARLEN
+        is_lone_text = len(self.types) == 1 and self.types[0].kind in VARLEN
+        return self.ends_bare and is_lone_text and not self.types[0].nullable
 
     def encode(self, nodes: Sequence[Node], is_key: bool) -> Node:
         if is_key and not all(node.type.has_order for node in nodes):
@@ -57,6 +58,11 @@ class RowCodec(NamedTuple):
     def decode(self, encoded: Node) -> list[Node]:
         decoded = Node("decode", BYTES, (encoded,), (self,))
         return [pick(decoded, index, type) for index, type in enumerate(self.types)]
+
+
+def _can_be_bare_and_missing(type: Type) -> bool:
+    is_utf8 = type.kind is Kind.TEXT and not (type.is_bytes or type.is_raw or type.is_json)
+    return is_utf8 or type.kind not in (*VARLEN, Kind.NUMBER)
 
 
 def comparable(node: Node) -> Node:

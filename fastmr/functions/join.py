@@ -68,9 +68,7 @@ class BuildSide:
             rights.append(can_match)
         else:
             self.conditions += tuple(tests)
-        # A bare text does not tell a missing one from an empty one.
-        may_miss = lefts[-1].type.nullable and not is_empty_missing
-        codec = RowCodec.for_hashing([nullable(left, may_miss) for left in lefts])
+        codec = RowCodec.for_hashing([*map(_of_common_type, lefts, rights)])
         self.key = codec.encode(rights, is_key=True)
         first = Node("probe", MATCH, (codec.encode(lefts, is_key=True),), (self,))
         return Node("matches_of", MATCH, (first,), (self,)) if self.kind.takes_all else first
@@ -95,8 +93,14 @@ class BuildSide:
         return when(has_offsets, instant(in_utc), instant(clock)), instant(right)
 
 
-def nullable(node: Node, may_miss: bool = True) -> Node:
-    return Node("retype", node.type._replace(nullable=may_miss), (node,))
+def nullable(node: Node) -> Node:
+    return Node("retype", node.type._replace(nullable=True), (node,))
+
+
+def _of_common_type(left: Node, right: Node) -> Node:
+    """Only the left's key can be missing, and either may be any bytes."""
+    is_bytes = left.type.is_bytes or right.type.is_bytes or right.type.is_raw
+    return left.with_type(left.type._replace(is_bytes=is_bytes))
 
 
 def are_comparable(left: Kind, right: Kind) -> bool:

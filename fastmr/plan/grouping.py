@@ -121,6 +121,9 @@ class _Grouping:
         record = self._as_record(top.select) if top and len(self._calls) == 1 else None
         if record and (whole := self._binder.schema.whole_record(record, is_whole_input=False)):
             return self._bind_top_records(call, whole)
+        if top and len(self._calls) == 1 and (row := self._as_row(top.select)):
+            self._chosen = ResultSchema(_top_of(call, row))
+            return self._chosen.columns
         columns = AGGREGATES[aggregate.name].bind(call)
         has_own_names = top and isinstance(top.select, Mapping)
         if isinstance(self._job.reduce, Mapping) and len(columns) == 1 and not has_own_names:
@@ -139,14 +142,20 @@ class _Grouping:
     def _bind_top_records(self, call: AggregateCall, whole: WholeRecord) -> Mapping[str, Node]:
         """The payload is all that it takes to write the record, and Python sees its text."""
         select = {str(number): node for number, node in enumerate(whole.stored)}
-        aggregate = Aggregate.of("top", None, call.aggregate.options._replace(select=select))
-        kept = AGGREGATES[aggregate.name].bind(call._replace(aggregate=aggregate))
+        kept = _top_of(call, select)
         self._record = whole.on(dict(zip(whole.stored, kept.values())))
         return {call.column: self._record.stored[0]}
 
     def _as_record(self, expr: object) -> Node | None:
         is_text = is_record(expr) and self._binder.schema.has_text and not self._job.map
         return self._binder.bind(expr) if is_text else None
+
+    def _as_row(self, expr: object) -> Mapping[str, Node] | None:
+        """The columns of a record that has several, and no text."""
+        if not is_record(expr) or expr.op != "record" or self._binder.schema.has_text:
+            return None
+        columns = distinct_records(expr, self._binder).columns
+        return columns if len(columns) > 1 and not self._job.map else None
 
     def _whole_key(self) -> WholeRecord | None:
         """If the rows are the distinct records, the key is the record as its format stores it."""
@@ -258,6 +267,12 @@ class _Grouping:
             columns = dict(record.columns or columns)
         key_count = len(columns) - len(values) if keeps_key else 1
         return ResultSchema(columns, key_count, tuple(keys.values()), record, has_order_by), stored
+
+
+def _top_of(call: AggregateCall, select: Mapping[str, Node]) -> Mapping[str, Node]:
+    """A `top` that keeps these nodes, in place of what it selects."""
+    aggregate = Aggregate.of("top", None, call.aggregate.options._replace(select=select))
+    return AGGREGATES[aggregate.name].bind(call._replace(aggregate=aggregate))
 
 
 def _typed_result(node: Node, classes: ValueClasses) -> Node:

@@ -10,8 +10,9 @@ values one after another, encoded so that comparing bytes compares values:
     text      its bytes, then 01; bytes 00 to 02 are escaped as 02, byte + 2
 
 A descending value has every byte inverted. A text that comes last may be left bare. So may a lone
-integer whose order does not matter: it is its eight bytes, or none if it is missing. A time is
-never in a key: the integer of its instant stands for it there.
+integer whose order does not matter: it is its eight bytes, or none if it is missing. Such a
+text of UTF-8 is FF if it is missing. A time is never in a key: the integer of its instant stands
+for it there.
 """
 
 cimport cython

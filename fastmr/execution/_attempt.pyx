@@ -16,7 +16,7 @@ from fastmr.core._memory cimport ObjectArray
 
 @cython.final
 cdef class Attempt(Step):
-    """Runs `steps` before an expansion, and gives a copy of `results`.
+    """Runs `steps`, usually before an expansion, and gives a copy of `results`.
 
     A row that they reject stays. Its results are missing, but for a condition, which is true so
     that no filter drops it.

@@ -14,7 +14,7 @@ from fastmr.errors import ResultError
 from fastmr.execution._attempt import Attempt, RejectFailed
 from fastmr.expr.node import Node, post_order, walk
 from fastmr.formats.base import ORDINALS_PER_SPLIT
-from fastmr.functions.registry import FUNCTIONS, expands, explain
+from fastmr.functions.registry import FUNCTIONS, expands, explain, guard_of
 
 OnReject: TypeAlias = Callable[[int, bytes, Any, bytes], object]  # line, record, problem and value
 Columns: TypeAlias = Sequence[Column]
@@ -145,6 +145,9 @@ class Pipeline:
         elif node.op == "pick":
             yield node.args[0]
             self._compiled[node] = [self._compiled[node.args[0]][node.params[0]]]
+        elif node.op == "or_missing":  # its argument, which rejects no row
+            self.add(attempt := self._attempted_step(node.args[0], self._compiled, None))
+            self._compiled[node] = attempt.outputs
         elif (parents := self._parents) and parents.decide(node) and not self._is_cheap(node):
             attempt = self._attempt(parents, node)
             self.add(RejectFailed(self._carried(parents.expand.outputs[0]), attempt))
@@ -163,12 +166,17 @@ class Pipeline:
     def _attempt(self, parents: _Parents, node: Node) -> Attempt:
         """The step that computes a node once for each parent, however many rows that has."""
         if node not in parents.attempts:
-            inner = _ParentPipeline(self, parents)
-            columns = [inner.column(node), *inner._compiled[node][1:]]
-            parents.attempts[node] = Attempt(inner.steps, columns)
+            parents.attempts[node] = self._attempted_step(node, parents.compiled, parents.expand)
             self._insert(parents.attempts[node], parents.expand)
-            self._attempted += inner.steps
         return parents.attempts[node]
+
+    def _attempted_step(
+        self, node: Node, compiled: Mapping[Node, Columns], before: Expand | None
+    ) -> Attempt:
+        inner = _InnerPipeline(self, compiled, before)
+        columns = [inner.column(node), *inner._compiled[node][1:]]
+        self._attempted += inner.steps
+        return Attempt(inner.steps, columns)
 
     def _add_call(self, node: Node, step: Step | None, args: Columns) -> None:
         if isinstance(step, Expand):
@@ -202,8 +210,9 @@ class Pipeline:
 
 
 def _args(node: Node, are_guarded: bool) -> list[Node]:
-    guard = FUNCTIONS[node.op].guard if node.op in FUNCTIONS else lambda node, number: None
-    return [arg for i, arg in enumerate(node.args) if (guard(node, i) is not None) == are_guarded]
+    return [
+        arg for i, arg in enumerate(node.args) if (guard_of(node, i) is not None) == are_guarded
+    ]
 
 
 def _in_branches(nodes: Sequence[Node]) -> dict[Node, int]:
@@ -233,12 +242,14 @@ class _Parents:
         return decided[node]
 
 
-class _ParentPipeline(Pipeline):
-    """Collects steps that are to run just before another pipeline's expansion."""
+class _InnerPipeline(Pipeline):
+    """Collects steps that are to run just before another pipeline's expansion, or at its end."""
 
-    def __init__(self, outer: Pipeline, parents: _Parents) -> None:
+    def __init__(
+        self, outer: Pipeline, compiled: Mapping[Node, Columns], before: Expand | None
+    ) -> None:
         super().__init__(outer.reader)
-        self._outer, self._expand, self._compiled = outer, parents.expand, dict(parents.compiled)
+        self._outer, self._expand, self._compiled = outer, before, dict(compiled)
 
     def _column_of(self, node: Node) -> Column:
         return self._outer._carried(self._compiled[node][0], until=self._expand)

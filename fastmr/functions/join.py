@@ -70,7 +70,8 @@ class BuildSide:
             self.conditions += tuple(tests)
         codec = RowCodec.for_hashing([*map(_of_common_type, lefts, rights)])
         self.key = codec.encode(rights, is_key=True)
-        first = Node("probe", MATCH, (codec.encode(lefts, is_key=True),), (self,))
+        stored = Node("stored_match", MATCH, (), (self,))  # which only partitioned rows have
+        first = Node("probe", MATCH, (stored, codec.encode(lefts, is_key=True)), (self,))
         return Node("matches_of", MATCH, (first,), (self,)) if self.kind.takes_all else first
 
     def columns(self, match: Node, values: Sequence[Node]) -> list[Node]:
@@ -121,12 +122,16 @@ def hash_bucket(key: Node, buckets: int, seed: int) -> Node:
     return Node("hash_bucket", INTEGER, (key,), (buckets, seed))
 
 
-def _make_probe(node: Node, args: list[Column]) -> Step:
-    if (table := node.params[0].table) is None:
-        raise JobError(
-            "after a mapper, look a Result up in a second job, on the Result of this one"
-        )
-    return Probe(args[0], node.type, table)
+def _make_probe(node: Node, args: list[Column]) -> Step | None:
+    """With no table, the key is computed only to reject the rows that it fails for."""
+    table = node.params[0].table
+    return None if table is None else Probe(args[1], node.type, table)
+
+
+def _make_no_match(node: Node, args: list[Column]) -> Step:
+    if node.params[0].table is None:
+        raise JobError("after a mapper, look a Result up in a second job, on this one's Result")
+    return ConstantStep(node.type, None)
 
 
 def _make_expansion(node: Node, args: list[Column]) -> Step | None:
@@ -137,6 +142,7 @@ def _make_expansion(node: Node, args: list[Column]) -> Step | None:
     return None
 
 
+FUNCTIONS["stored_match"] = ScalarFunction(_make_no_match)
 FUNCTIONS["probe"] = ScalarFunction(_make_probe)
 FUNCTIONS["matches_of"] = ScalarFunction(_make_expansion)
 FUNCTIONS["joined"] = ScalarFunction(lambda node, args: None)  # it names a right field in errors

@@ -53,6 +53,11 @@ class ScalarFunction(NamedTuple):
 FUNCTIONS: dict[str, ScalarFunction] = {}
 
 
+def guard_of(node: Node, number: int) -> Node | None:
+    """The condition under which a row needs one of a node's arguments, unless all rows do."""
+    return FUNCTIONS[node.op].guard(node, number) if node.op in FUNCTIONS else None
+
+
 def expands(node: Node) -> bool:
     return node.op in FUNCTIONS and FUNCTIONS[node.op].expands
 

@@ -7,9 +7,7 @@ the sides are merged there, and the second half scans the joined rows in the lef
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence, Set
-from functools import reduce
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -19,8 +17,7 @@ from fastmr.expr.node import EMPTY, ORDINAL, ROW_KEY, ROW_VALUE, Node, post_orde
 from fastmr.formats.joined_rows import JoinedRowsFormat
 from fastmr.functions.encoding import RowCodec, constant_of
 from fastmr.functions.join import BuildSide, hash_bucket
-from fastmr.functions.logic import when
-from fastmr.functions.registry import FUNCTIONS, expands
+from fastmr.functions.registry import expands
 from fastmr.plan.stages import BucketExchange, JoinSides, RangeExchange, Scan, Stage
 
 SIDES, JOINED = "sides", "joined"
@@ -30,8 +27,8 @@ WITHOUT_OFFSET, WITH_OFFSET = 1, 2  # the buckets that count times; a missing on
 _SIDE_KEY = RowCodec((BYTES, BOOLEAN, INTEGER), (False,) * 3, ends_bare=False)
 SIDE_ROW = (*_SIDE_KEY.decode(ROW_KEY), ROW_VALUE)
 
-# What only a scanner can compute. The last two need a CSV's field where it lies in its row.
-_SCANNED = ("source", "output", "column", "filename", "require", "place")
+# What only a scanner can compute. A "place" needs a CSV's field where it lies in its row.
+_SCANNED = ("source", "output", "column", "filename", "place")
 
 
 def probes_in(nodes: Sequence[Node]) -> list[Node]:
@@ -73,13 +70,14 @@ def cut(scan: Stage, probe: Node, settings: Settings) -> Cut:
     side: BuildSide = probe.params[0]
     before = tuple(takewhile(lambda condition: probe not in walk([condition]), scan.conditions))
     rest = scan._replace(conditions=scan.conditions[len(before) :])
-    wanted, key = [*rest.input_nodes(), *rest.output_nodes()], probe.args[0]
-    match = next((n for n in walk(wanted) if n.op == "matches_of" and n.args == (probe,)), probe)
+    wanted, (match, key) = [*rest.input_nodes(), *rest.output_nodes()], probe.args
+    if side.kind.is_expression:  # only the second half knows which rows need the key
+        key = Node("or_missing", key.type, (key,))
+    else:
+        expanded = (n for n in walk(wanted) if n.op == "matches_of" and n.args == (probe,))
+        match = next(expanded, probe)
     format = scan.input.format
     given = set(format.nodes if isinstance(format, JoinedRowsFormat) else ())
-    if reached := _reached(probe, wanted, given):
-        key = when(reached, key)
-
     carried = _carried(wanted, match, given, set(walk([*before, key])))
     value = RowCodec.of(carried, bare=False).encode(carried, is_key=False)
     left = Stage(scan.input, (_to_buckets(key, value, True, settings),), before)
@@ -93,49 +91,14 @@ def _carried(wanted: Sequence[Node], match: Node, given: Set[Node], early: Set[N
     def is_carried(node: Node) -> bool:
         if node.op in _SCANNED or node in given:
             return True
+        if node.op == "require":  # among verbatim rows, a copy does not show that it is lacking
+            return bool(node.params[1])
         if node.op == "outer":
             return node.params[0] is match.params[0]
+        if node.op == "len":  # so that each piece need not carry all the others
+            return node.args[0] in cut_up
         return node in early and (node.op == "matches_of" or expands(node))
 
+    cut_up = {node.args[0] for node in early if expands(node)}
     nodes = post_order(wanted, lambda n: () if n == match or is_carried(n) else n.args)
     return [node for node in nodes if node != match and is_carried(node)]
-
-
-def _reached(probe: Node, roots: Sequence[Node], given: Set[Node]) -> Node | None:
-    """A condition that holds for each row that needs the probe, unless all may.
-
-    It keeps the key from rejecting the others. An expansion lies in no branch, so it is a root.
-    """
-    nodes = [*post_order(roots, lambda node: () if node in given else node.args)]
-    nodes = [node for node in nodes if node not in given]
-    unknown = set[Node]()  # in the first half: what needs this probe or a later one
-    for node in nodes:
-        if (node.op == "probe" and not node.params[0].table) or not unknown.isdisjoint(node.args):
-            unknown.add(node)
-    ways = defaultdict[Node, list[Node | None]](list)
-    ways |= {root: [None] for root in (*roots, *filter(expands, nodes))}
-    for node in filter(unknown.__contains__, reversed(nodes)):
-        reached = None if None in ways[node] else _joined("|", ways[node][::-1])
-        if node == probe:
-            return reached
-        for number, arg in reversed([*enumerate(node.args)]):
-            guard = FUNCTIONS[node.op].guard(node, number) if node.op in FUNCTIONS else None
-            ways[arg].append(_joined("&", [reached, guard and _known_part(guard, unknown)]))
-    return None
-
-
-def _known_part(guard: Node, unknown: Set[Node]) -> Node | None:
-    """The guard with only its first terms, up to one that is unknown. It admits no fewer rows."""
-    is_negated = guard.op == "is_not"
-    terms = guard.args[0] if is_negated else guard
-    operator = "|" if is_negated and guard.params[0] else "&"
-    while terms in unknown and terms.op == operator:
-        terms = terms.args[0]
-    if terms in unknown:
-        return None
-    return Node(guard.op, BOOLEAN, (terms,), guard.params) if is_negated else terms
-
-
-def _joined(operator: str, conditions: Sequence[Node | None]) -> Node | None:
-    nodes = [*dict.fromkeys(filter(None, conditions))]
-    return reduce(lambda a, b: Node(operator, BOOLEAN, (a, b)), nodes) if nodes else None

@@ -38,3 +38,21 @@ def test_each_row_that_needs_a_lookup_gets_it(make):
         return list(job.run(iter(["1 y", "2 n", "3 4"]), memory="16KB"))
 
     assert run(mr.Job().run({"key": [*NAMES], "name": [*NAMES.values()]})) == run(NAMES)
+
+
+@pytest.mark.parametrize("memory", [None, "16KB"])
+def test_a_record_is_bad_only_if_it_needs_a_key_or_a_field(memory):
+    table = mr.Job().run({"key": [*NAMES], "name": [*NAMES.values()]})
+    name = mr.when(A.isin(table), B.integer().text().lookup(table) + mr.field(2), "-")
+    job, lines = mr.Job(format=mr.fields(), select=name), ["x y", "1 2 !", "z", "1 y !", "1 2"]
+    with pytest.warns(mr.SkippedRecordsWarning, match="skipped 2 "):
+        found = job.run(iter(lines), memory=memory, on_error="skip")
+    assert list(found) == [("-",), ("name2!",), ("-",)]
+
+
+def test_a_piece_does_not_carry_its_record_to_be_counted():
+    table, pieces = mr.Job().run({"key": [*NAMES], "n": range(600)}), mr.record().split()
+    job = mr.Job(reduce=mr.sum(pieces.explode().lookup(table) / pieces.len()))
+    found = job.run(iter(["3 " * 2048]), memory="16KB")
+    assert list(found) == [(3.0,)]
+    assert 0 < found.counters["bytes_shuffled"] < 2048 * 200

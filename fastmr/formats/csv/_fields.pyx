@@ -289,19 +289,23 @@ cdef class FieldReader(RowIndex):
 
 @cython.final
 cdef class RequireField(Step):
-    """Rejects the rows that lack a field. As a step, it sees only those that `where` has kept."""
+    """Rejects the rows that lack a field. As a step, it sees only those that `where` has kept.
+
+    With `has_verbatim`, a missing field with no text is of a row that is only to be written.
+    """
 
     cdef object problem
+    cdef bint has_verbatim
 
-    def __init__(self, field, problem):
+    def __init__(self, field, problem, bint has_verbatim):
         Step.__init__(self, [field])
-        self.problem = problem
+        self.problem, self.has_verbatim = problem, has_verbatim
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* field = self.args[0]
         cdef size_t row
         for row in range(batch.count if field.has_missing else 0):
-            if field.missing[row] and field.lengths[row]:
+            if field.missing[row] and (field.lengths[row] or not self.has_verbatim):
                 batch.reject(row, self.problem, field.cells[row].text, field.lengths[row])
         return 0
 

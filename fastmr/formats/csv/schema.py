@@ -100,7 +100,9 @@ class CsvSchema(TextSchema):
 
     def _required(self, name: int | str, part: FieldPart) -> Node:
         self._check_name(name)
-        return Node("require", self.text, (source(self.text, name, part),), (name,))
+        return Node(
+            "require", self.text, (source(self.text, name, part),), (name, self._first.is_rewritten)
+        )
 
     def _check_name(self, name: int | str) -> None:
         if self._options.header is False and isinstance(name, str):
@@ -118,7 +120,10 @@ class CsvSchema(TextSchema):
         if not last:
             return row
         return Node(
-            "require", row.type, (row, source(self.text, last, FieldPart.WRITTEN_FIELD)), (last,)
+            "require",
+            row.type,
+            (row, source(self.text, last, FieldPart.WRITTEN_FIELD)),
+            (last, self._first.is_rewritten),
         )
 
     def _as_read(self, row: Node, header: bytes) -> WholeRecord:
@@ -146,7 +151,7 @@ class CsvSchema(TextSchema):
 
 
 FUNCTIONS["require"] = ScalarFunction(
-    make_step=lambda node, args: RequireField(args[-1], node),
+    make_step=lambda node, args: RequireField(args[-1], node, node.params[1]),
     explain=lambda node, record: Message(
         "the row lacks a field that the job reads, {}; check the column and {}: {}",
         describe_field(node.params[0]),

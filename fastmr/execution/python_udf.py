@@ -51,6 +51,7 @@ class MapperDriver:
         self._flush()
         result.rows, result.classes = self._pairs.records, _classes_of(self._pairs)
         result.counts.update(self._context.take_counts())
+        del self._current_file  # which holds the store, while only the collector frees a driver
 
     def _flush(self) -> None:
         if self._combiner:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from fastmr.core.settings import Settings
@@ -43,7 +42,7 @@ class _Draft(NamedTuple):
 
     dataset: Dataset
     columns: Columns
-    open: Callable[[Sequence[Node]], Dataset]  # for these nodes of its schema
+    open: Callable[[Sequence[Node], bool], Dataset]  # for these nodes, and perhaps for whole rows
 
 
 def open_join(join: Join, job: JobSpec, settings: Settings) -> Dataset:
@@ -60,7 +59,7 @@ def open_join(join: Join, job: JobSpec, settings: Settings) -> Dataset:
     is_left_smaller = sizes[0] is not None and (sizes[1] is None or sizes[0] < sizes[1] // 2)
     if join.kind == KINDS["inner"] and is_left_smaller and _is_symmetric(scan):
         scan = scan_of(draft := _joined(join, left, right, settings, is_swapped=True))
-    return draft.open(scan.input_nodes())
+    return draft.open(scan.input_nodes(), False)
 
 
 def _is_symmetric(scan: Stage) -> bool:
@@ -80,12 +79,14 @@ def _joined(
     probe, build = (right, left) if is_swapped else (left, right)
     format = JoinFormat(sides[is_swapped], sides[not is_swapped], join.kind, is_swapped)
 
-    def open(nodes: Sequence[Node]) -> Dataset:
-        reads, build_nodes = format.read_by(nodes)
+    def open(nodes: Sequence[Node], is_whole: bool) -> Dataset:
+        reads, build_nodes, takes_rows = format.read_by(nodes)
+        is_whole |= takes_rows
+        build_dataset = build.open(build_nodes, is_whole and join.kind.takes_all)
         opened = replace(
             format,
-            probe=format.probe._replace(dataset=probe.open(nodes)),
-            build=format.build._replace(dataset=build.open(build_nodes)),
+            probe=format.probe._replace(dataset=probe.open(nodes, is_whole)),
+            build=format.build._replace(dataset=build_dataset),
             reads=reads,
         )
         return opened.open((), nodes, settings)
@@ -106,26 +107,38 @@ def _draft_side(side: JoinSide, job: JobSpec, settings: Settings) -> _Draft:
     if not isinstance(format, TextFormat):  # any of the job's fields may be this side's
         others = [source(node.type, node.params[0], OPTIONAL) for node in named_fields(job)]
         return _fixed(format.open(sources, [*named_fields(keys), *others], settings), is_bytes)
-    nodes = [
-        n
-        for j in (keys, replace(keys, select=None))
-        for n in draft_nodes(j, format, is_bytes) or ()
-    ]
-    dataset = format.open(sources, nodes, settings)
-    fields = dataset.format.schema(is_bytes).column_fields()
-    seen = first_json_keys(sources, settings) if isinstance(format, JsonLinesFormat) else ()
-    columns = Columns(fields or dict(zip(seen, seen)), not fields, isinstance(format, CsvFormat))
-    if columns.has_cells and not any(read_first_lines(one, settings) for one in sources):
-        columns = Columns({}, has_more=True, has_cells=True, is_blank=True)
+    draft = _draft_text(format, sources, keys, settings)
     for replay in sources:
         if isinstance(replay, Replay):
             replay.room = 0  # it holds what the draft has read, until the run has too
-    return _Draft(dataset, columns, partial(format.open, sources, settings=settings))
+    return draft
+
+
+def _draft_text(
+    format: TextFormat, sources: Sequence[ByteSource], keys: JobSpec, settings: Settings
+) -> _Draft:
+    is_bytes, is_csv = settings.is_bytes, isinstance(format, CsvFormat)
+    rows = draft_nodes(replace(keys, select=None), format, is_bytes) or []
+    dataset = format.open(sources, [*(draft_nodes(keys, format, is_bytes) or ()), *rows], settings)
+    fields = dataset.format.schema(is_bytes).column_fields()
+    seen = first_json_keys(sources, settings) if isinstance(format, JsonLinesFormat) else ()
+    names = fields or dict(zip(seen, seen))
+    columns = Columns(names, not fields, is_csv, are_unlisted=not names)
+    if is_csv and not any(read_first_lines(one, settings) for one in sources):
+        columns = Columns({}, has_more=True, has_cells=True, is_blank=True)
+
+    def open(nodes: Sequence[Node], is_whole: bool) -> Dataset:
+        """If rows are taken whole, none may have a column that the draft did not see."""
+        if is_whole and isinstance(format, JsonLinesFormat):
+            return replace(format, columns=seen).open(sources, nodes, settings)
+        return format.open(sources, [*nodes, *rows * is_whole], settings)
+
+    return _Draft(dataset, columns, open)
 
 
 def _fixed(dataset: Dataset, is_bytes: bool) -> _Draft:
     columns = Columns(dataset.format.schema(is_bytes).column_fields() or {})
-    return _Draft(dataset, columns, lambda nodes: dataset)
+    return _Draft(dataset, columns, lambda nodes, is_whole: dataset)
 
 
 def _format_of_side(

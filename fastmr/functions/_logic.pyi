@@ -30,3 +30,7 @@ class Coalesce(Step):
 @final
 class Choose(Step):
     def __init__(self, condition: Column, then: Column, otherwise: Column, type: Type) -> None: ...
+
+@final
+class Refuse(Step):
+    def __init__(self, text: Column, condition: Column, problem: object) -> None: ...

@@ -186,6 +186,25 @@ cdef class Choose(Step):
         return 0
 
 
+@cython.final
+cdef class Refuse(Step):
+    """Rejects the rows that have a text for which a condition is true."""
+
+    cdef object problem
+
+    def __init__(self, Column text, Column condition, problem):
+        Step.__init__(self, [text, condition])
+        self.problem = problem
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef const Vector* texts = self.args[0]
+        cdef size_t row
+        for row in range(batch.count):
+            if self.args[1].cells[row].integer and not texts.missing[row]:
+                batch.reject(row, self.problem, texts.cells[row].text, texts.lengths[row])
+        return 0
+
+
 cdef vectorized blend(const Cell* conditions, const Vector* a, const Vector* b, size_t count,
                       Vector* out) noexcept nogil:
     """By masks, since a condition is hard to predict."""

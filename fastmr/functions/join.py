@@ -49,6 +49,7 @@ class BuildSide:
         self.key = self.value = constant(b"")  # of each row, encoded
         self.times: list[Node] = []  # among its keys, as instants
         self.has_offsets: list[bool] = []  # for each of those, once the run has read them
+        self.takes_rows = False  # whether the job takes the joined rows whole
         self.table: JoinTable | None = None
 
     def __getstate__(self) -> dict[str, object]:

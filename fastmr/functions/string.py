@@ -12,6 +12,7 @@ from fastmr.expr.node import Node
 from fastmr.functions._string import ChangeCase, CheckUtf8, Concatenate, Replace, Slice, Strip
 from fastmr.functions._string_search import Find, HasAffix, IsAll
 from fastmr.functions.json_values import untagged
+from fastmr.functions.refusal import refused
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, shown_in_field
 
 _MOST_PARTS = 16  # that one step joins, since `x + x` doubles them
@@ -53,7 +54,14 @@ def bind_concatenation(call: Call) -> Node:
     call.expect([Kind.TEXT], "convert it with .text(), or the text with .integer() or .number()")
     texts = [checked(arg) for arg in call.args]
     parts = [part for text in texts for part in (text.args if text.op == "concat" else [text])]
-    return Node("concat", common_text(texts), tuple(parts if len(parts) <= _MOST_PARTS else texts))
+    joined = Node(
+        "concat", common_text(texts), tuple(parts if len(parts) <= _MOST_PARTS else texts)
+    )
+    if any(arg.op != "json_scalar" for arg in call.args):
+        return joined
+    are_unquoted = Node("&", BOOLEAN, tuple(arg.args[1] for arg in call.args))
+    advice = "add them after .integer() or .number(), or join them after .text()"
+    return refused(joined, are_unquoted, f"would join two of JSON's numbers as text: {advice}")
 
 
 def bind_text_slice(call: Call) -> Node:

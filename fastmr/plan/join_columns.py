@@ -23,6 +23,7 @@ class Columns(NamedTuple):
     has_more: bool = False  # whether its records may have others, as JSON's do
     has_cells: bool = False  # whether it can write a missing value only as an empty text
     is_blank: bool = False  # whether it has not even a header, so that any field is missing
+    are_unlisted: bool = False  # whether not even its first records name them
 
     @property
     def are_unknown(self) -> bool:
@@ -55,7 +56,9 @@ class JoinedColumns:
         self._names = Names(self._origins)
         has_more = self._left.are_unknown or self._right.are_unknown
         has_cells = self._left.has_cells or self._right.has_cells
-        self.all = Columns({name: name for name in self._origins}, has_more, has_cells)
+        unlisted = self._left.are_unlisted or self._right.are_unlisted
+        names = {name: name for name in self._origins}
+        self.all = Columns(names, has_more, has_cells, are_unlisted=unlisted)
 
     def find(self, name: Field, has_default: bool) -> Origin:
         if isinstance(name, int) and self._left.has_more:

@@ -25,7 +25,7 @@ POSITION_SEED = 0x243F6A8885A308D3  # any well-mixed number, the same in every r
 _CONVERSIONS: dict[Kind, Callable[[Expr], Expr]] = {
     Kind.INTEGER: Expr.integer,
     Kind.NUMBER: Expr.number,
-    Kind.DATE: Expr.date,
+    Kind.DATE: Expr.time,
     Kind.TIME: Expr.time,
 }
 
@@ -85,12 +85,12 @@ class JoinFormat(Format):
     def add_hint(self, reason: Message, record: bytes) -> Message:
         return self.probe.dataset.format.add_hint(reason, record)
 
-    def read_by(self, nodes: Sequence[Node]) -> tuple[list[BuildField], list[Node]]:
-        """What nodes of this format's schema read of the build side, as fields and as nodes."""
+    def read_by(self, nodes: Sequence[Node]) -> tuple[list[BuildField], list[Node], bool]:
+        """What nodes of its schema read of the build side, and whether they take whole rows."""
         joins = [node for node in walk(nodes) if node.op in ("probe", "joined")]
         ours = [node for node in joins if node.params[0].dataset is self.build.dataset]
         side, reads = ours[0].params[0], dict(n.params[2:] for n in ours if n.op == "joined")
-        return list(reads), [*side.conditions, side.key, *reads.values()]
+        return list(reads), [*side.conditions, side.key, *reads.values()], side.takes_rows
 
 
 def _unchanged(format: Format) -> Format:
@@ -163,7 +163,8 @@ class JoinSchema(Schema):
         return self._used("rounded", node)
 
     def columns(self) -> Mapping[str, Node]:
-        if self._columns.all.has_more:
+        self._side.takes_rows = True
+        if self._columns.all.are_unlisted:
             raise JobError(
                 "a side of the join has no fixed columns, so its rows cannot be taken whole: "
                 "select the fields that you need"

@@ -195,6 +195,38 @@ def test_sides_of_any_format(file, orders, tmp_path):
     assert run([0, "field_1_right"], iter(["a b", "b c"]), iter(["b x"]), **plain) == [("a", "x")]
 
 
+@both_ways
+@pytest.mark.parametrize("how", ["inner", "full"])
+def test_whole_rows_of_json_keep_their_types_and_lose_no_key(file, tmp_path, how, memory):
+    left = file('{"id": 1, "tags": ["a"]}\n{"ok": null, "id": 2}\n', "left.jsonl")
+    lines = "".join(f'{{"id": {n}, "who": {{"n": {n}}}}}\n' for n in range(1, 150))
+    right, out = file(lines, "right.jsonl"), tmp_path / "out.jsonl"
+    mr.Job(limit=2).run(mr.join(left, right, "id", how), out, memory=memory)
+    assert [json.loads(line) for line in out.read_text().splitlines()] == [
+        {"id": 1, "tags": ["a"], "ok": None, "who": {"n": 1}},
+        {"id": 2, "tags": None, "ok": None, "who": {"n": 2}},
+    ]
+    late = file(lines + '{"id": 1, "late": 1}\n', "late.jsonl")
+    for sides in ((left, late), (late, left), (mr.join(left, late, "id"), left)):
+        with pytest.raises(mr.RecordError, match=r"late.jsonl, line 150.*select the fields"):
+            mr.Job().run(mr.join(*sides, "id", how), memory=memory)
+
+
+def test_whole_rows_lose_no_column_of_a_later_file(file):
+    source = mr.join(
+        [file("k,a\n1,x\n", "a.csv"), file("k,a,b\n1,y,z\n", "b.csv")], {"k": [1]}, "k"
+    )
+    assert list(mr.Job(select=F("a")).run(source)) == [("x",), ("y",)]
+    with pytest.raises(mr.InputError, match="other columns"):
+        mr.Job().run(source)
+
+
+def test_a_text_beside_a_date_matches_only_at_midnight(file):
+    times = file("t,n\n20200101,1\n2020-01-01 12:00,2\n", "times.csv")
+    source = mr.join(times, pa.table({"t": [date(2020, 1, 1)]}), "t")
+    assert list(mr.Job(select=F("n")).run(source)) == [("1",)]
+
+
 def test_keys_may_be_computed(file, orders):
     names = file("name,age\nANN,30\n", "names.csv")
     source = mr.join(orders, names, {"customer": F("name").lower()})
@@ -267,7 +299,10 @@ def test_mistakes_are_named(file, orders, customers):
         ),
         (lambda: mr.Job(select=F("x")).run(mr.join(orders, customers, "id")), "'customer_right'"),
         (lambda: mr.Job().run(mr.join(orders, plain, {"id": 0})), "formats="),
-        (lambda: mr.Job().run(mr.join(orders, events, "id")), "select the fields"),
+        (
+            lambda: mr.Job().run(mr.join(orders, plain, {"id": 0}, formats=(None, mr.fields()))),
+            "select the fields",
+        ),
         (lambda: mr.Job(select=F("x")).run(mr.join(orders, events, "id")), "no record has"),
         (lambda: mr.Job().run(mr.join({"k": [1]}, {"k": [True]}, "k")), "cannot join"),
         (lambda: mr.Job().run([mr.join(orders, orders, "id"), orders]), "whole source"),

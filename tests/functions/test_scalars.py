@@ -136,3 +136,14 @@ def test_a_result_that_does_not_fit_is_a_bad_record(expression, line, message):
 def test_a_mistake_is_reported_before_any_data_is_read(make, message):
     with pytest.raises(mr.JobError, match=message):
         mr.Job(format=PIPES, select=make())
+
+
+def test_two_json_numbers_are_not_joined_as_text():
+    def run(expression, *lines):
+        return list(mr.Job(format=mr.jsonl(), select=expression).run(iter(lines)))
+
+    a, b = mr.field("a"), mr.field("b")
+    assert run(a + b, '{"a": "x", "b": 2}', '{"a": null, "b": 2}') == [("x2",), (None,)]
+    assert run(a.text() + b, '{"a": 1, "b": 2}') == [("12",)]
+    with pytest.raises(mr.RecordError, match=r"\.number\(\)"):
+        run(a + b, '{"a": 1, "b": 2}')

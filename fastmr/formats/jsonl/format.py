@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 
 from fastmr.core._batch import Column
 from fastmr.core.settings import Settings
-from fastmr.core.types import BYTES
+from fastmr.core.types import BOOLEAN, BYTES, INTEGER
 from fastmr.errors import JobError
 from fastmr.expr.names import MOST_LISTED, listed_names
 from fastmr.expr.node import Node, constant, field_of, source
@@ -22,7 +23,13 @@ from fastmr.formats.text import splits
 from fastmr.formats.text.format import TextFormat, TextSchema
 from fastmr.formats.text.scan import TextScanner, window_size
 from fastmr.formats.text.splits import TextSplit
+from fastmr.functions._json_items import JsonItems
+from fastmr.functions.arithmetic import cast
+from fastmr.functions.encoding import constant_of
 from fastmr.functions.json_values import parsed, tagged
+from fastmr.functions.logic import is_present
+from fastmr.functions.pieces import Cut, PiecesOf
+from fastmr.functions.refusal import refused
 from fastmr.functions.string import checked
 
 SAMPLED_LINES = 8  # of a split, whose keys an error lists
@@ -33,9 +40,16 @@ def jsonl() -> Format:
     return JsonLinesFormat()
 
 
+@dataclass(frozen=True)
 class JsonLinesFormat(TextFormat):
+    columns: Sequence[str] = ()  # if given, a record with any other key is bad
+
     def schema(self, is_bytes: bool) -> Schema:
-        return JsonLinesSchema(self, is_bytes, ["jsonl", "text"])
+        schema = JsonLinesSchema(self, is_bytes, ["jsonl", "text"])
+        schema.conditions = (
+            [is_present(schema.record_of_only(self.columns))] if self.columns else []
+        )
+        return schema
 
     def scanner(self, nodes: Sequence[Node], settings: Settings) -> Scanner[TextSplit]:
         return JsonScanner(nodes, settings)
@@ -67,8 +81,25 @@ class JsonLinesSchema(TextSchema):
         return source(self.text._replace(nullable=True), name, part)
 
     def python_record(self) -> PythonRecord:
-        text, _ = parsed(Node("strip", self.text, (checked(self.record()),)))
+        text = self._object()
         return PythonRecord((text.with_type(text.type._replace(is_raw=False)),), parse=json.loads)
+
+    def record_of_only(self, keys: Sequence[str]) -> Node:
+        """The record, which is bad if it has more members than it has of these keys."""
+        text, two = self._object(), constant_of(2)
+        items = PiecesOf(text, Cut(JsonItems, text.type)).counted()  # each key, and each value
+        members = Node("//", INTEGER, (items, two))
+        for key in keys:
+            has_key = cast(is_present(self._written(key)), INTEGER)
+            members = Node("-", INTEGER, (members, has_key))
+        reason = (
+            "has a key that the first records lack, so the join has no column for it: "
+            "select the fields that you need"
+        )
+        return refused(text, Node(">", BOOLEAN, (members, constant_of(0))), reason)
+
+    def _object(self) -> Node:
+        return parsed(Node("strip", self.text, (checked(self.record()),)))[0]
 
 
 def _value(written: Node) -> Node:

@@ -1,36 +1,13 @@
 """The grammar of JSON's values. A function that reads one gives its end, or NULL if it is wrong."""
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcmp, strlen
 
-from fastmr.core._bits cimport (
-    Span, ascii_lower, bytes_below, bytes_equal, copy_padded, is_digit, load, mask_if,
-    trailing_zeros, trimmed,
-)
+from fastmr.core._bits cimport Span, ascii_lower, copy_padded, is_digit, trimmed
 from fastmr.core._memory cimport Buffer, scratch
 
 cdef uint8_t UNESCAPED[256]  # for the letter after a backslash, or 0
 UNESCAPED[:] = [dict(zip(b'"\\/bfnrt', b'"\\/\b\f\n\r\t')).get(byte, 0) for byte in range(256)]
-
-
-cdef const uint8_t* end_of_plain(const uint8_t* next, const uint8_t* end) noexcept nogil:
-    """The first quote, backslash or control character, or else `end`.
-
-    Most strings end within two words, so taking both makes the loop's end predictable.
-    """
-    cdef uint64_t first, second, is_plain
-    while next < end:
-        first, second = special_bytes(load(next)), special_bytes(load(next + 8))
-        if first | second:
-            is_plain = mask_if(not first)
-            next += (is_plain & 8) + (trailing_zeros(first | second & is_plain) >> 3)
-            return min(next, end)
-        next += 16
-    return end
-
-
-cdef inline uint64_t special_bytes(uint64_t word) noexcept nogil:
-    return bytes_below(word, 0x20) | bytes_equal(word, c'"') | bytes_equal(word, c'\\')
 
 
 cdef uint8_t* unescape(Span text, uint8_t* out) noexcept nogil:

@@ -7,6 +7,8 @@
 #include <stdint.h>
 
 typedef uint64_t fm_lanes __attribute__((vector_size(32), aligned(1), may_alias));
+typedef uint8_t fm_bytes __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t fm_words __attribute__((vector_size(16)));
 
 static const int64_t fm_masks[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
 
@@ -42,19 +44,25 @@ static inline int fm_has_byte_below(const uint8_t *text, size_t length, uint8_t 
 
 /* Whether a text has any of seven bytes. */
 static inline int fm_has_any_of(const uint8_t *text, size_t length, const char *marks) {
-    typedef uint8_t bytes __attribute__((vector_size(16), aligned(1), may_alias));
-    typedef uint64_t words __attribute__((vector_size(16)));
-    bytes found = {0};
+    fm_bytes found = {0};
     size_t done = 0;
     do {
         const uint8_t *mask = fm_mask(length - done);
         for (int half = 0; half < 32; half += 16) {
-            bytes part = *(const bytes *)(text + done + half), hits = {0};
-            for (int i = 0; i < 7; i++) hits |= (bytes)(part == (uint8_t)marks[i]);
-            found |= hits & *(const bytes *)(mask + half);
+            fm_bytes part = *(const fm_bytes *)(text + done + half), hits = {0};
+            for (int i = 0; i < 7; i++) hits |= (fm_bytes)(part == (uint8_t)marks[i]);
+            found |= hits & *(const fm_bytes *)(mask + half);
         }
     } while ((done += 32) < length);
-    return (((words)found)[0] | ((words)found)[1]) != 0;
+    return (((fm_words)found)[0] | ((fm_words)found)[1]) != 0;
+}
+
+/* Of 16 bytes, the place of the first that is below `limit`, or is a or b; else 16. */
+static inline size_t fm_first_of(const uint8_t *text, uint8_t limit, uint8_t a, uint8_t b) {
+    fm_bytes part = *(const fm_bytes *)text;
+    fm_words hits = (fm_words)((part < limit) | (part == a) | (part == b));
+    uint64_t is_late = -(uint64_t)!hits[0], first = hits[0] | (hits[1] & is_late);
+    return first ? (is_late & 8) + ((size_t)__builtin_ctzll(first) >> 3) : 16;
 }
 
 /* UMAC's NH, with twelve secret words. Multiplying the sum keeps each pair's place in it. */

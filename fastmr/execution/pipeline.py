@@ -39,7 +39,7 @@ class Pipeline:
         return [*self.steps, *self._attempted]
 
     def column(self, node: Node) -> Column:
-        return self.columns([node])[0]
+        return self._column_of(node) if node in self._compiled else self.columns([node])[0]
 
     def columns(self, nodes: Iterable[Node]) -> list[Column]:
         """Add what it takes to compute nodes. Expansions go first, and so lie in no branch."""

@@ -19,6 +19,7 @@ settings.register_profile(
 settings.register_profile(
     "fuzz", settings.get_profile("quick"), derandomize=False, max_examples=500
 )
+settings.register_profile("brief", settings.get_profile("quick"), max_examples=24)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 ROOT = Path(__file__).parent.parent

@@ -11,7 +11,7 @@ from fastmr.core._array import ConstantStep
 from fastmr.core._batch import Column, Step
 from fastmr.core.types import BOOLEAN, BYTES, INTEGER, NUMERIC, TEMPORAL, TIME, Kind
 from fastmr.errors import JobError, ResultError
-from fastmr.expr.node import Node, constant
+from fastmr.expr.node import EMPTY, Node
 from fastmr.functions._join_table import ExpandMatches, HashBucket, JoinTable, Probe
 from fastmr.functions.arithmetic import as_number
 from fastmr.functions.encoding import RowCodec, constant_of, instant
@@ -46,7 +46,7 @@ class BuildSide:
     def __init__(self, kind: JoinKind, dataset: Any, conditions: Sequence[Node]) -> None:
         self.kind, self.dataset = kind, dataset
         self.conditions = tuple(conditions)  # that its rows meet
-        self.key = self.value = constant(b"")  # of each row, encoded
+        self.key = self.value = EMPTY  # of each row, encoded
         self.times: list[Node] = []  # among its keys, as instants
         self.has_offsets: list[bool] = []  # for each of those, once the run has read them
         self.takes_rows = False  # whether the job takes the joined rows whole
@@ -103,12 +103,6 @@ def _of_common_type(left: Node, right: Node) -> Node:
     """Only the left's key can be missing, and either may be any bytes."""
     is_bytes = left.type.is_bytes or right.type.is_bytes or right.type.is_raw
     return left.with_type(left.type._replace(is_bytes=is_bytes))
-
-
-def are_comparable(left: Kind, right: Kind) -> bool:
-    kinds = {left, right}
-    is_plain = len(kinds) == 1 and left not in (Kind.LIST, Kind.OBJECT)
-    return is_plain or kinds in (set(NUMERIC), set(TEMPORAL))
 
 
 def is_kept(match: Node) -> Node:

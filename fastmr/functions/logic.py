@@ -45,6 +45,12 @@ def as_time(value: Any) -> Any:
         raise JobError(f"{value!r} is not a date such as '2017-11-28'") from None
 
 
+def are_comparable(left: Kind, right: Kind) -> bool:
+    kinds = {left, right}
+    is_plain = len(kinds) == 1 and left not in (Kind.LIST, Kind.OBJECT)
+    return is_plain or kinds in (set(NUMERIC), set(TEMPORAL))
+
+
 def mismatch(expr: Expr, left: Kind, right: Kind) -> JobError:
     advice = ": convert the text with .integer(), .number() or .date()" * (
         Kind.TEXT in (left, right)
@@ -61,12 +67,11 @@ def _bind_comparison(call: Call) -> Node:
             raise JobError(f"nothing equals {operand!r}: use .is_missing()")
     if left.kind in TEMPORAL and right.op == "constant":
         right = constant_of(as_time(right.params[0]))
-    kinds = {left.kind, right.kind}
-    if kinds == set(NUMERIC):
+    if not are_comparable(left.kind, right.kind):
+        raise mismatch(call.expr, left.kind, right.kind)
+    if {left.kind, right.kind} == set(NUMERIC):
         return call.node(BOOLEAN, as_number(left), as_number(right))
-    if kinds == set(TEMPORAL) or (len(kinds) == 1 and left.kind not in (Kind.LIST, Kind.OBJECT)):
-        return call.node(BOOLEAN, left, right)
-    raise mismatch(call.expr, left.kind, right.kind)
+    return call.node(BOOLEAN, left, right)
 
 
 def _bind_logic(call: Call) -> Node:

@@ -18,8 +18,8 @@ from fastmr.functions._join_table import FillTable, JoinTable, Probe
 from fastmr.functions._temporal import instant_key_of
 from fastmr.functions.arithmetic import as_number
 from fastmr.functions.encoding import RowCodec, instant
-from fastmr.functions.join import MATCH, BuildSide, JoinKind, are_comparable, nullable
-from fastmr.functions.logic import as_time, is_present, mismatch, when
+from fastmr.functions.join import MATCH, BuildSide, JoinKind, nullable
+from fastmr.functions.logic import are_comparable, as_time, is_present, mismatch, when
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction
 from fastmr.functions.string import checked
 from fastmr.functions.temporal import without_offset

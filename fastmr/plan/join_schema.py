@@ -15,8 +15,9 @@ from fastmr.expr.node import Node, walk
 from fastmr.formats.base import Dataset, Format, Scanner
 from fastmr.formats.schema import Schema
 from fastmr.functions.encoding import encode_key
-from fastmr.functions.join import BuildSide, JoinKind, are_comparable, hash_bucket, is_kept
+from fastmr.functions.join import BuildSide, JoinKind, hash_bucket, is_kept
 from fastmr.functions.json_values import scalar
+from fastmr.functions.logic import are_comparable
 from fastmr.functions.registry import FUNCTIONS, Call
 from fastmr.plan.binder import Binder
 from fastmr.plan.join_columns import JoinedColumns, OpenSide

@@ -17,7 +17,8 @@ from fastmr.execution.final_aggregate import FinalAggregate
 from fastmr.execution.inputs import Attach, ReadInput, ScanInput, TaskInput
 from fastmr.execution.merge_join import JoinInput
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.python_udf import MapperDriver, ReducerInput
+from fastmr.execution.python_reducer import ReducerInput
+from fastmr.execution.python_udf import MapperDriver
 from fastmr.execution.sinks import SINKS, WriteSink
 from fastmr.execution.task import Shared, TaskContext, TaskResult
 from fastmr.formats.base import Split

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from weakref import WeakKeyDictionary
@@ -11,32 +10,30 @@ from fastmr.aggregates.first_last import takes_first_rows
 from fastmr.core.types import TEXT
 from fastmr.errors import JobError, Message
 from fastmr.expr.expr import Expr, is_record, record
-from fastmr.expr.names import Names, named, unknown_column
+from fastmr.expr.names import Names, unknown_column
 from fastmr.expr.node import ORDINAL, Node, post_order
 from fastmr.formats.base import Format
-from fastmr.formats.schema import FieldsUnknown, PythonRecord
-from fastmr.functions.encoding import RowCodec, comparable, encode_key, remainder, restored
+from fastmr.formats.schema import FieldsUnknown
 from fastmr.functions.json_values import untagged
 from fastmr.functions.to_string import pair_line
 from fastmr.output.formats import OutputSpec
 from fastmr.output.schema import ResultSchema
 from fastmr.plan.binder import Binder
 from fastmr.plan.explodes import value_conditions
-from fastmr.plan.grouping import bind_keys, bind_value, plan_grouping
-from fastmr.plan.job_spec import JobSpec, Reducer
+from fastmr.plan.grouping import plan_grouping
+from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.joins import probes_in
-from fastmr.plan.pairs import PAIRS, check_pair_orders, plan_pairs, spread
+from fastmr.plan.pairs import PAIRS, check_pair_orders, plan_pairs
 from fastmr.plan.records import REWRITTEN, chosen_record, distinct_records, selected_records
+from fastmr.plan.reducer import plan_reducer
 from fastmr.plan.row_layout import RowLayout, by_name, resolve_order, sorting_stages
 from fastmr.plan.stages import (
     RESULT_ROWS,
     DirectWrite,
     HashExchange,
     OrderedExchange,
-    PairClasses,
     Plan,
     PythonMap,
-    PythonReduce,
     RangeExchange,
     Scan,
     Stage,
@@ -58,7 +55,7 @@ def make_plan(job: JobSpec, format: Format, is_bytes: bool) -> Plan:
         spreads = bool(job.columns and not job.reducer)
         scan = scan._replace(mapper=mapper._replace(spreads=spreads, file=file))
     if job.reducer:
-        return _plan_reducer(job, job.reducer, binder, scan)
+        return plan_reducer(job, job.reducer, binder, scan)
     if job.shuffles:
         plan = plan_grouping(job, binder, scan)
         return plan._replace(direct=_first_records(job, binder, plan.stages[0]))
@@ -157,38 +154,3 @@ def _plan_mapper(job: JobSpec, scan: Stage) -> Plan:
     stage = scan._replace(sinks=(PAIRS,), limit=None if job.orders else job.limit)
     direct = DirectWrite(ResultSchema({}, line=pair_line(*PAIRS.columns)), PAIRS.columns)
     return Plan((stage,), partial(plan_pairs, job), None if job.orders or job.columns else direct)
-
-
-def _plan_reducer(job: JobSpec, reducer: Reducer, binder: Binder, scan: Stage) -> Plan:
-    """Rows are sorted by key and then by arrival, and each range goes to the reducer."""
-    if any(order.term is None for order in job.orders):
-        raise JobError("first_seen() cannot order the rows of a Python reducer")
-    check_pair_orders(job, ["value"])
-    keys, values = list(bind_keys(job, binder).values()), _reducer_values(job, binder)
-    hashed = [comparable(node) for node in keys]
-    key = encode_key(hashed)  # as one text, so that no range need end within a key's rows
-    remainders = [remainder(node) for node in keys]
-    layout = RowLayout([(key, False), (ORDINAL, False)], [*values.nodes, *filter(None, remainders)])
-    ranges = RangeExchange("sorted pairs", by_first_text=True)
-    decoded = RowCodec.of(hashed).decode(layout.stored[key])
-    stored_keys = [restored(d, layout.stored[r]) if r else d for d, r in zip(decoded, remainders)]
-    stored_values = values._replace(nodes=tuple(layout.stored[node] for node in values.nodes))
-
-    def reduce(classes: PairClasses) -> Plan:
-        columns = spread(stored_keys[0], classes.keys) if job.map else {}
-        nodes = tuple(map(untagged, columns.values() or stored_keys))
-        is_tuple = "key" not in columns if job.map else len(nodes) > 1
-        pairs = PythonReduce(
-            ranges.name, reducer, nodes, is_tuple, stored_values, bool(job.columns)
-        )
-        return Plan((Stage(pairs, (PAIRS,)),), partial(plan_pairs, job))
-
-    return Plan(sorting_stages(scan, layout, ranges), reduce)
-
-
-def _reducer_values(job: JobSpec, binder: Binder) -> PythonRecord:
-    if isinstance(job.value, list | tuple | Mapping):
-        columns = named(job.value, "value")
-        return PythonRecord.of({name: binder.bind(expr) for name, expr in columns.items()})
-    value = bind_value(job, binder)
-    return PythonRecord((untagged(value),)) if value else binder.schema.python_record()

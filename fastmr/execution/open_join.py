@@ -20,6 +20,7 @@ from fastmr.formats.schema import OPTIONAL
 from fastmr.formats.text.first_lines import read_first_lines
 from fastmr.formats.text.format import TextFormat
 from fastmr.formats.text.lines import WordFormat
+from fastmr.functions.registry import needs_order
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.join_columns import Columns, JoinedColumns, OpenSide
 from fastmr.plan.join_schema import JoinFormat
@@ -66,8 +67,7 @@ def _is_symmetric(scan: Stage) -> bool:
     """Whether it only aggregates, with no regard to the rows' order or origin."""
     only_groups = not scan.mapper and all(isinstance(sink, HashExchange) for sink in scan.sinks)
     return only_groups and not any(
-        node.op in ("ordinal", "filename", "sample", "right_has_offsets")
-        for node in walk(scan.input_nodes())
+        node.op == "filename" or needs_order(node) for node in walk(scan.input_nodes())
     )
 
 

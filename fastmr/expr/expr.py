@@ -18,17 +18,26 @@ from typing import (
 
 from fastmr.errors import JobError, bad_option
 from fastmr.expr.literals import (
+    FAR,
     Errors,
+    checked_count,
+    checked_decimal,
+    checked_digits,
     checked_errors,
     checked_field,
     checked_format,
+    checked_fraction,
+    checked_limit,
+    checked_seed,
+    checked_separator,
     checked_step,
     checked_thousands,
     checked_unit,
+    clamped,
+    refuse_frame,
 )
 from fastmr.expr.node import post_order
 
-_FAR = 2**62  # beyond the end of any text
 _SHOWN_DEPTH = 7  # of a repr, which could otherwise double with each level
 
 Constant: TypeAlias = str | bytes | int | float | datetime.date
@@ -139,8 +148,7 @@ class Expr:
         errors: Errors = "raise",
     ) -> Expr:
         """Convert to a float. `unit` may follow the number, and is written back in text output."""
-        if decimal not in (".", ","):
-            raise bad_option("decimal", "'.' or ','", decimal)
+        decimal = checked_decimal(decimal)
         unit, thousands = checked_unit(unit), checked_thousands(thousands, decimal)
         return self._apply("number", unit, decimal, thousands, checked_errors(errors))
 
@@ -242,10 +250,10 @@ class Expr:
         if isinstance(positions, str):
             return self._apply("item", positions)
         if isinstance(positions, SupportsIndex):
-            return self._apply("item", _clamped(positions))
+            return self._apply("item", clamped(positions))
         if not _is_plain_slice(positions):
             raise JobError(f"a value is sliced as [i] or [a:b], by integers, not [{positions!r}]")
-        return Expr("slice", [self, _bound(positions.start, 0), _bound(positions.stop, _FAR)])
+        return Expr("slice", [self, _bound(positions.start, 0), _bound(positions.stop, FAR)])
 
     def lower(self) -> Expr:
         """As `str.lower`."""
@@ -269,7 +277,7 @@ class Expr:
 
     def replace(self, old: Text, new: Text, count: int = -1) -> Expr:
         """As `str.replace`."""
-        return Expr("replace", [self, old, new], (_at_most("count", count),))
+        return Expr("replace", [self, old, new], (checked_limit("count", count),))
 
     def find(self, text: Text) -> Expr:
         """As `str.find`: the position of the first match, or -1."""
@@ -281,9 +289,7 @@ class Expr:
 
     def split(self, sep: str | None = None, maxsplit: int = -1) -> Expr:
         """As `str.split`: the pieces between each `sep`, or between runs of white space."""
-        if sep is not None and not (isinstance(sep, str | bytes) and sep):
-            raise JobError(f"split() takes a separator of one character or more, not {sep!r}")
-        return self._apply("split", sep, _at_most("maxsplit", maxsplit))
+        return self._apply("split", checked_separator(sep), checked_limit("maxsplit", maxsplit))
 
     def chars(self) -> Expr:
         """The characters, as pieces."""
@@ -295,9 +301,7 @@ class Expr:
 
     def ngrams(self, n: int) -> Expr:
         """Each run of `n` pieces, joined by a space."""
-        if type(n) is not int or not 1 <= n < 2**31:
-            raise bad_option("n", "a count of 1 or more", n)
-        return self._apply("ngrams", n)
+        return self._apply("ngrams", checked_count("n", n))
 
     def explode(self) -> Expr:
         """A row for each piece. A job explodes one thing, and may use it many times."""
@@ -315,7 +319,7 @@ class Expr:
         """The value for this key in a mapping or in a two-column `Result`; else missing."""
         if isinstance(table, StoredTable):
             return self._apply("lookup", table._as_table())
-        _refuse_table("lookup", table)
+        refuse_frame("lookup", table)
         if not isinstance(table, Mapping) and not hasattr(table, "to_dict"):
             raise JobError(f"lookup() takes a mapping or a Result, not {table!r:.60}")
         mapping = table if isinstance(table, Mapping) else table.to_dict()
@@ -355,7 +359,7 @@ class Expr:
         """Whether the value is in a collection, or in the first column of a `Result`."""
         if isinstance(values, StoredTable):
             return self._apply("isin", values._as_table())
-        _refuse_table("isin", values)
+        refuse_frame("isin", values)
         if isinstance(values, str | bytes) or not isinstance(values, Iterable):
             raise JobError(f"isin() takes a collection of values, not {values!r}")
         return self._apply("isin", LookupTable(values))
@@ -418,9 +422,7 @@ class Expr:
         return self._apply("abs")
 
     def __round__(self, ndigits: int | None = None) -> Expr:
-        if not isinstance(ndigits, SupportsIndex | None):
-            raise JobError(f"round() takes a count of digits, not {ndigits!r}")
-        return self._apply("round", None if ndigits is None else _clamped(ndigits))
+        return self._apply("round", checked_digits(ndigits))
 
     def __eq__(self, other: Operand) -> Expr:  # type: ignore[override]
         return Expr("==", [self, other])
@@ -502,11 +504,7 @@ def value(constant: Operand | None) -> Expr:
 
 def sample(fraction: float, seed: int = 0) -> Expr:
     """A condition that this share of records meet. They are the same ones in every run."""
-    if not (isinstance(fraction, int | float) and 0 <= fraction <= 1):
-        raise bad_option("fraction", "a number from 0 to 1", fraction)
-    if not isinstance(seed, int):
-        raise bad_option("seed", "an integer", seed)
-    return Expr("sample", [Expr("position")], (float(fraction), seed))
+    return Expr("sample", [Expr("position")], (checked_fraction(fraction), checked_seed(seed)))
 
 
 def desc(term: str | Expr | Order) -> Order:
@@ -540,12 +538,6 @@ def listed(terms: object) -> list[Any]:
     return [terms]
 
 
-def _refuse_table(function: str, table: object) -> None:
-    """A data frame iterates over its labels, and is a dict of its columns."""
-    if hasattr(table, "columns") and hasattr(table, "__arrow_c_stream__"):
-        raise JobError(f"{function}() takes a table as a Result: pass Job().run(table)")
-
-
 def _is_plain_slice(positions: object) -> bool:
     if not isinstance(positions, slice) or positions.step not in (None, 1):
         return False
@@ -556,18 +548,7 @@ def _is_plain_slice(positions: object) -> bool:
 def _bound(position: SupportsIndex | Expr | None, default: int) -> int | Expr:
     if position is None:
         return default
-    return position if isinstance(position, Expr) else _clamped(position)
-
-
-def _clamped(position: SupportsIndex) -> int:
-    return max(-_FAR, min(int(position), _FAR))
-
-
-def _at_most(option: str, count: int) -> int | None:
-    """A negative count sets no limit."""
-    if not isinstance(count, SupportsIndex):
-        raise bad_option(option, "an integer", count)
-    return None if count < 0 else _clamped(count)
+    return position if isinstance(position, Expr) else clamped(position)
 
 
 def _alternatives(text: Text | tuple[Text, ...]) -> tuple[Text, ...]:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from datetime import timedelta
-from typing import Literal, TypeAlias
+from typing import Literal, SupportsIndex, TypeAlias
 
 from fastmr.errors import Advice, JobError, Message, bad_option
 
 DATE_DIRECTIVES = "YymdHIMSsfpbBaAzZ%"
+FAR = 2**62  # beyond the end of any text
 
 Errors: TypeAlias = Literal["raise", "missing"]
 
@@ -42,6 +43,12 @@ def checked_field(name: object) -> int | str:
     raise JobError(f"a field is given by its index or its name, not by {name!r}")
 
 
+def checked_decimal(decimal: str) -> str:
+    if decimal not in (".", ","):
+        raise bad_option("decimal", "'.' or ','", decimal)
+    return decimal
+
+
 def checked_thousands(thousands: str | None, decimal: str | None) -> str | None:
     is_mark = isinstance(thousands, str) and len(thousands) == 1 and not thousands.isalnum()
     if thousands and (not is_mark or thousands == decimal):
@@ -66,3 +73,51 @@ def checked_format(format: str | None, year: int | None) -> str | None:
     if has_year and year is not None:
         raise JobError("year= is for a format that has none, such as '%b %d %H:%M:%S'")
     return format or None
+
+
+def checked_separator(sep: str | None) -> str | None:
+    if sep is not None and not (isinstance(sep, str | bytes) and sep):
+        raise JobError(f"split() takes a separator of one character or more, not {sep!r}")
+    return sep
+
+
+def checked_count(option: str, count: int) -> int:
+    if type(count) is not int or not 1 <= count < 2**31:
+        raise bad_option(option, "a count of 1 or more", count)
+    return count
+
+
+def checked_limit(option: str, count: int) -> int | None:
+    """A negative count sets no limit."""
+    if not isinstance(count, SupportsIndex):
+        raise bad_option(option, "an integer", count)
+    return None if count < 0 else clamped(count)
+
+
+def checked_digits(ndigits: int | None) -> int | None:
+    if not isinstance(ndigits, SupportsIndex | None):
+        raise JobError(f"round() takes a count of digits, not {ndigits!r}")
+    return None if ndigits is None else clamped(ndigits)
+
+
+def checked_fraction(fraction: float) -> float:
+    if not (isinstance(fraction, int | float) and 0 <= fraction <= 1):
+        raise bad_option("fraction", "a number from 0 to 1", fraction)
+    return float(fraction)
+
+
+def checked_seed(seed: int) -> int:
+    if not isinstance(seed, int):
+        raise bad_option("seed", "an integer", seed)
+    return seed
+
+
+def clamped(position: SupportsIndex) -> int:
+    """A position that fits a kernel's integer, and means the same."""
+    return max(-FAR, min(int(position), FAR))
+
+
+def refuse_frame(function: str, table: object) -> None:
+    """A data frame iterates over its labels, and is a dict of its columns."""
+    if hasattr(table, "columns") and hasattr(table, "__arrow_c_stream__"):
+        raise JobError(f"{function}() takes a table as a Result: pass Job().run(table)")

@@ -1,6 +1,6 @@
 from typing import final
 
-from fastmr.core._batch import Column, Elementwise, Step
+from fastmr.core._batch import Column, Elementwise
 from fastmr.core.types import Type
 from fastmr.functions._string import TextStep
 
@@ -11,10 +11,6 @@ class ParseJson(TextStep):
 @final
 class IsUnquoted(Elementwise):
     def __init__(self, values: Column, type: Type, is_tagged: bool) -> None: ...
-
-@final
-class CheckScalar(Step):
-    def __init__(self, text: Column, is_unquoted: Column, problem: object) -> None: ...
 
 @final
 class Tag(TextStep):

@@ -12,7 +12,7 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memchr, memcpy
 
 from fastmr.core._batch cimport (
-    TEXT, Batch, Cell, Column, Elementwise, Step, Value, Vector, span_at,
+    TEXT, Batch, Cell, Column, Elementwise, Value, Vector, span_at,
 )
 from fastmr.core._bits cimport Span, ascii_lower, copy_padded, is_digit
 from fastmr.core._memory cimport Buffer, allocate
@@ -91,26 +91,6 @@ cdef class IsUnquoted(Elementwise):
 
 cdef inline bint is_unquoted(Span tagged) noexcept nogil:
     return tagged.end > tagged.start and tagged.start[0] == TAG and tagged.start[1] != TAG
-
-
-@cython.final
-cdef class CheckScalar(Step):
-    """Rejects the rows whose value is an array or an object."""
-
-    cdef object problem
-
-    def __init__(self, Column text, Column is_unquoted, problem):
-        Step.__init__(self, [text, is_unquoted])
-        self.problem = problem
-
-    cdef int run(self, Batch batch) except -1 nogil:
-        cdef const Vector* texts = self.args[0]
-        cdef size_t row
-        for row in range(batch.count):
-            if self.args[1].cells[row].integer and texts.lengths[row]:
-                if is_container(span_at(texts, row)):
-                    batch.reject(row, self.problem, texts.cells[row].text, texts.lengths[row])
-        return 0
 
 
 @cython.final

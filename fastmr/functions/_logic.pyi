@@ -33,4 +33,6 @@ class Choose(Step):
 
 @final
 class Refuse(Step):
-    def __init__(self, text: Column, condition: Column, problem: object) -> None: ...
+    def __init__(
+        self, text: Column, condition: Column, problem: object, initials: bytes | None = None
+    ) -> None: ...

@@ -188,20 +188,26 @@ cdef class Choose(Step):
 
 @cython.final
 cdef class Refuse(Step):
-    """Rejects the rows that have a text for which a condition is true."""
+    """Rejects the rows that have a text for which a condition is true.
+
+    With `initials`, it spares the texts that start with none of those bytes.
+    """
 
     cdef object problem
+    cdef bint is_refused[256]  # by a text's first byte
 
-    def __init__(self, Column text, Column condition, problem):
+    def __init__(self, Column text, Column condition, problem, bytes initials=None):
         Step.__init__(self, [text, condition])
         self.problem = problem
+        self.is_refused = [initials is None or byte in initials for byte in range(256)]
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* texts = self.args[0]
         cdef size_t row
         for row in range(batch.count):
             if self.args[1].cells[row].integer and not texts.missing[row]:
-                batch.reject(row, self.problem, texts.cells[row].text, texts.lengths[row])
+                if self.is_refused[texts.cells[row].text[0]]:
+                    batch.reject(row, self.problem, texts.cells[row].text, texts.lengths[row])
         return 0
 
 

@@ -135,7 +135,7 @@ FUNCTIONS["constant"] = ScalarFunction(
     bind=lambda call: constant_of(call.expr.params[0]),
     make_step=lambda node, args: ConstantStep(node.type, node.params[0]),
 )
-FUNCTIONS["ordinal"] = ScalarFunction(lambda node, args: Ordinal(args, node.type))
+FUNCTIONS["ordinal"] = ScalarFunction(lambda node, args: Ordinal(args, node.type), needs_order=True)
 FUNCTIONS["retype"] = ScalarFunction(lambda node, args: None)  # the same bytes
 FUNCTIONS["encode"] = ScalarFunction(
     lambda node, args: None if node.params[0].is_identity else make_encoder(node, args)

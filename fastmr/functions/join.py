@@ -138,13 +138,15 @@ def _make_expansion(node: Node, args: list[Column]) -> Step | None:
 
 
 FUNCTIONS["stored_match"] = ScalarFunction(_make_no_match)
-FUNCTIONS["probe"] = ScalarFunction(_make_probe)
+FUNCTIONS["probe"] = ScalarFunction(_make_probe, is_opaque=True)
 FUNCTIONS["matches_of"] = ScalarFunction(_make_expansion)
 FUNCTIONS["joined"] = ScalarFunction(lambda node, args: None)  # it names a right field in errors
-FUNCTIONS["outer"] = ScalarFunction(lambda node, args: None)  # a left field of a full join
+# A left field of a full join, which the right's unmatched rows lack.
+FUNCTIONS["outer"] = ScalarFunction(lambda node, args: None, is_opaque=True)
 FUNCTIONS["true_after"] = ScalarFunction(lambda node, args: ConstantStep(node.type, True))
 FUNCTIONS["right_has_offsets"] = ScalarFunction(
-    lambda node, args: ConstantStep(node.type, node.params[0].has_offsets[node.params[1]])
+    lambda node, args: ConstantStep(node.type, node.params[0].has_offsets[node.params[1]]),
+    needs_order=True,
 )
 FUNCTIONS["hash_bucket"] = ScalarFunction(
     lambda node, args: HashBucket(args[0], node.type, *node.params)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from fastmr.core.types import BOOLEAN, TEXT, Kind
 from fastmr.expr.node import Node
 from fastmr.functions._json_values import (
-    CheckScalar,
     IsUnquoted,
     ParseJson,
     Tag,
@@ -13,6 +12,7 @@ from fastmr.functions._json_values import (
     Untag,
     UntagItems,
 )
+from fastmr.functions._logic import Refuse
 from fastmr.functions.registry import FUNCTIONS, ScalarFunction, shown_in_field
 
 
@@ -65,7 +65,7 @@ FUNCTIONS["json_parse"] = ScalarFunction(
     explain=lambda node, value: f"{shown_in_field(node, value)} is not valid JSON",
 )
 FUNCTIONS["json_scalar"] = ScalarFunction(
-    make_step=lambda node, args: CheckScalar(args[0], args[1], node),
+    make_step=lambda node, args: Refuse(args[0], args[1], node, initials=b"[{"),
     explain=lambda node, value: (
         f"{shown_in_field(node, value)} is an array or an object, and no single value: "
         "reach into it with [i] or ['key'], .explode() an array, or take its .text()"

@@ -26,11 +26,10 @@ from fastmr.functions._logic import Choose, Coalesce, Compare, IsMissing, IsNot,
 from fastmr.functions.arithmetic import as_number, cast
 from fastmr.functions.encoding import constant_of
 from fastmr.functions.json_values import tagged, untagged
-from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, guard_of
+from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, guard_of, is_opaque
 from fastmr.functions.string import checked
 
 _NESTING = 3  # of choices and `&`, `|`, within which two branches' common nodes are looked for
-_OPAQUE = ("probe", "outer")  # a partitioned join has rows for which their arguments are nothing
 
 
 def is_present(node: Node) -> Node:
@@ -163,7 +162,7 @@ def _always_needed(root: Node, leaves: Container[Node]) -> Iterator[Node]:
         yield node
         needed = [arg for number, arg in enumerate(node.args) if guard_of(node, number) is None]
         nesting += len(needed) < len(node.args)
-        if node not in leaves and nesting < _NESTING and node.op not in _OPAQUE:
+        if node not in leaves and nesting < _NESTING and not is_opaque(node):
             found += [(arg, nesting) for arg in dict.fromkeys(needed) if arg not in seen]
             seen.update(needed)
 

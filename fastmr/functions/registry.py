@@ -48,6 +48,12 @@ class ScalarFunction(NamedTuple):
     takes_json: bool = False
     # Whether its step is an `Expand`, which gives any number of rows for each that it takes.
     expands: bool = False
+    # Whether some rows have its value without its arguments, which nothing may then lift out of it.
+    is_opaque: bool = False
+    # Whether a node must be computed beside the scanner, and not from a copy of its arguments.
+    needs_scanner: Callable[[Node], bool] = lambda node: False
+    # Whether it depends on the order in which rows are read, or on which side of a join is scanned.
+    needs_order: bool = False
 
 
 FUNCTIONS: dict[str, ScalarFunction] = {}
@@ -60,6 +66,19 @@ def guard_of(node: Node, number: int) -> Node | None:
 
 def expands(node: Node) -> bool:
     return node.op in FUNCTIONS and FUNCTIONS[node.op].expands
+
+
+def is_opaque(node: Node) -> bool:
+    return node.op in FUNCTIONS and FUNCTIONS[node.op].is_opaque
+
+
+def needs_scanner(node: Node) -> bool:
+    """A leaf that no function computes is a column of the scanner's own."""
+    return FUNCTIONS[node.op].needs_scanner(node) if node.op in FUNCTIONS else not node.args
+
+
+def needs_order(node: Node) -> bool:
+    return node.op in FUNCTIONS and FUNCTIONS[node.op].needs_order
 
 
 def explain(problem: Problem | Node | str, value: bytes, record: bytes) -> Message:

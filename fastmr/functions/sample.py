@@ -14,4 +14,6 @@ def _make_step(node: Node, args: list[Column]) -> Sample:
     return Sample(args[0], node.type, fraction, seed % 2**64)
 
 
-FUNCTIONS["sample"] = ScalarFunction(_make_step, bind=lambda call: call.node(BOOLEAN))
+FUNCTIONS["sample"] = ScalarFunction(
+    _make_step, bind=lambda call: call.node(BOOLEAN), needs_order=True
+)

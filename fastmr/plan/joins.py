@@ -17,7 +17,7 @@ from fastmr.expr.node import EMPTY, ORDINAL, ROW_KEY, ROW_VALUE, Node, post_orde
 from fastmr.formats.joined_rows import JoinedRowsFormat
 from fastmr.functions.encoding import RowCodec, constant_of
 from fastmr.functions.join import BuildSide, hash_bucket
-from fastmr.functions.registry import expands
+from fastmr.functions.registry import expands, needs_scanner
 from fastmr.plan.stages import BucketExchange, JoinSides, RangeExchange, Scan, Stage
 
 SIDES, JOINED = "sides", "joined"
@@ -26,9 +26,6 @@ WITHOUT_OFFSET, WITH_OFFSET = 1, 2  # the buckets that count times; a missing on
 # A side's rows sort by their key, then with the right's first, and then by ordinal.
 _SIDE_KEY = RowCodec((BYTES, BOOLEAN, INTEGER), (False,) * 3, ends_bare=False)
 SIDE_ROW = (*_SIDE_KEY.decode(ROW_KEY), ROW_VALUE)
-
-# What only a scanner can compute. A "place" needs a CSV's field where it lies in its row.
-_SCANNED = ("source", "output", "column", "filename", "place")
 
 
 def probes_in(nodes: Sequence[Node]) -> list[Node]:
@@ -89,10 +86,8 @@ def _carried(wanted: Sequence[Node], match: Node, given: Set[Node], early: Set[N
     """What the second half cannot compute. `early` is what the first half does anyway."""
 
     def is_carried(node: Node) -> bool:
-        if node.op in _SCANNED or node in given:
+        if needs_scanner(node) or node in given:
             return True
-        if node.op == "require":  # among verbatim rows, a copy does not show that it is lacking
-            return bool(node.params[1])
         if node.op == "outer":
             return node.params[0] is match.params[0]
         if node.op == "len":  # so that each piece need not carry all the others

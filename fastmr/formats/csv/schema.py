@@ -158,12 +158,17 @@ FUNCTIONS["require"] = ScalarFunction(
         Option("sep"),
         shown(record),
     ),
+    # Among verbatim rows, a copy does not show that the field is lacking.
+    needs_scanner=lambda node: node.params[1],
 )
 FUNCTIONS["split_row"] = ScalarFunction(
     make_step=lambda node, args: SplitRow(args[0], node.type, node.params[0], node),
     explain=lambda node, row: Message("{}: {}", Problem.TOO_MANY_FIELDS.value, shown(row)),
 )
-FUNCTIONS["place"] = ScalarFunction(lambda node, args: PlaceOf(args[0], args[1], node.type))
+FUNCTIONS["place"] = ScalarFunction(
+    make_step=lambda node, args: PlaceOf(args[0], args[1], node.type),
+    needs_scanner=lambda node: True,  # it compares the addresses of a field and its row
+)
 FUNCTIONS["rewrite"] = ScalarFunction(
     make_step=lambda node, args: Rewrite(args[0], args[1:], node.type, node, node.params[0]),
     explain=lambda _, value: (

@@ -4,8 +4,6 @@ All pass over missing values. Without an expression they take the mapper's value
 They combine as expressions do: `round(sum(price) / count(), 2)`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple, Self, TypeAlias

@@ -4,8 +4,6 @@ Its values are spilled as unsigned words. A histogram of those tells which bins 
 ranks, and only these bins are spilled again, until each fits in memory or has one value.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 

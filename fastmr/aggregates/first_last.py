@@ -1,7 +1,5 @@
 """`first` and `last`, which choose one row of each group: by its place, or by a rank."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

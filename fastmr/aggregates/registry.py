@@ -1,7 +1,5 @@
 """The table of aggregate functions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -23,7 +21,7 @@ class BoundAggregate(NamedTuple):
     params: tuple[Any, ...] = ()  # whatever else its kernel is told
 
     @property
-    def function(self) -> AggregateFunction:
+    def function(self) -> "AggregateFunction":
         return AGGREGATES[self.name]
 
 

@@ -1,11 +1,9 @@
 """What follows from a run's options: its workers, and each one's share of the memory."""
 
-from __future__ import annotations
-
 import codecs
 import os
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from fastmr.core import system
 from fastmr.errors import bad_option
@@ -28,7 +26,7 @@ class Budget(NamedTuple):
     buckets: int  # of a hash shuffle
 
     @classmethod
-    def of(cls, memory: int, workers: int) -> Budget:
+    def of(cls, memory: int, workers: int) -> Self:
         share = min(memory * 3 // 4 // workers, MOST_SHARE)
         block = max(share // 12, KIB)
         # The index of spilled segments stays in memory too.
@@ -63,7 +61,7 @@ class Settings(NamedTuple):
     seed: int
 
     @classmethod
-    def of(cls, options: RunOptions) -> Settings:
+    def of(cls, options: RunOptions) -> Self:
         check_options(options)
         memory = _bytes(options.get("memory")) or system.usable_memory() // 2
         cpus = system.usable_cpus()

@@ -1,7 +1,5 @@
 """A run's output, and its file of bad records: checked first, then written, then committed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple

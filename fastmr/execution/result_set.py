@@ -1,12 +1,10 @@
 """A finished job's rows, which are read from where they are stored whenever they are asked for."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from fastmr.core._array import Collect
 from fastmr.core.array_data import ArrayData
@@ -90,7 +88,7 @@ class ResultSet(NamedTuple):
                     arrays[node] = loaded.column(number, node.type, count)
                 yield count, [arrays[node] for node in nodes]
 
-    def with_instants(self) -> ResultSet:
+    def with_instants(self) -> Self:
         """The same, with types that say whether its times have offsets, as Arrow's must."""
         schema, record = self.schema, self.schema.record
         if record and record.columns:

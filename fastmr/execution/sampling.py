@@ -1,7 +1,5 @@
 """Chooses the splitters of a range exchange, by running its stage on a sample."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Reads nginx's and Apache's format strings: their literals, and the fields between those."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Ranks a field that was not converted: by the number or time that it spells, so 9 is below 10."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from fastmr.core._batch import Column

@@ -1,7 +1,5 @@
 """Conversions of text: what they all share, and those to integers and floats."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What the planner adds to a job's own functions: constants, ordinals, and the bytes of rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple, Self

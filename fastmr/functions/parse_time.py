@@ -1,7 +1,5 @@
 """Text to dates and times, and what to say of a text that does not convert."""
 
-from __future__ import annotations
-
 import re
 from datetime import tzinfo
 from typing import NamedTuple

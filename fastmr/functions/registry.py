@@ -1,7 +1,5 @@
 """The table of scalar functions, and what its entries share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Hadoop's keys, partitioners and comparators, as the engine's nodes."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

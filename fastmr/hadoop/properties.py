@@ -1,7 +1,5 @@
 """A job's Hadoop properties: which are followed, which refused, and which only passed on."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The files of an output folder, and their paths in it: `country=fr/part-r-00000.csv`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,9 +1,7 @@
 """From an output's name and a result's schema to what is written."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from fastmr.core.types import BYTES, INTEGER
 from fastmr.errors import JobError, Message, Option, bad_option, printable
@@ -51,7 +49,7 @@ class OutputKind(NamedTuple):
     layout: FolderLayout = FolderLayout()
 
     @classmethod
-    def of(cls, name: str) -> OutputKind:
+    def of(cls, name: str) -> Self:
         _, *extensions = name.lower().rpartition("/")[2].split(".")
         compression = extensions.pop() if extensions and extensions[-1] in CODECS else None
         extension = extensions[-1] if extensions else ""
@@ -65,7 +63,7 @@ class OutputKind(NamedTuple):
             return cls(EXTENSIONS.get(extension, "text"), compression)
         return cls(is_folder=True)
 
-    def with_options(self, options: RunOptions) -> OutputKind:
+    def with_options(self, options: RunOptions) -> Self:
         """It raises now what would stop the output at the end."""
         by, given = options.get("partition_by") or (), options.get("output_format")
         columns = (by,) if isinstance(by, str) else tuple(by)
@@ -78,7 +76,7 @@ class OutputKind(NamedTuple):
             BINARY_FORMATS[kind.format]()
         return kind
 
-    def _in_format(self, given: str) -> OutputKind:
+    def _in_format(self, given: str) -> Self:
         extension, dot, codec = given.partition(".")
         format = EXTENSIONS.get(extension)
         if format is None or (dot and (codec not in CODECS or format in BINARY_FORMATS)):
@@ -116,7 +114,7 @@ class OutputSpec(NamedTuple):
     file_keys: tuple[Node, ...] = ()  # that `layout.path` takes, if the rows come file by file
 
     @classmethod
-    def of(cls, schema: ResultSchema, kind: OutputKind, rows: int = 0) -> OutputSpec:
+    def of(cls, schema: ResultSchema, kind: OutputKind, rows: int = 0) -> Self:
         """`rows` is needed only if the schema is ordered."""
         record, layout = schema.record, kind.layout
         columns = (record and record.columns) or schema.columns

@@ -1,7 +1,5 @@
 """The first rows of a result, for a terminal or a notebook. Users' text is always escaped."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,9 +1,7 @@
 """What a result consists of."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from fastmr.expr.node import Node, substitute
 from fastmr.formats.schema import WholeRecord
@@ -29,7 +27,7 @@ class ResultSchema(NamedTuple):
         """What a row must keep, for all the rest to be computed from it."""
         return self.record.stored if self.record else tuple(self.columns.values())
 
-    def on(self, stored: Mapping[Node, Node]) -> ResultSchema:
+    def on(self, stored: Mapping[Node, Node]) -> Self:
         """The same, computed from other nodes in place of the stored ones."""
         return self._replace(
             columns={name: substitute(node, stored) for name, node in self.columns.items()},

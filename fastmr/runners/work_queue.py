@@ -1,7 +1,5 @@
 """Hands out splits to threads as they ask, and puts their results back in order."""
 
-from __future__ import annotations
-
 import heapq
 import threading
 from collections import defaultdict, deque

@@ -1,7 +1,5 @@
 """From what a user passes as a source or an output to the objects that read and write it."""
 
-from __future__ import annotations
-
 import errno
 import os
 from collections import Counter, defaultdict

@@ -4,8 +4,6 @@ Each read is followed by a look at the file's size and version. Where those cann
 has grown, a few samples of its first bytes are compared with those that were taken at the start.
 """
 
-from __future__ import annotations
-
 import io
 import time
 import zlib

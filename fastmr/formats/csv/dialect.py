@@ -1,7 +1,5 @@
 """How a table is written: what its reader was told, and what was found in each file."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

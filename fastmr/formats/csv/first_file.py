@@ -1,7 +1,5 @@
 """The layout that a job of whole rows gives them all: that of the first file that has rows."""
 
-from __future__ import annotations
-
 from collections import ChainMap, Counter, defaultdict
 from typing import Any, NamedTuple
 

@@ -1,12 +1,10 @@
 """Tells a CSV's title and header from its data, by what the job reads."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise, takewhile
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from fastmr.core.bad_records import NOT_UTF8
 from fastmr.errors import JobError, Message, Option
@@ -63,7 +61,7 @@ class RequiredFields(NamedTuple):
     def optional_names(self) -> list[str]:
         return [field for field in self.optional if isinstance(field, str)]
 
-    def settled(self, readings: Iterable[Rows]) -> RequiredFields:
+    def settled(self, readings: Iterable[Rows]) -> Self:
         """For one file, in which the optional names that its header has help to find that.
 
         `readings` are its first rows, split in each way that they may be.
@@ -76,7 +74,7 @@ class RequiredFields(NamedTuple):
         accepts = {f: test for f, test in self.accepts.items() if f in fields or isinstance(f, int)}
         return self._replace(fields=fields, accepts=accepts)
 
-    def within(self, width: int) -> RequiredFields:
+    def within(self, width: int) -> Self:
         """Without the tests of optional fields that rows of this width cannot have."""
         absent = {f for f in self.optional if isinstance(f, int) and not -width <= f < width}
         return self._replace(accepts={f: t for f, t in self.accepts.items() if f not in absent})

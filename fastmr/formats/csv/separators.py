@@ -1,7 +1,5 @@
 """Finds a file's separator from its first rows, and from what the job reads."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds the table in a sheet, by the rules for a CSV: its header, its rows and its footer."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple

@@ -4,8 +4,6 @@ A dot in a name may be part of a key, so "a.b.c" is found as a → b → c, a �
 Each start of a name is one place, however it is reached, which keeps the graph small.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

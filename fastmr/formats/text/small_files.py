@@ -1,7 +1,5 @@
 """Small local files, many to a split, because Python's work on each would outweigh the parsing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple

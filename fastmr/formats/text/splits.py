@@ -1,11 +1,9 @@
 """Cuts texts into splits: pieces of whole records, each of which is read on its own."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import accumulate, count
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -89,7 +87,7 @@ class TextSplit(NamedTuple):
     def size(self) -> int:
         return self.end - self.start
 
-    def portable(self, files: Iterable[int] = (), store: object = None) -> TextSplit:
+    def portable(self, files: Iterable[int] = (), store: object = None) -> Self:
         return self if self.text is None else self._replace(source=ByteSource(self.name))
 
 

@@ -3,8 +3,6 @@
 For each later task, a small one beside those arrays cuts out the buckets that it needs.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

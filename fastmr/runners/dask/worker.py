@@ -4,8 +4,6 @@ Arguments arrive pickled, because Dask would search them for tasks. Errors retur
 the worker would log them with the task's arguments.
 """
 
-from __future__ import annotations
-
 import pickle
 import zlib
 from collections.abc import Iterable, Sequence

@@ -130,7 +130,7 @@ class _Run(NamedTuple):
             writer = DirectWriter(
                 plan.stages[0], plan.direct, dataset, out, runner, self.clock, on_done
             )
-            if staged := writer.write(self.joins.largest_match, isinstance(runner, LocalRunner)):
+            if staged := writer.write(isinstance(runner, LocalRunner)):
                 return _Outcome(self._unstored(plan, staged.result), staged.result, staged)
         if out and isinstance(plan.then, StoredResult):
             OutputSpec.of(plan.then.schema, out.kind)  # which refuses its columns before any work

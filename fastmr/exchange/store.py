@@ -40,7 +40,7 @@ class MemoryPool:
     """Bytes that may stay in memory, shared by a run's workers."""
 
     def __init__(self, size: int) -> None:
-        self._left, self._lock = size, threading.Lock()
+        self._left, self._lock = size, threading.RLock()  # a finalizer may give back at any time
 
     def take(self, size: int) -> bool:
         with self._lock:

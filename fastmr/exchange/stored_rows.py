@@ -38,6 +38,10 @@ class SortedRows:
         """Pause whenever the reader has rows to push."""
         return load_in_order(self.reader, partition, budget, store)
 
+    def push_in_order(self, partition: Partition, budget: Budget, store: Store) -> None:
+        for _ in self.load(partition, budget, store):
+            self.reader.push_all()
+
     def push_as_they_lie(self, partition: Partition, budget: Budget, store: Store) -> None:
         push_unsorted(self.reader, [partition], budget, store)
 

@@ -1,3 +1,4 @@
+from collections.abc import Callable, Sequence
 from typing import final
 
 from fastmr.core._batch import Column, Step
@@ -10,3 +11,10 @@ class PruneByKey(Step):
 class Limit(Step):
     rows: int
     def __init__(self, limit: int | None) -> None: ...
+
+@final
+class Meter(Step):
+    size: int
+    def __init__(
+        self, columns: Sequence[Column], room: int, on_full: Callable[[], None]
+    ) -> None: ...

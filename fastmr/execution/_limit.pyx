@@ -1,11 +1,11 @@
-"""Steps that stop rows which a limit would cut."""
+"""Steps that watch the rows which pass: for a limit to their number, or to their size."""
 
 cimport cython
 from libc.stdint cimport UINT64_MAX, uint64_t
 
 from fastmr._sort cimport SortEntry
 from fastmr.aggregates._heap cimport heapify, offer
-from fastmr.core._batch cimport Batch, Column, Step, Vector
+from fastmr.core._batch cimport Batch, Column, Step, Vector, is_varlen
 from fastmr.core._bits cimport key_prefix
 from fastmr.core._memory cimport Buffer
 
@@ -53,4 +53,32 @@ cdef class Limit(Step):
         if batch.count >= self.limit - self.rows:
             batch.stop_after(self.limit - self.rows - 1)
         self.rows += batch.count
+        return 0
+
+
+@cython.final
+cdef class Meter(Step):
+    """Adds up the size of some columns. Whenever it passes `room` bytes, it calls `on_full`."""
+
+    cdef public size_t size
+    cdef size_t room
+    cdef object on_full
+
+    def __init__(self, columns, size_t room, on_full):
+        Step.__init__(self, columns)
+        self.room, self.on_full = room, on_full
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef size_t column, row, size = self.size
+        for column in range(self.arg_count):
+            if is_varlen(self.args[column].kind):
+                size += batch.count
+                for row in range(batch.count):
+                    size += self.args[column].lengths[row]
+            else:
+                size += batch.count * sizeof(uint64_t)
+        self.size = 0 if size > self.room else size
+        if size > self.room:
+            with gil:
+                self.on_full()
         return 0

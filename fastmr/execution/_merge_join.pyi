@@ -12,7 +12,7 @@ class MergeJoin(Reader):
         columns: Sequence[Column],
         type: Type,
         kind: JoinKind,
-        left_width: int,
+        probe_width: int,
         room: int,
         spill: Callable[[bytes], tuple[int, int]],
     ) -> None: ...

@@ -18,30 +18,30 @@ from fastmr.core._row_encoding cimport (
 cdef class MergeJoin(Reader):
     """The last step after sorted rows, and the reader of the joined ones.
 
-    Its columns are a key, whether the row is the left's, its ordinal and its value. A key's right
-    rows come first. They are held, and beyond `room` bytes `spill` stores them and gives their
-    extent. A joined row's key is the two ordinals. Its value is the left's `left_width` encoded
-    values, and then the right's value as one more.
+    Its columns are a key, whether the row is the probe side's, its ordinal and its value. A key's
+    build rows come first. They are held, and beyond `room` bytes `spill` stores them and gives
+    their extent. A joined row's key is the two ordinals. Its value is the probe row's
+    `probe_width` encoded values, and then the build row's value as one more.
     """
 
-    cdef bint keeps_matched, keeps_left, keeps_right, takes_all
-    cdef readonly bint has_repeats  # among the right's keys
-    cdef size_t left_width, room
+    cdef bint keeps_matched, keeps_probe, keeps_build, takes_all
+    cdef readonly bint has_repeats  # among the build side's keys
+    cdef size_t probe_width, room
     cdef object spill
     cdef Buffer key
-    cdef size_t right_count  # of that key
-    cdef bint has_left
-    cdef Buffer held  # right rows, each keyed by its ordinal
+    cdef size_t build_count  # of that key
+    cdef bint has_probe
+    cdef Buffer held  # build rows, each keyed by its ordinal
     cdef Buffer spilled, loaded  # the extents of earlier ones, and one of those read back
     cdef Buffer joined  # the rows that wait to be pushed
     cdef size_t pending
 
-    def __init__(self, columns, type, kind, size_t left_width, size_t room, spill):
+    def __init__(self, columns, type, kind, size_t probe_width, size_t room, spill):
         Reader.__init__(self, ())
         Step.__init__(self, columns, [type, type])
         self.keeps_matched, self.takes_all = kind.keeps_matched, kind.takes_all
-        self.keeps_left, self.keeps_right = kind.keeps_left, kind.keeps_right
-        self.left_width, self.room, self.spill = left_width, room, spill
+        self.keeps_probe, self.keeps_build = kind.keeps_probe, kind.keeps_build
+        self.probe_width, self.room, self.spill = probe_width, room, spill
         self.key, self.held, self.joined = Buffer(), Buffer(), Buffer()
         self.spilled, self.loaded = Buffer(), Buffer()
 
@@ -61,16 +61,16 @@ cdef class MergeJoin(Reader):
                 self.key.size = 0
                 self.key.append(key.start, key.end - key.start)
             if self.args[1].cells[row].integer:
-                self.join_left(self.args[2].cells[row].integer, span_at(self.args[3], row))
+                self.join_probe(self.args[2].cells[row].integer, span_at(self.args[3], row))
             else:
-                self.hold_right(self.args[2].cells[row].integer, span_at(self.args[3], row))
+                self.hold_build(self.args[2].cells[row].integer, span_at(self.args[3], row))
         return 0
 
-    cdef int hold_right(self, int64_t ordinal, Span value) except -1 nogil:
+    cdef int hold_build(self, int64_t ordinal, Span value) except -1 nogil:
         cdef size_t size = value.end - value.start
-        self.right_count += 1
-        self.has_repeats |= self.right_count > 1
-        if self.right_count > 1 and not self.takes_all:
+        self.build_count += 1
+        self.has_repeats |= self.build_count > 1
+        if self.build_count > 1 and not self.takes_all:
             return 0
         if self.held.size > self.room:
             self.spill_held()
@@ -85,47 +85,47 @@ cdef class MergeJoin(Reader):
         self.held.size = 0
         return self.spilled.append(&extent, sizeof(extent))
 
-    cdef int join_left(self, int64_t ordinal, Span value) except -1 nogil:
-        self.has_left = True
-        if self.right_count:
-            return self.pair_with_rights(ordinal, &value) if self.keeps_matched else 0
-        return self.emit(ordinal, &value, NULL) if self.keeps_left else 0
+    cdef int join_probe(self, int64_t ordinal, Span value) except -1 nogil:
+        self.has_probe = True
+        if self.build_count:
+            return self.pair_with_builds(ordinal, &value) if self.keeps_matched else 0
+        return self.emit(ordinal, &value, NULL) if self.keeps_probe else 0
 
     cdef int end_key(self) except -1 nogil:
-        if self.keeps_right and not self.has_left:
-            self.pair_with_rights(INT64_MAX, NULL)  # so they follow all the left's rows
-        self.right_count = self.held.size = self.spilled.size = self.has_left = 0
+        if self.keeps_build and not self.has_probe:
+            self.pair_with_builds(INT64_MAX, NULL)  # so they follow all the probe rows
+        self.build_count = self.held.size = self.spilled.size = self.has_probe = 0
         return 0
 
-    cdef int pair_with_rights(self, int64_t ordinal, const Span* left) except -1 nogil:
+    cdef int pair_with_builds(self, int64_t ordinal, const Span* probe) except -1 nogil:
         cdef size_t i
         for i in range(self.spilled.size // sizeof(Extent)):
             gather_all(<Extent*>self.spilled.data + i, 1, self.loaded)
-            self.pair_with(ordinal, left, self.loaded)
-        return self.pair_with(ordinal, left, self.held)
+            self.pair_with(ordinal, probe, self.loaded)
+        return self.pair_with(ordinal, probe, self.held)
 
-    cdef int pair_with(self, int64_t ordinal, const Span* left, Buffer rights) except -1 nogil:
-        cdef const uint8_t* right = rights.data
-        while right < rights.data + rights.size:
-            self.emit(ordinal, left, right)
-            right += row_size(right)
+    cdef int pair_with(self, int64_t ordinal, const Span* probe, Buffer builds) except -1 nogil:
+        cdef const uint8_t* build = builds.data
+        while build < builds.data + builds.size:
+            self.emit(ordinal, probe, build)
+            build += row_size(build)
         return 0
 
-    cdef int emit(self, int64_t ordinal, const Span* left, const uint8_t* right) except -1 nogil:
+    cdef int emit(self, int64_t ordinal, const Span* probe, const uint8_t* build) except -1 nogil:
         """Add a row. A side that is NULL has missing values."""
-        cdef size_t left_size = left.end - left.start if left else self.left_width
-        cdef size_t right_size = right + row_size(right) - value_of(right) if right else 0
+        cdef size_t probe_size = probe.end - probe.start if probe else self.probe_width
+        cdef size_t build_size = build + row_size(build) - value_of(build) if build else 0
         cdef uint8_t* row = reserve(
-            self.joined, HEADER + 2 * MAX_INTEGER + left_size + 2 * right_size + 1)
+            self.joined, HEADER + 2 * MAX_INTEGER + probe_size + 2 * build_size + 1)
         cdef uint8_t* value = put_integer(put_integer(row + HEADER, ordinal),
-                                          load(right + HEADER) if right else 0)
-        cdef uint8_t* end = value + left_size + 1
-        if left:
-            copy_padded(value, left.start, left_size)[0] = 0
+                                          load(build + HEADER) if build else 0)
+        cdef uint8_t* end = value + probe_size + 1
+        if probe:
+            copy_padded(value, probe.start, probe_size)[0] = 0
         else:
-            memset(value, 0, left_size + 1)
-        if right:
-            end = put_text(value + left_size, value_of(right), right_size)
+            memset(value, 0, probe_size + 1)
+        if build:
+            end = put_text(value + probe_size, value_of(build), build_size)
         put_header(row, value - row - HEADER, end - value)
         self.joined.size += end - row
         self.pending += 1

@@ -10,9 +10,8 @@ from fastmr.execution.destination import Destination
 from fastmr.execution.executor import Executor
 from fastmr.execution.result_set import has_times
 from fastmr.execution.runner import OnDone, Runner, Staged
-from fastmr.expr.node import Node, walk
+from fastmr.expr.node import Node
 from fastmr.formats.base import Dataset
-from fastmr.functions.registry import expands
 from fastmr.output.first_records import FirstRecords
 from fastmr.output.formats import OutputSpec
 from fastmr.plan.planner import plan_by_file
@@ -20,7 +19,6 @@ from fastmr.plan.stages import INPUT, DirectWrite, Stage, WriteRows
 from fastmr.storage.targets import Target
 
 SMALL_INPUT = 8 * MIB  # is not worth writing directly, so its result stays in memory
-SMALL_MATCH = 512  # bytes that a join may add to each record of a split
 MOST_SIZE_ERROR = 32  # a compressed input may be so many times as large as its estimate
 
 
@@ -33,9 +31,9 @@ class DirectWriter(NamedTuple):
     clock: Clock
     on_done: OnDone
 
-    def write(self, largest_match: int, is_local: bool) -> Staged | None:
+    def write(self, is_local: bool) -> Staged | None:
         """None if the rows must be stored first. `is_local` says that tasks run on this machine."""
-        if not (self._is_large() and self._can_write()) or self._may_swell(largest_match):
+        if not (self._is_large() and self._can_write()):
             return None
         spec = OutputSpec.of(self.direct.schema, self.out.kind)
         if self.direct.key:
@@ -48,11 +46,6 @@ class DirectWriter(NamedTuple):
             return True
         most = size if size == self.dataset.stored_size else size * MOST_SIZE_ERROR
         return most > min(SMALL_INPUT, self.runner.settings.memory // 8)
-
-    def _may_swell(self, largest_match: int) -> bool:
-        """Whether a file's split may give far more output, which waits in memory, than its size."""
-        explodes = any(map(expands, walk(self.scan.input_nodes())))
-        return bool(self.dataset.size) and (explodes or largest_match > SMALL_MATCH)
 
     def _can_write(self) -> bool:
         schema, kind = self.direct.schema, self.out.kind

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
 
+from fastmr.core.settings import Budget
 from fastmr.errors import JobError
 from fastmr.exchange.shuffle import Partition, ShuffleIndex
 from fastmr.exchange.store import Store
@@ -14,8 +14,8 @@ from fastmr.exchange.stored_rows import SortedRows
 from fastmr.execution.counters import Clock
 from fastmr.execution.executor import Executor
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.runner import OnDone, Runner
-from fastmr.execution.task import TaskResult
+from fastmr.execution.runner import OnDone, Runner, Work
+from fastmr.execution.task import Shared, TaskResult
 from fastmr.expr.node import Node
 from fastmr.formats.base import Dataset
 from fastmr.formats.joined_rows import JoinedRowsFormat
@@ -25,7 +25,7 @@ from fastmr.output.schema import ResultSchema
 from fastmr.plan import joins
 from fastmr.plan.stages import INPUT, Plan, Scan, Stage, StoredResult
 
-RIGHT = "right"  # the name of that side's dataset
+BUILD = "build"  # the name of that side's dataset
 
 
 class Joins:
@@ -34,7 +34,6 @@ class Joins:
     def __init__(self, runner: Runner, clock: Clock) -> None:
         self._runner, self._clock, self._stack = runner, clock, ExitStack()
         self.totals: list[TaskResult[None]] = []  # one for each input, as each has its own lines
-        self.largest_match = 0  # bytes that a table may add to one record
 
     def __enter__(self) -> Joins:
         return self
@@ -45,13 +44,13 @@ class Joins:
     def prepare(
         self, plan: Plan, dataset: Dataset, on_done: OnDone
     ) -> tuple[Plan, Dataset, OnDone]:
-        """The same, if all the right sides fit. Otherwise the plan goes on from joined rows."""
+        """The same, if all the build sides fit. Otherwise the plan goes on from joined rows."""
         scan, *later = plan.stages
         scan, rows = self._prepare_scan(scan, dataset, on_done)
         for probe in joins.probes_in([node for stage in later for node in stage.input_nodes()]):
             side = probe.params[0]
             if side.table is None:  # one of groups has no scan to cut
-                self._build(side, self._read_right(side, {}, None))
+                self._build(side, self._read_build_side(side, {}, None))
         return plan._replace(stages=(scan, *later)), rows, on_done if rows is dataset else None
 
     def _prepare_scan(
@@ -60,21 +59,21 @@ class Joins:
         copies = 2 + 2 * self._runner.parallelism if scan.calls_python else 1  # pickled, and loaded
         for probe in joins.probes_in(scan.input_nodes()):
             side, datasets = probe.params[0], {INPUT: dataset}
-            executor = self._read_right(side, datasets, on_done)
-            if not side.kind.keeps_right and self._reserve(executor.peek(joins.SIDES), copies):
+            executor = self._read_build_side(side, datasets, on_done)
+            if not side.kind.keeps_build and self._reserve(executor.peek(joins.SIDES), copies):
                 self._build(side, executor)
             else:
                 (scan, dataset), on_done = self._partition(scan, probe, executor), None
         return scan, dataset
 
-    def _read_right(
+    def _read_build_side(
         self, side: BuildSide, datasets: dict[str, Dataset], on_done: OnDone
     ) -> Executor:
-        """An executor that holds the right's rows, and could go on to the left's."""
-        stage = joins.right_stage(side, self._runner.settings)
-        stage, datasets[RIGHT] = self._prepare_scan(stage, side.dataset, None)
+        """An executor that holds the build side's rows, and could go on to the probe side's."""
+        stage = joins.build_stage(side, self._runner.settings)
+        stage, datasets[BUILD] = self._prepare_scan(stage, side.dataset, None)
         executor = Executor(self._runner, datasets, self._clock, on_done)
-        total = self._run(executor, stage._replace(input=Scan(datasets[RIGHT].format, RIGHT)))
+        total = self._run(executor, stage._replace(input=Scan(datasets[BUILD].format, BUILD)))
         if side.kind.is_expression:
             for name in ("records_read", "rows_out"):
                 del total.counts[name]
@@ -111,37 +110,18 @@ class Joins:
 
     def _build(self, side: BuildSide, executor: Executor) -> None:
         rows, settings = executor.close(joins.SIDES), self._runner.settings
-        queue = deque(rows.by_bucket(settings.budget.range))
-        table = JoinTable(int(rows.bucket_rows.sum()), rows.size, len(queue), settings.seed)
-        stores = self._runner.stores[: len(queue)]
-        with self._clock.timing("reduce"), ThreadPoolExecutor(len(stores) or 1, "fastmr") as pool:
-            try:
-                run = pool.map if len(stores) > 1 else map
-                sizes = run(lambda store: self._fill(table, _drained(queue), store), stores)
-                self.largest_match = max([self.largest_match, *sizes])
-            finally:
-                queue.clear()
+        runs = rows.by_bucket(settings.budget.range)
+        table = JoinTable(int(rows.bucket_rows.sum()), rows.size, len(runs), settings.seed)
+        with self._clock.timing("reduce"):
+            self._runner.threads.run(partial(_fill, table, settings.budget), Work.of(runs))
         self._runner.release(rows)
         side.kind.check(table.has_repeats)
         side.table = table
         self._stack.callback(setattr, side, "table", None)
 
-    def _fill(self, table: JoinTable, partitions: Iterator[Partition], store: Store) -> int:
-        """Return the bytes of the key that has most."""
-        rows = SortedRows()
-        pipeline = Pipeline(rows.reader)
-        key, *_, value = joins.SIDE_ROW
-        pipeline.add(fill := FillTable(pipeline.column(key), pipeline.column(value), table))
-        pipeline.connect()
-        for partition in partitions:
-            fill.begin(partition.size)
-            for _ in rows.load(partition, self._runner.settings.budget, store):
-                rows.reader.push_all()
-        return fill.largest
-
     def _partition(self, scan: Stage, probe: Node, executor: Executor) -> tuple[Stage, Dataset]:
         cut, settings = joins.cut(scan, probe, self._runner.settings), self._runner.settings
-        counts = self._run(executor, cut.left).counts
+        counts = self._run(executor, cut.first_half).counts
         del counts["rows_out"]  # the rest of the scan counts those
         verbatim_rows = counts.pop("verbatim_rows", 0)
         [rows] = executor.execute(Plan((cut.merge,), StoredResult(joins.JOINED, ResultSchema({}))))
@@ -152,8 +132,16 @@ class Joins:
         return rest, format.open(rows.partitions, (), settings)
 
 
-def _drained(queue: deque[Partition]) -> Iterator[Partition]:
-    """Threads may share the queue."""
-    with suppress(IndexError):
-        while True:
-            yield queue.popleft()
+def _fill(
+    table: JoinTable, budget: Budget, runs: Iterable[Partition], store: Store, _: Shared
+) -> Iterator[TaskResult[None]]:
+    """The task that adds partitions of the build side to their table."""
+    rows = SortedRows()
+    pipeline = Pipeline(rows.reader)
+    key, value = joins.SIDE_ROW[0], joins.SIDE_ROW[-1]
+    pipeline.add(fill := FillTable(pipeline.column(key), pipeline.column(value), table))
+    pipeline.connect()
+    for run in runs:
+        fill.begin(run.size)
+        rows.push_in_order(run, budget, store)
+    yield TaskResult(None)

@@ -32,8 +32,7 @@ class JoinInput(TaskInput):
         joined.connect()
 
     def read(self, split: Partition) -> Iterable[None]:
-        for _ in self._rows.load(split, self._budget, self._store):
-            self._rows.reader.push_all()
+        self._rows.push_in_order(split, self._budget, self._store)
         self._merge.flush()
         self._kind.check(self._merge.has_repeats)
         return ()

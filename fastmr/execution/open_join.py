@@ -11,18 +11,15 @@ from fastmr.core.settings import Settings
 from fastmr.errors import Advice, JobError, Message, printable
 from fastmr.execution.open_tables import NO_WORDS, open_tables
 from fastmr.expr.node import Node, source, walk
-from fastmr.formats.base import Dataset, Format
+from fastmr.formats.base import Columns, Dataset, Format
 from fastmr.formats.by_name import format_by_content, format_by_name
-from fastmr.formats.csv.format import CsvFormat
-from fastmr.formats.join import KINDS, Join, JoinSide, first_json_keys
-from fastmr.formats.jsonl.format import JsonLinesFormat
+from fastmr.formats.join import KINDS, Join, JoinSide
 from fastmr.formats.schema import OPTIONAL
-from fastmr.formats.text.first_lines import read_first_lines
 from fastmr.formats.text.format import TextFormat
 from fastmr.formats.text.lines import WordFormat
 from fastmr.functions.registry import needs_order
 from fastmr.plan.job_spec import JobSpec
-from fastmr.plan.join_columns import Columns, JoinedColumns, OpenSide
+from fastmr.plan.join_columns import JoinedColumns, OpenSide
 from fastmr.plan.join_schema import JoinFormat
 from fastmr.plan.named_fields import named_fields
 from fastmr.plan.planner import draft_nodes, make_plan
@@ -95,18 +92,20 @@ def _joined(
 
 
 def _draft_side(side: JoinSide, job: JobSpec, settings: Settings) -> _Draft:
-    sources, is_bytes = side.source, settings.is_bytes
+    sources = side.source
     if join := join_in(sources):
         left, right = (_draft_side(inner, job, settings) for inner in (join.left, join.right))
         return _joined(join, left, right, settings)
     if any(isinstance(source, TableSource) for source in sources):
-        return _fixed(open_tables(None, sources, settings), is_bytes)
+        return _fixed(open_tables(None, sources, settings), sources, settings)
     sources = [Replay(s, sys.maxsize) if s.needs_caller_thread else s for s in sources]
     format = side.format or _format_of_side(sources, job.format, settings)
     keys = JobSpec(format=format, select=list(side.keys))
     if not isinstance(format, TextFormat):  # any of the job's fields may be this side's
         others = [source(node.type, node.params[0], OPTIONAL) for node in named_fields(job)]
-        return _fixed(format.open(sources, [*named_fields(keys), *others], settings), is_bytes)
+        return _fixed(
+            format.open(sources, [*named_fields(keys), *others], settings), sources, settings
+        )
     draft = _draft_text(format, sources, keys, settings)
     for replay in sources:
         if isinstance(replay, Replay):
@@ -117,27 +116,22 @@ def _draft_side(side: JoinSide, job: JobSpec, settings: Settings) -> _Draft:
 def _draft_text(
     format: TextFormat, sources: Sequence[ByteSource], keys: JobSpec, settings: Settings
 ) -> _Draft:
-    is_bytes, is_csv = settings.is_bytes, isinstance(format, CsvFormat)
+    is_bytes = settings.is_bytes
     rows = draft_nodes(replace(keys, select=None), format, is_bytes) or []
     dataset = format.open(sources, [*(draft_nodes(keys, format, is_bytes) or ()), *rows], settings)
-    fields = dataset.format.schema(is_bytes).column_fields()
-    seen = first_json_keys(sources, settings) if isinstance(format, JsonLinesFormat) else ()
-    names = fields or dict(zip(seen, seen))
-    columns = Columns(names, not fields, is_csv, are_unlisted=not names)
-    if is_csv and not any(read_first_lines(one, settings) for one in sources):
-        columns = Columns({}, has_more=True, has_cells=True, is_blank=True)
+    columns = dataset.format.known_columns(sources, settings)
 
     def open(nodes: Sequence[Node], is_whole: bool) -> Dataset:
         """If rows are taken whole, none may have a column that the draft did not see."""
-        if is_whole and isinstance(format, JsonLinesFormat):
-            return replace(format, columns=seen).open(sources, nodes, settings)
-        return format.open(sources, [*nodes, *rows * is_whole], settings)
+        if is_whole:
+            return format.limited_to(columns).open(sources, [*nodes, *rows], settings)
+        return format.open(sources, nodes, settings)
 
     return _Draft(dataset, columns, open)
 
 
-def _fixed(dataset: Dataset, is_bytes: bool) -> _Draft:
-    columns = Columns(dataset.format.schema(is_bytes).column_fields() or {})
+def _fixed(dataset: Dataset, sources: Sequence[ByteSource], settings: Settings) -> _Draft:
+    columns = dataset.format.known_columns(sources, settings)
     return _Draft(dataset, columns, lambda nodes, is_whole: dataset)
 
 

@@ -58,6 +58,10 @@ class Runner(Protocol):
     def stores(self) -> Sequence[Store]:
         """This process's storage. A result needs it for as long as it lives."""
 
+    @property
+    def threads(self) -> Runner:
+        """Runs tasks in this process, for work on its memory."""
+
     def run(self, task: Task[T], work: Work, *, calls_python: bool = False) -> list[TaskResult[T]]:
         """Run one or more tasks until the work is done, or all that precedes a failure is."""
 

@@ -12,8 +12,8 @@ from fastmr.execution.bad_records import BAD_RECORDS, Misaligned, folded, raise_
 from fastmr.execution.runner import OnDone, Runner, Work
 from fastmr.execution.stage_task import run_stage
 from fastmr.execution.task import TaskContext, TaskResult, combined
+from fastmr.execution.waiting_chunks import Chunks
 from fastmr.formats.base import Dataset, Split, SplitPolicy
-from fastmr.output.base import Chunks
 from fastmr.plan.stages import Scan, Stage
 
 T = TypeVar("T")

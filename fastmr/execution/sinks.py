@@ -20,11 +20,11 @@ from fastmr.exchange._ranges import RangeOf
 from fastmr.exchange.shuffle import ShuffleWriter
 from fastmr.exchange.store import Store
 from fastmr.exchange.stored_rows import block_writer
-from fastmr.execution._limit import PruneByKey
+from fastmr.execution._limit import Meter, PruneByKey
 from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.task import Shared, TaskContext, TaskResult
+from fastmr.execution.waiting_chunks import Backlog, Chunks
 from fastmr.expr.node import Node
-from fastmr.output.base import Chunks
 from fastmr.output.encoder import PartEncoder, RunEncoder
 from fastmr.plan.stages import (
     BucketExchange,
@@ -191,7 +191,8 @@ class OrderedSink(TaskSink):
 
 class WriteSink(TaskSink):
     def __init__(self, spec: WriteRows, context: TaskContext, store: Store, _: Shared) -> None:
-        self._output = spec.output
+        self._output, self._store = spec.output, store
+        self._room = 2 * context.settings.budget.block  # twice what a block of input holds
         free_spares()  # so that the system has that memory to buffer the output in
 
     def attach(self, pipeline: Pipeline) -> None:
@@ -199,8 +200,14 @@ class WriteSink(TaskSink):
         if output.condition:
             pipeline.filter(output.condition)
         encoder = (RunEncoder if output.file_keys else PartEncoder)(output, pipeline.column)
+        self._backlog = Backlog(encoder.take, self._store)
+        self._meter = Meter(pipeline.columns(output.format.nodes), self._room, self._backlog.store)
         pipeline.add(encoder.step)
-        self.take = encoder.take
+        pipeline.add(self._meter)
+
+    def take(self) -> Chunks:
+        self._meter.size = 0
+        return self._backlog.take()
 
     def end_split(self, result: TaskResult[Chunks]) -> None:
         result.value = self.take()

@@ -21,9 +21,9 @@ from fastmr.execution.python_reducer import ReducerInput
 from fastmr.execution.python_udf import MapperDriver
 from fastmr.execution.sinks import SINKS, WriteSink
 from fastmr.execution.task import Shared, TaskContext, TaskResult
+from fastmr.execution.waiting_chunks import Chunks
 from fastmr.formats.base import Split
 from fastmr.functions.encoding import unencoded
-from fastmr.output.base import Chunks
 from fastmr.plan.stages import JoinSides, Merge, PythonReduce, Read, Scan
 
 INPUTS: dict[type, Callable[[Any, TaskContext, Store, Attach], TaskInput]] = {

@@ -10,8 +10,9 @@ from fastmr.execution.result_set import ResultSet
 from fastmr.execution.runner import OnDone, Runner, Staged, Work
 from fastmr.execution.scan import run_ordered, scan
 from fastmr.execution.task import TaskContext, TaskResult
+from fastmr.execution.waiting_chunks import Chunks, loaded
 from fastmr.formats.base import Dataset
-from fastmr.output.base import Chunks, Write
+from fastmr.output.base import Write
 from fastmr.output.formats import OutputSpec
 from fastmr.output.writer import Append, FileSequence, part_writers
 from fastmr.plan.planner import plan_by_file
@@ -95,7 +96,7 @@ def _append_in_order(
     runner: Runner, context: TaskContext, work: Work, append: Append
 ) -> TaskResult[None]:
     def take(chunks: Chunks) -> None:
-        for name, chunk in chunks:
+        for name, chunk in loaded(chunks):
             append(name, chunk.data)
 
     return run_ordered(runner, context, work, take)

@@ -73,6 +73,20 @@ class Dataset(NamedTuple):
     most_tasks: int | None = None  # that the budget allows, if its records are large
 
 
+class Columns(NamedTuple):
+    """What is known of a source's columns."""
+
+    fields: Mapping[str, int | str]  # that read them, by their names
+    has_more: bool = False  # whether its records may have others, as JSON's do
+    has_cells: bool = False  # whether it can write a missing value only as an empty text
+    is_blank: bool = False  # whether it has not even a header, so that any field is missing
+    are_unlisted: bool = False  # whether not even its first records name them
+
+    @property
+    def are_unknown(self) -> bool:
+        return self.has_more and not self.is_blank
+
+
 class SplitLines(NamedTuple):
     """The lines of one split, which follow those of the splits before it."""
 
@@ -135,6 +149,14 @@ class Format(ABC):
     @abstractmethod
     def scanner(self, nodes: Sequence[Node], settings: Settings) -> Scanner[Any]:
         """One task's scanner for the "source" nodes among `nodes`."""
+
+    def known_columns(self, sources: Sequence[Any], settings: Settings) -> Columns:
+        """Of a format that is open on these sources. A join names its own columns by them."""
+        return Columns(self.schema(settings.is_bytes).column_fields() or {})
+
+    def limited_to(self, columns: Columns) -> Format:
+        """The same format, in which a record is bad if it has a field beyond its known columns."""
+        return self
 
     def check_fields(self, nodes: Sequence[Node], seen: Set[str]) -> None:  # noqa: B027
         """Refuse a field that no record had, in a format where only a whole scan can tell."""

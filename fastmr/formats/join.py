@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from fastmr.core.settings import Settings
 from fastmr.errors import JobError, bad_option
 from fastmr.expr.expr import Expr, field
 from fastmr.expr.search import expressions_in
 from fastmr.formats.base import Format
-from fastmr.formats.text.first_lines import read_first_lines
 from fastmr.functions.join import JoinKind
 from fastmr.storage.sources import ByteSource, TableSource
 
@@ -20,10 +16,10 @@ Key: TypeAlias = str | int | Expr
 
 KINDS = {
     "inner": JoinKind(),
-    "left": JoinKind(keeps_left=True),
-    "full": JoinKind(keeps_left=True, keeps_right=True),
+    "left": JoinKind(keeps_probe=True),
+    "full": JoinKind(keeps_probe=True, keeps_build=True),
     "semi": JoinKind(takes_all=False),
-    "anti": JoinKind(keeps_matched=False, keeps_left=True, takes_all=False),
+    "anti": JoinKind(keeps_matched=False, keeps_probe=True, takes_all=False),
 }
 
 
@@ -107,12 +103,3 @@ def inputs_of(sources: Sequence[ByteSource]) -> list[ByteSource]:
             inputs_of(one.left.source + one.right.source) if isinstance(one, Join) else [one]
         )
     ]
-
-
-def first_json_keys(sources: Sequence[ByteSource], settings: Settings) -> list[str]:
-    """The keys of the first records, by which a field is known to be this side's."""
-    keys: dict[str, object] = {}
-    for line in next(filter(None, (read_first_lines(one, settings) for one in sources)), ()):
-        with suppress(ValueError, RecursionError):
-            keys |= record if isinstance(record := json.loads(line), dict) else {}
-    return list(keys)

@@ -1,4 +1,4 @@
-"""The hash table of a join's right side. Threads fill it together, and then only read it.
+"""The hash table of a join's build side. Threads fill it together, and then only read it.
 
 Its rows lie in one buffer, and those of a key follow each other. Only the first has the key: the
 others have REPEAT for its length. A slot holds the first one's offset under the low bits of its
@@ -103,7 +103,6 @@ cdef class FillTable(Step):
     cdef JoinTable table
     cdef uint8_t* free
     cdef const uint8_t* first  # the row that has the last key, or NULL
-    cdef readonly size_t largest  # bytes of one key's rows
 
     def __init__(self, Column key, Column value, JoinTable table):
         Step.__init__(self, [key, value])
@@ -134,7 +133,6 @@ cdef class FillTable(Step):
             elif not self.table.has_repeats:
                 self.table.has_repeats = True
             self.free += HEADER + key_size + value_size
-            self.largest = max(self.largest, <size_t>(self.free - self.first))
         return 0
 
 

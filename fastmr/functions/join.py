@@ -1,4 +1,4 @@
-"""Matching a row with the right side of a join: for `join`, and for `lookup` and `isin`."""
+"""Matching a row with the build side of a join: for `join`, and for `lookup` and `isin`."""
 
 from __future__ import annotations
 
@@ -19,18 +19,18 @@ from fastmr.functions.logic import is_present, when
 from fastmr.functions.registry import FUNCTIONS, ScalarFunction
 from fastmr.functions.temporal import without_offset
 
-MATCH = BYTES._replace(nullable=True)  # a right row's encoded values; missing if there is none
+MATCH = BYTES._replace(nullable=True)  # a build row's encoded values; missing if there is none
 
 
 class JoinKind(NamedTuple):
     """Which rows a join gives."""
 
-    keeps_matched: bool = True  # the left's that have a match
-    keeps_left: bool = False  # and those that have none
-    keeps_right: bool = False  # the right's that have none
+    keeps_matched: bool = True  # the probe side's that have a match
+    keeps_probe: bool = False  # and those that have none
+    keeps_build: bool = False  # the build side's that have none
     takes_all: bool = True  # a row for each match, and not only for the first
     is_unique: bool = False  # whether a key may have only one
-    is_expression: bool = False  # as `lookup` is, whose right side is no part of the input
+    is_expression: bool = False  # as `lookup` is, whose build side is no part of the input
 
     def check(self, has_repeats: bool) -> None:
         if has_repeats and self.is_unique:
@@ -41,7 +41,10 @@ class JoinKind(NamedTuple):
 
 
 class BuildSide:
-    """The right side of one join in one run, which gives it a table if it fits in memory."""
+    """The side that one join looks keys up in. A run gives it a table if it fits in memory.
+
+    It is the right side, unless the run has swapped them.
+    """
 
     def __init__(self, kind: JoinKind, dataset: Any, conditions: Sequence[Node]) -> None:
         self.kind, self.dataset = kind, dataset
@@ -57,22 +60,22 @@ class BuildSide:
         return {"kind": self.kind, "has_offsets": self.has_offsets, "table": self.table}
 
     def match(self, keys: Sequence[tuple[Node, Node]], is_empty_missing: bool = False) -> Node:
-        """Set its key, from pairs of the left's and the right's, and give each left row's match."""
-        lefts, rights = map(list, zip(*(self._comparable(*pair) for pair in keys)))
-        tests = [is_present(right) for right in rights if right.type.nullable]
+        """Set its key, from pairs of the probe side's and its own, and give each row's match."""
+        probes, builds = map(list, zip(*(self._comparable(*pair) for pair in keys)))
+        tests = [is_present(build) for build in builds if build.type.nullable]
         if is_empty_missing:
-            texts = [right for right in rights if right.kind is Kind.TEXT]
+            texts = [build for build in builds if build.kind is Kind.TEXT]
             tests += [Node("!=", BOOLEAN, (text, constant_of(""))) for text in texts]
-        if tests and self.kind.keeps_right:  # one more key sets apart the rows that cannot match
+        if tests and self.kind.keeps_build:  # one more key sets apart the rows that cannot match
             can_match = reduce(lambda a, b: Node("&", BOOLEAN, (a, b)), tests)
-            lefts.append(constant_of(True))
-            rights.append(can_match)
+            probes.append(constant_of(True))
+            builds.append(can_match)
         else:
             self.conditions += tuple(tests)
-        codec = RowCodec.for_hashing([*map(_of_common_type, lefts, rights)])
-        self.key = codec.encode(rights, is_key=True)
+        codec = RowCodec.for_hashing([*map(_of_common_type, probes, builds)])
+        self.key = codec.encode(builds, is_key=True)
         stored = Node("stored_match", MATCH, (), (self,))  # which only partitioned rows have
-        first = Node("probe", MATCH, (stored, codec.encode(lefts, is_key=True)), (self,))
+        first = Node("probe", MATCH, (stored, codec.encode(probes, is_key=True)), (self,))
         return Node("matches_of", MATCH, (first,), (self,)) if self.kind.takes_all else first
 
     def columns(self, match: Node, values: Sequence[Node]) -> list[Node]:
@@ -80,35 +83,35 @@ class BuildSide:
         codec = RowCodec.of(values)
         self.value = codec.encode(values, is_key=False)
         decoded = codec.decode(match)
-        return [*map(nullable, decoded)] if self.kind.keeps_left else decoded
+        return [*map(nullable, decoded)] if self.kind.keeps_probe else decoded
 
-    def _comparable(self, left: Node, right: Node) -> tuple[Node, Node]:
-        if {left.kind, right.kind} == set(NUMERIC):
-            return as_number(left), as_number(right)
-        if left.kind not in TEMPORAL:
-            return left, right
+    def _comparable(self, probe: Node, build: Node) -> tuple[Node, Node]:
+        if {probe.kind, build.kind} == set(NUMERIC):
+            return as_number(probe), as_number(build)
+        if probe.kind not in TEMPORAL:
+            return probe, build
         # Beside times with no offset, one goes by its clock. Beside others it needs an offset.
-        has_offsets = Node("right_has_offsets", BOOLEAN, (), (self, len(self.times)))
-        self.times.append(instant(right))
-        clock = without_offset(left)
-        in_utc = Node("in_zone", TIME, (left if left.kind is Kind.TIME else clock,), (UTC,))
-        return when(has_offsets, instant(in_utc), instant(clock)), instant(right)
+        has_offsets = Node("build_has_offsets", BOOLEAN, (), (self, len(self.times)))
+        self.times.append(instant(build))
+        clock = without_offset(probe)
+        in_utc = Node("in_zone", TIME, (probe if probe.kind is Kind.TIME else clock,), (UTC,))
+        return when(has_offsets, instant(in_utc), instant(clock)), instant(build)
 
 
 def nullable(node: Node) -> Node:
     return Node("retype", node.type._replace(nullable=True), (node,))
 
 
-def _of_common_type(left: Node, right: Node) -> Node:
-    """Only the left's key can be missing, and either may be any bytes."""
-    is_bytes = left.type.is_bytes or right.type.is_bytes or right.type.is_raw
-    return left.with_type(left.type._replace(is_bytes=is_bytes))
+def _of_common_type(probe: Node, build: Node) -> Node:
+    """Only the probe side's key can be missing, and either may be any bytes."""
+    is_bytes = probe.type.is_bytes or build.type.is_bytes or build.type.is_raw
+    return probe.with_type(probe.type._replace(is_bytes=is_bytes))
 
 
 def is_kept(match: Node) -> Node:
     """The condition that a join's rows meet."""
     kind: JoinKind = match.params[0].kind
-    if kind.keeps_matched and kind.keeps_left:
+    if kind.keeps_matched and kind.keeps_probe:
         return Node("true_after", BOOLEAN, (match,))  # which makes the rows, even if none is read
     return is_present(match) if kind.keeps_matched else Node("is_missing", BOOLEAN, (match,))
 
@@ -133,18 +136,18 @@ def _make_expansion(node: Node, args: list[Column]) -> Step | None:
     """Where no key has two rows, the first match is all of them."""
     side: BuildSide = node.params[0]
     if side.table and side.table.has_repeats:
-        return ExpandMatches(args[0], [INTEGER, node.type], side.kind.keeps_left)
+        return ExpandMatches(args[0], [INTEGER, node.type], side.kind.keeps_probe)
     return None
 
 
 FUNCTIONS["stored_match"] = ScalarFunction(_make_no_match)
 FUNCTIONS["probe"] = ScalarFunction(_make_probe, is_opaque=True)
 FUNCTIONS["matches_of"] = ScalarFunction(_make_expansion)
-FUNCTIONS["joined"] = ScalarFunction(lambda node, args: None)  # it names a right field in errors
-# A left field of a full join, which the right's unmatched rows lack.
+FUNCTIONS["joined"] = ScalarFunction(lambda node, args: None)  # names a build field in errors
+# A probe field of a full join, which the build side's unmatched rows lack.
 FUNCTIONS["outer"] = ScalarFunction(lambda node, args: None, is_opaque=True)
 FUNCTIONS["true_after"] = ScalarFunction(lambda node, args: ConstantStep(node.type, True))
-FUNCTIONS["right_has_offsets"] = ScalarFunction(
+FUNCTIONS["build_has_offsets"] = ScalarFunction(
     lambda node, args: ConstantStep(node.type, node.params[0].has_offsets[node.params[1]]),
     needs_order=True,
 )

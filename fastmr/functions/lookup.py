@@ -24,7 +24,7 @@ from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction
 from fastmr.functions.string import checked
 from fastmr.functions.temporal import without_offset
 
-ISIN = JoinKind(keeps_left=True, takes_all=False, is_expression=True)
+ISIN = JoinKind(keeps_probe=True, takes_all=False, is_expression=True)
 LOOKUP = ISIN._replace(is_unique=True)
 ROW_OVERHEAD = 40  # bytes of a header and two encoded values, besides their text
 

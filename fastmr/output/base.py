@@ -16,7 +16,7 @@ from fastmr.expr.node import Node
 
 Write: TypeAlias = Callable[[bytes | memoryview], object]
 Chunk: TypeAlias = NDArray[np.uint8]
-Chunks: TypeAlias = Sequence[tuple[str, Chunk]]  # the next bytes of some files, by their names
+NamedChunks: TypeAlias = Sequence[tuple[str, Chunk]]  # the next bytes of some files
 
 
 class Encoder(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from fastmr.core._batch import Column, Step
 from fastmr.expr.node import Node
 from fastmr.output._partition import Runs
-from fastmr.output.base import Chunk, Chunks
+from fastmr.output.base import Chunk, NamedChunks
 from fastmr.output.formats import OutputSpec
 
 
@@ -19,7 +19,7 @@ class PartEncoder:
         columns = [column(node) for node in spec.format.nodes]
         self.step, self._take = spec.format.encoder(columns, part, len(self._names))
 
-    def take(self) -> Chunks:
+    def take(self) -> NamedChunks:
         return [(name, chunk) for name, chunk in zip(self._names, self._take()) if len(chunk)]
 
 
@@ -34,7 +34,7 @@ class RunEncoder:
         runs.reader.connect([encode])
         self.step: Step = runs
 
-    def take(self) -> Chunks:
+    def take(self) -> NamedChunks:
         self._cut()
         chunks, self._chunks = self._chunks, []
         return chunks

@@ -3,31 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 from fastmr.expr.expr import Expr
 from fastmr.expr.names import Names, free_name, loose_name
-from fastmr.formats.base import Dataset
+from fastmr.formats.base import Columns, Dataset
 
 SUFFIX = "_right"
 
 Field: TypeAlias = int | str
 Origin: TypeAlias = tuple[Field | None, Field | None]  # on the left and the right; a key has both
-
-
-class Columns(NamedTuple):
-    """What is known of a source's columns."""
-
-    fields: Mapping[str, Field]  # that read them, by their names
-    has_more: bool = False  # whether its records may have others, as JSON's do
-    has_cells: bool = False  # whether it can write a missing value only as an empty text
-    is_blank: bool = False  # whether it has not even a header, so that any field is missing
-    are_unlisted: bool = False  # whether not even its first records name them
-
-    @property
-    def are_unknown(self) -> bool:
-        return self.has_more and not self.is_blank
 
 
 class OpenSide(NamedTuple):

@@ -144,7 +144,7 @@ class JoinSchema(Schema):
         if (left is None) != self._is_swapped:
             return self._of_build(BuildField(own, default))
         node = self._of_probe(_field(self._probe, own, default))
-        if right is None or not self._side.kind.keeps_right:
+        if right is None or not self._side.kind.keeps_build:
             return node
         pair, key = (node, self._of_build(BuildField(right))), field(name)
         pair = pair if all(node.type.is_json for node in pair) else _alike(*pair, key)
@@ -181,14 +181,14 @@ class JoinSchema(Schema):
 
     def _of_probe(self, node: Node) -> Node:
         """In a full join, the right's rows that have no match have none of the left's values."""
-        if not self._side.kind.keeps_right:
+        if not self._side.kind.keeps_build:
             return node
         return Node("outer", node.type._replace(nullable=True), (node,), (self._side,))
 
     def _of_build(self, read: BuildField) -> Node:
         """One that is not among the format's `reads` only stands for its type."""
         node = read.node(self._build)
-        type = node.type._replace(nullable=node.type.nullable or self._side.kind.keeps_left)
+        type = node.type._replace(nullable=node.type.nullable or self._side.kind.keeps_probe)
         decoded = self._decoded.get(read) or Node("unread", type, (self._match,))
         side = "left" if self._is_swapped else "right"
         label = "" if read.field is None else f"{describe_field(read.field)} of the {side} side"

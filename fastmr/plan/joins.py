@@ -1,8 +1,8 @@
 """The stages that come before a job's own, for each join or lookup in it.
 
-The right side always goes to the buckets of its keys. If it is too large for a table, the job's
+The build side always goes to the buckets of its keys. If it is too large for a table, the job's
 scan is cut in two at the match. Its first half sends what the second reads to the same buckets,
-the sides are merged there, and the second half scans the joined rows in the left's order.
+the sides are merged there, and the second half scans the joined rows in their first order.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from fastmr.plan.stages import BucketExchange, JoinSides, RangeExchange, Scan, S
 SIDES, JOINED = "sides", "joined"
 WITHOUT_OFFSET, WITH_OFFSET = 1, 2  # the buckets that count times; a missing one is in bucket 0
 
-# A side's rows sort by their key, then with the right's first, and then by ordinal.
+# A side's rows sort by their key, then with the build side's first, and then by ordinal.
 _SIDE_KEY = RowCodec((BYTES, BOOLEAN, INTEGER), (False,) * 3, ends_bare=False)
 SIDE_ROW = (*_SIDE_KEY.decode(ROW_KEY), ROW_VALUE)
 
@@ -33,7 +33,7 @@ def probes_in(nodes: Sequence[Node]) -> list[Node]:
     return [node for node in walk(nodes) if node.op == "probe"]
 
 
-def right_stage(side: BuildSide, settings: Settings) -> Stage:
+def build_stage(side: BuildSide, settings: Settings) -> Stage:
     sinks = [_to_buckets(side.key, side.value, False, settings)]
     for name, time in zip(offset_counts(side), side.times):
         has_offset = Node("%", INTEGER, (time, constant_of(2)))
@@ -47,16 +47,16 @@ def offset_counts(side: BuildSide) -> list[str]:
     return [f"offsets {number}" for number in range(len(side.times))]
 
 
-def _to_buckets(key: Node, value: Node, is_left: bool, settings: Settings) -> BucketExchange:
+def _to_buckets(key: Node, value: Node, is_probe: bool, settings: Settings) -> BucketExchange:
     bucket = hash_bucket(key, settings.budget.buckets, settings.seed)
-    sort_key = _SIDE_KEY.encode([key, constant_of(is_left), ORDINAL], is_key=True)
+    sort_key = _SIDE_KEY.encode([key, constant_of(is_probe), ORDINAL], is_key=True)
     return BucketExchange(SIDES, sort_key, value, bucket)
 
 
 class Cut(NamedTuple):
     """A scan, cut in two at a match."""
 
-    left: Stage
+    first_half: Stage
     merge: Stage
     nodes: tuple[Node, ...]  # that the joined rows have
     conditions: tuple[Node, ...]  # that are left for the second half
@@ -77,9 +77,9 @@ def cut(scan: Stage, probe: Node, settings: Settings) -> Cut:
     given = set(format.nodes if isinstance(format, JoinedRowsFormat) else ())
     carried = _carried(wanted, match, given, set(walk([*before, key])))
     value = RowCodec.of(carried, bare=False).encode(carried, is_key=False)
-    left = Stage(scan.input, (_to_buckets(key, value, True, settings),), before)
+    first_half = Stage(scan.input, (_to_buckets(key, value, True, settings),), before)
     merge = Stage(JoinSides(SIDES, side.kind, len(carried)), (RangeExchange(JOINED),))
-    return Cut(left, merge, (*carried, match), rest.conditions)
+    return Cut(first_half, merge, (*carried, match), rest.conditions)
 
 
 def _carried(wanted: Sequence[Node], match: Node, given: Set[Node], early: Set[Node]) -> list[Node]:

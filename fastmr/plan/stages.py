@@ -62,7 +62,7 @@ class JoinSides(NamedTuple):
 
     exchange: str
     kind: JoinKind
-    width: int  # the left's columns
+    width: int  # the probe side's columns
 
 
 class PythonReduce(NamedTuple):

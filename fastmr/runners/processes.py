@@ -31,10 +31,10 @@ SMALL_INPUT = MIB  # is done before a process could start
 
 class LocalRunner:
     def __init__(self, settings: Settings) -> None:
-        self._threads = ThreadRunner(settings)
+        self.threads = ThreadRunner(settings)
         self.settings, self.parallelism = settings, settings.workers
-        self.stores, self.cancel = self._threads.stores, self._threads.cancel
-        self.exchange, self.release = self._threads.exchange, self._threads.release
+        self.stores, self.cancel = self.threads.stores, self.threads.cancel
+        self.exchange, self.release = self.threads.exchange, self.threads.release
         self._workers: dict[Store, Worker] = {}
         self._lock = threading.Lock()
         self._seen = 0  # bytes, for an input of unknown size
@@ -43,8 +43,8 @@ class LocalRunner:
     def run(self, task: Task[T], work: Work, *, calls_python: bool = False) -> list[TaskResult[T]]:
         if calls_python:
             task, work = self._delegated(task, work, is_ordered=False)
-        with self._threads.cancelling(self._signal_workers):
-            return self._threads.run(task, work)
+        with self.threads.cancelling(self._signal_workers):
+            return self.threads.run(task, work)
 
     def run_in_order(
         self,
@@ -56,8 +56,8 @@ class LocalRunner:
     ) -> None:
         if calls_python:
             task, work = self._delegated(task, work, is_ordered=True)
-        with self._threads.cancelling(self._signal_workers):
-            self._threads.run_in_order(task, work, consume)
+        with self.threads.cancelling(self._signal_workers):
+            self.threads.run_in_order(task, work, consume)
 
     def write(self, context: TaskContext, work: Work, staging: StagingDir) -> Staged:
         return stage_in_order(self, context, work, staging)
@@ -68,7 +68,7 @@ class LocalRunner:
                 self._dismiss_workers()
         finally:
             self._kill_workers()
-            self._threads.close(keeps_stores)
+            self.threads.close(keeps_stores)
 
     def _delegated(self, task: Task[T], work: Work, is_ordered: bool) -> tuple[Task[T], Work]:
         if self.parallelism == 1 or (work.size is not None and work.size < SMALL_INPUT):

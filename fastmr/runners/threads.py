@@ -32,6 +32,10 @@ class ThreadRunner:
         self.stores = [Store(pool, settings.temp_dir) for _ in range(settings.workers)]
         self._on_cancel: list[Callable[[], None]] = []
 
+    @property
+    def threads(self) -> ThreadRunner:
+        return self
+
     def run(self, task: Task[T], work: Work, *, calls_python: bool = False) -> list[TaskResult[T]]:
         queue, shared = WorkQueue(work.streams, work.on_done), dict[object, Any]()
         reclaimer = (

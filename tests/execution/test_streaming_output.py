@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastmr as mr
-from tests.support import quietly, run_script, setups
+from tests.support import on_linux, peak_growth, quietly, run_script, setups
 
 NUMBER = mr.field(0).integer()
 cells = st.integers(0, 9).map(str) | st.sampled_from(["x", '"1"'])
@@ -250,3 +250,35 @@ def test_a_mapper_streams(workers, file, tmp_path):
     assert list(result) == expected
     with pytest.raises(mr.OutputError, match="a tab"):
         mr.Job(map=lambda line: [("a\tb", 1)]).run(iter(["x"]), io.BytesIO())
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+@given(setup=setups, limit=st.sampled_from([None, 2500]))
+def test_an_output_far_larger_than_its_input_is_whole_and_in_order(
+    tmp_path_factory, name, setup, limit
+):
+    lines = [f"{number}" * 1500 for number in range(3)]
+    job = mr.Job(select={"c": mr.record().chars().explode() + "x" * 40}, limit=limit)
+    path = tmp_path_factory.mktemp("swollen") / name
+    setup.run(job.run, "\n".join(lines).encode(), output=path)
+    expected = [(char + "x" * 40,) for char in "".join(lines)][:limit]
+    assert list(mr.Job(select=mr.field("c")).run(path)) == expected
+
+
+@pytest.mark.whole_process
+@on_linux
+@pytest.mark.parametrize(
+    "job",
+    [
+        "select=mr.record().chars().explode() + 'x' * 200",
+        "select=mr.record().chars().explode() + 'x' * 200, limit=10**9",
+        "select=mr.record()[0].lookup({'a': 'x' * 20_000})",
+        "map=lambda line: [(line, 'x' * 1000)] * 20",
+    ],
+)
+def test_an_output_far_larger_than_a_pipe_holds_the_budget(job, tmp_path):
+    run = "source, output=os.devnull, memory='32MB', workers=2"
+    code = (
+        f"import io; source = io.BytesIO((b'a' * 99 + b'\\n') * 12_000); mr.Job({job}).run({run})"
+    )
+    assert peak_growth(code, tmp_path) < 60

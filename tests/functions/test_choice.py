@@ -1,4 +1,4 @@
-"""`when`, `fill_missing`, `value` and `errors="missing"`."""
+"""`when`, `fill_missing`, `value`, `errors="missing"` and the branches of `&` and `|`."""
 
 import json
 import pickle
@@ -52,10 +52,33 @@ def choices():
     return st.recursive(leaves, joined, max_leaves=10)
 
 
-@given(setups, choices())
-def test_a_branch_rejects_only_the_records_that_take_it(setup, choice):
-    expression, meaning = choice
-    rows, expected = [(a, b) for a in "x15" for b in "x07"] * (1 if setup.split_size else 130), []
+def conditions():
+    """The same for `&`, `|` and `~`, whose right side is a branch."""
+    leaves = st.sampled_from(
+        [
+            (A == "x", lambda row: row[0] == "x"),
+            (B.lower() == "x", lambda row: row[1].lower() == "x"),
+            (A.integer() > 3, lambda row: int(row[0]) > 3),
+            (B.integer() * 2**62 > 0, lambda row: range(2)[int(row[1])] > 0),
+        ]
+    )
+
+    def joined(inner):
+        pairs = st.tuples(inner, inner)
+        return (
+            pairs.map(lambda p: (p[0][0] | p[1][0], lambda row: p[0][1](row) or p[1][1](row)))
+            | pairs.map(lambda p: (p[0][0] & p[1][0], lambda row: p[0][1](row) and p[1][1](row)))
+            | inner.map(lambda one: (~one[0], lambda row: not one[1](row)))
+        )
+
+    return st.recursive(leaves, joined, max_leaves=6)
+
+
+@pytest.mark.parametrize("branching", [choices(), conditions()], ids=["when", "logic"])
+@given(setup=setups, data=st.data())
+def test_a_branch_rejects_only_the_records_that_take_it(branching, setup, data):
+    expression, meaning = data.draw(branching)
+    rows, expected = [(a, b) for a in "x15" for b in "x017"] * (1 if setup.split_size else 100), []
     for row in rows:
         with suppress(ValueError, IndexError):
             expected.append((meaning(row),))

@@ -1,7 +1,6 @@
 """Expressions, against plain Python."""
 
 import sys
-from contextlib import suppress
 from datetime import date, datetime
 
 import pytest
@@ -9,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastmr as mr
-from tests.support import quietly, setups
 
 A, B, N = mr.field(0), mr.field(1), mr.field(2)
 PIPES = mr.fields("|")
@@ -121,42 +119,6 @@ def test_a_separator_cannot_cut_a_character():
 def test_the_two_zeros_are_two_constants():
     x = mr.record().number()
     assert repr(list(mr.Job(select=[x * 0.0, x * -0.0]).run(iter(["1"])))) == "[(0.0, -0.0)]"
-
-
-def conditions(depth):
-    """Pairs of an expression and its meaning in Python, which raises where a record is bad."""
-    a, b = mr.field(0), mr.field(1)
-    leaves = st.sampled_from(
-        [
-            (a == "x", lambda row: row[0] == "x"),
-            (b.lower() == "x", lambda row: row[1].lower() == "x"),
-            (a.integer() > 3, lambda row: int(row[0]) > 3),
-            (b.integer() * 2**62 > 0, lambda row: range(2)[int(row[1])] > 0),
-        ]
-    )
-
-    def joined(inner):
-        pairs = st.tuples(inner, inner)
-        return (
-            pairs.map(lambda p: (p[0][0] | p[1][0], lambda row: p[0][1](row) or p[1][1](row)))
-            | pairs.map(lambda p: (p[0][0] & p[1][0], lambda row: p[0][1](row) and p[1][1](row)))
-            | inner.map(lambda one: (~one[0], lambda row: not one[1](row)))
-        )
-
-    return st.recursive(leaves, joined, max_leaves=depth)
-
-
-@given(setups, conditions(6), st.lists(st.tuples(*[st.sampled_from("xX0157")] * 2), min_size=1))
-def test_a_branch_is_evaluated_only_for_the_records_that_reach_it(setup, condition, rows):
-    expression, meaning = condition
-    rows *= 1 if setup.split_size else 1500 // len(rows) + 1
-    expected = []
-    for row in rows:
-        with suppress(ValueError, IndexError):
-            expected.append((meaning(row),))
-    job, content = mr.Job(format=mr.fields(), select=expression), "\n".join(map(" ".join, rows))
-    with quietly():
-        assert list(setup.run(job.run, content.encode(), on_error="skip")) == expected
 
 
 def test_text_outside_a_branch_need_not_be_utf8():

@@ -14,7 +14,7 @@ from fastmr.core.types import BYTES
 from fastmr.errors import Message, Option, bad_option
 from fastmr.expr.names import describe_field
 from fastmr.expr.node import Node, field_of, walk
-from fastmr.formats.base import Format, Scanner
+from fastmr.formats.base import Columns, Format, Scanner
 from fastmr.formats.csv._row_index import RowIndex
 from fastmr.formats.csv.dialect import CsvOptions, Dialect
 from fastmr.formats.csv.first_file import FirstFile
@@ -27,6 +27,7 @@ from fastmr.formats.schema import POSITION, Schema
 from fastmr.formats.text import splits
 from fastmr.formats.text._text_reader import TextReader
 from fastmr.formats.text.decoding import FilePrefix
+from fastmr.formats.text.first_lines import read_first_lines
 from fastmr.formats.text.format import TextFormat
 from fastmr.formats.text.splits import FileStart, TextSplit
 from fastmr.functions._parse_number import Converter
@@ -115,6 +116,11 @@ class CsvFormat(TextFormat):
 
     def scanner(self, nodes: Sequence[Node], settings: Settings) -> Scanner[TextSplit]:
         return CsvScanner(self.options, self.first, nodes, settings)
+
+    def known_columns(self, sources: Sequence[Any], settings: Settings) -> Columns:
+        if not any(read_first_lines(source, settings) for source in sources):
+            return Columns({}, has_more=True, has_cells=True, is_blank=True)
+        return super().known_columns(sources, settings)._replace(has_cells=True)
 
     def add_hint(self, reason: Message, record: bytes) -> Message:
         options, width = self.options, self.required.width

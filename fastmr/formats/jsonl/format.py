@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 from fastmr.core._batch import Column
 from fastmr.core.settings import Settings
@@ -14,12 +15,13 @@ from fastmr.core.types import BOOLEAN, BYTES, INTEGER
 from fastmr.errors import JobError
 from fastmr.expr.names import MOST_LISTED, listed_names
 from fastmr.expr.node import Node, constant, field_of, source
-from fastmr.formats.base import Format, Scanner, sources_in
+from fastmr.formats.base import Columns, Format, Scanner, sources_in
 from fastmr.formats.jsonl._paths import PathIndex
 from fastmr.formats.jsonl._reader import JsonReader
 from fastmr.formats.jsonl.paths import path_graph
 from fastmr.formats.schema import OPTIONAL, PythonRecord, Schema
 from fastmr.formats.text import splits
+from fastmr.formats.text.first_lines import read_first_lines
 from fastmr.formats.text.format import TextFormat, TextSchema
 from fastmr.formats.text.scan import TextScanner, window_size
 from fastmr.formats.text.splits import TextSplit
@@ -53,6 +55,17 @@ class JsonLinesFormat(TextFormat):
 
     def scanner(self, nodes: Sequence[Node], settings: Settings) -> Scanner[TextSplit]:
         return JsonScanner(nodes, settings)
+
+    def known_columns(self, sources: Sequence[Any], settings: Settings) -> Columns:
+        """The keys of the first records."""
+        keys: dict[str, object] = {}
+        for line in next(filter(None, (read_first_lines(one, settings) for one in sources)), ()):
+            with suppress(ValueError, RecursionError):
+                keys |= record if isinstance(record := json.loads(line), dict) else {}
+        return Columns({key: key for key in keys}, has_more=True, are_unlisted=not keys)
+
+    def limited_to(self, columns: Columns) -> Format:
+        return replace(self, columns=list(columns.fields))
 
     def check_fields(self, nodes: Sequence[Node], seen: Set[str]) -> None:
         for node in sources_in(nodes):

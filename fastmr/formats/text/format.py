@@ -12,7 +12,15 @@ from fastmr.core.settings import LEAST_SPLIT, MIB, MOST_SPLIT, Settings
 from fastmr.core.types import BYTES, Kind, Type
 from fastmr.errors import Advice, JobError, Message
 from fastmr.expr.node import NEWLINE, Node, constant, field_of, source, walk
-from fastmr.formats.base import Dataset, Format, Scanner, SplitPolicy, SplitStream, sources_in
+from fastmr.formats.base import (
+    Columns,
+    Dataset,
+    Format,
+    Scanner,
+    SplitPolicy,
+    SplitStream,
+    sources_in,
+)
 from fastmr.formats.schema import FieldsUnknown, Schema, WholeRecord, named_format
 from fastmr.formats.text import splits
 from fastmr.formats.text._lines import LineReader
@@ -82,6 +90,10 @@ class TextFormat(Format):
         # Small files share a split, unless the job must tell them apart.
         bundles = format.shares_splits and not any(node.op == "filename" for node in walk(nodes))
         return text_dataset(format, place(sources), bundles, settings)
+
+    def known_columns(self, sources: Sequence[Any], settings: Settings) -> Columns:
+        known = super().known_columns(sources, settings)
+        return known if known.fields else Columns({}, has_more=True, are_unlisted=True)
 
     def inspect(
         self, sources: Sequence[ByteSource], nodes: Sequence[Node], settings: Settings

@@ -48,9 +48,9 @@ class DaskRunner:
         self.settings = settings._replace(
             budget=Budget.of(share, 1)._replace(retained=0, buckets=256)
         )
-        self._threads = ThreadRunner(self.settings)
-        self.stores, self.release = self._threads.stores, self._threads.release
-        self.cancel, self.close = self._threads.cancel, self._threads.close
+        self.threads = ThreadRunner(self.settings)
+        self.stores, self.release = self.threads.stores, self.threads.release
+        self.cancel, self.close = self.threads.cancel, self.threads.close
         self._numbers = count(IN_MEMORY - 1, -1)
         self._reducers = self.parallelism
 
@@ -76,7 +76,7 @@ class DaskRunner:
             for split in splits:
                 yield from self._run_batches(sent, [[split]], None)
 
-        self._threads.run_in_order(remotely, work, consume)
+        self.threads.run_in_order(remotely, work, consume)
 
     def write(self, context: TaskContext, work: Work, staging: StagingDir) -> Staged:
         """Workers write the parts, unless a limit needs the rows to be counted in order."""

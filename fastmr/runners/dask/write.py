@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 from fastmr.exchange.store import Store
 from fastmr.execution.stage_task import run_stage
 from fastmr.execution.task import Shared, TaskContext, TaskResult
+from fastmr.execution.waiting_chunks import loaded
 from fastmr.execution.write_stage import output_of
 from fastmr.formats.base import Split
 from fastmr.output.writer import FileSequence
@@ -39,7 +40,7 @@ def encode_to_file(
             if result.deferred_error:
                 raise result.deferred_error
             total.absorb(result)
-            for name, chunk in result.value:
+            for name, chunk in loaded(result.value):
                 total.value.setdefault(name, []).append(Extent(file.name, file.size, len(chunk)))
                 file.write(chunk.data)
     yield total

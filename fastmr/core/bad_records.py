@@ -47,6 +47,9 @@ class Problem(Enum):
         Option("log_format"),
     )
     NOT_IN_LOG_FORMAT = Message("the line is cut short, or does not fit {}", Option("log_format"))
+    FIELDS_CHANGED = Message(
+        "the log's fields change here: cut the file in two at this line, or give columns by number"
+    )
     NO_MATCH = Message("the line does not match the regular expression")
     NO_CLIENT = Message(
         "it is unclear which word before the time is the client; {} gives each word by its place",

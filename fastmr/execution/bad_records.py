@@ -26,6 +26,7 @@ from fastmr.formats.base import Format, SplitLines
 from fastmr.functions.registry import explain
 
 BAD_RECORDS = "bad records"  # the exchange in which they are kept
+_FATAL = (Problem.TOO_LONG, Problem.FIELDS_CHANGED)  # what follows them cannot be read right
 
 
 class Stop(Exception):
@@ -90,7 +91,7 @@ def _is_skippable(problem: Any, record: bytes) -> bool:
     """A broken quote that runs over a line break has swallowed an unknown number of records."""
     if problem is Problem.UNCLOSED_QUOTE or problem is Problem.TEXT_AFTER_QUOTE:
         return not re.search(rb"[\r\n]", record.rstrip(b"\r\n"))
-    return problem is not Problem.TOO_LONG and not isinstance(problem, Raised)
+    return problem not in _FATAL and not isinstance(problem, Raised)
 
 
 class LineIndex:

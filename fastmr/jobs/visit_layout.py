@@ -9,6 +9,7 @@ from fastmr import api as mr
 from fastmr.errors import Advice, Message, Option, printable
 from fastmr.formats.access_log import HIT
 from fastmr.formats.by_name import format_by_name
+from fastmr.formats.w3c_log import w3c_log
 
 Column: TypeAlias = int | str
 
@@ -114,7 +115,8 @@ def _w3c_log(sep: str | None, names: list[str]) -> Layout:
             raise mr.JobError(f"there is no column {column!r}; the log's fields are {listed}")
         return mr.field(names.index(column.lower()))
 
-    return Layout(mr.fields(sep, comment="#"), "c-ip" if "c-ip" in names else 0, field)
+    format = w3c_log(sep, names) if names else mr.fields(sep, comment="#")
+    return Layout(format, "c-ip" if "c-ip" in names else 0, field)
 
 
 def _w3c_names(files: Sequence[Any], sep: str | None, options: mr.RunOptions) -> list[str]:

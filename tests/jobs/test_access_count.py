@@ -91,6 +91,16 @@ def test_a_w3c_log(setup, sep):
         count(column="host")
 
 
+@given(setups, st.sampled_from([" ", "\t"]), st.sampled_from(["raise", "skip"]))
+def test_w3c_names_must_hold_to_the_end(setup, sep, on_error):
+    same = w3c_log(sep) * 20 + "\ufeff" + w3c_log(sep, "Date  c-ip cs-uri-stem sc-bytes ")
+    assert list(setup.run(mr.access_count, same.encode())) == [(c, 21 * n) for c, n in BY_CLIENT]
+    changed = same + w3c_log(sep, "date s-ip c-ip sc-bytes")
+    with pytest.raises(mr.RecordError, match="fields change here") as error:
+        setup.run(mr.access_count, changed.encode(), on_error=on_error)
+    assert error.value.line == 21 * 7 + 2
+
+
 @pytest.mark.parametrize("other", [w3c_log(fields="date s-ip c-ip x"), '1 "a b" c 4\n'])
 def test_w3c_names_must_fit_every_file(other, file):
     with pytest.raises(mr.JobError, match=r"b\.log are not those"):

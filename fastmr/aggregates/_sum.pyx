@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 from fastmr.aggregates._base cimport Aggregator, Blob, fail
 from fastmr.aggregates._big_number cimport FloatParts, parts_of
 from fastmr.core._batch cimport Cell, Step, Vector, set_missing
-from fastmr.core._bits cimport int128, leading_zeros, mask_if, uint128
+from fastmr.core._bits cimport int128, leading_zeros, mask_if, prefetch, uint128
 
 
 cdef struct Total:
@@ -90,9 +90,10 @@ cdef class FloatSum(Aggregator):
         cdef int128 term
         cdef ExactTotal* total
         for row in range(count):  # a loop this short has many cache misses in flight at once
-            (<ExactTotal*>(groups[row] + offset)).count += not values.missing[row]
+            prefetch(&(<ExactTotal*>(groups[row] + offset)).count)
         for row in range(count):
             total, parts = <ExactTotal*>(groups[row] + offset), parts_of(values.cells[row].integer)
+            total.count += not values.missing[row]
             term = <int128>parts.digits * (1LL << (parts.exponent + BIAS & 31))
             # A zero goes to the usual bin, with no branch, as zeros may come at random.
             bin = parts.exponent + BIAS >> 5 | USUAL_BIN & mask_if(not parts.digits)

@@ -119,17 +119,19 @@ FM_INLINE size_t fm_unpack(uint64_t mask, uint32_t base, uint32_t *out) {
     return fm_unpack_by(6, mask, base, out);
 }
 
-FM_INLINE size_t fm_rank(uint64_t subset, uint64_t mask, uint32_t base, uint32_t *out) {
+FM_INLINE size_t fm_rank(int stride, uint64_t subset, uint64_t mask, uint32_t base, uint32_t *out) {
     size_t count = (size_t)__builtin_popcountll(subset), done = 0;
     do {
-        for (int i = 0; i < 4; i++, subset &= subset - 1)
+        for (int i = 0; i < stride; i++, subset &= subset - 1)
             out[done++] = base + (uint32_t)__builtin_popcountll(mask & ~subset & (subset - 1));
     } while (done < count);
     return count;
 }
 
-enum { FM_SPARSE = 1 }; /* bits a block, below which two entries a block will nearly always do */
-enum { FM_DENSE = 6 }; /* bits a block, from which a list is made in a way that has no branch */
+/* The bits in a sample of eight blocks decide how a mask is listed. */
+enum { FM_SPARSE = 8 }; /* below this, two entries a block will nearly always do */
+enum { FM_FEW = 13 };   /* likewise for the ends of rows, which are spaced more evenly */
+enum { FM_DENSE = 48 }; /* from this on, a list is made in a way that has no branch */
 
 /* Defines the set fm_NAME from its operations on one block, and its check of UTF-8. */
 #define FM_DEFINE(NAME, TARGET, MATCH, UNPACK, DENSE, RANK, UTF8)                                 \
@@ -147,13 +149,15 @@ enum { FM_DENSE = 6 }; /* bits a block, from which a list is made in a way that 
         for (size_t i = 0; i < blocks; i++) count += (size_t)__builtin_popcountll(masks[i]);      \
         return count;                                                                             \
     }                                                                                             \
+    TARGET static size_t NAME##_sample(const uint64_t *masks, size_t blocks) {                    \
+        return blocks < 8 ? FM_FEW : NAME##_count(masks + blocks / 2 - 4, 8);                     \
+    }                                                                                             \
     TARGET static size_t NAME##_positions(const uint64_t *masks, size_t blocks, uint32_t *out) {  \
-        size_t count = 0;                                                                         \
-        size_t sample = blocks < 8 ? 8 * FM_SPARSE : NAME##_count(masks + blocks / 2 - 4, 8);     \
-        if (sample < 8 * FM_SPARSE)                                                               \
+        size_t count = 0, sample = NAME##_sample(masks, blocks);                                  \
+        if (sample < FM_SPARSE)                                                                   \
             for (size_t i = 0; i < blocks; i++)                                                   \
                 count += fm_unpack_by(2, masks[i], 64 * i, out + count);                          \
-        else if (sample >= 8 * FM_DENSE)                                                          \
+        else if (sample >= FM_DENSE)                                                              \
             for (size_t i = 0; i < blocks; i++) count += DENSE(masks[i], 64 * i, out + count);    \
         else                                                                                      \
             for (size_t i = 0; i < blocks; i++) count += UNPACK(masks[i], 64 * i, out + count);   \
@@ -162,8 +166,12 @@ enum { FM_DENSE = 6 }; /* bits a block, from which a list is made in a way that 
     TARGET static size_t NAME##_ranks(const uint64_t *subset, const uint64_t *masks,              \
                                       size_t blocks, uint32_t *out) {                             \
         size_t count = 0, before = 0;                                                             \
-        for (size_t i = 0; i < blocks; before += (size_t)__builtin_popcountll(masks[i++]))        \
-            count += RANK(subset[i], masks[i], before, out + count);                              \
+        if (NAME##_sample(subset, blocks) < FM_FEW)                                               \
+            for (size_t i = 0; i < blocks; before += (size_t)__builtin_popcountll(masks[i++]))    \
+                count += RANK(2, subset[i], masks[i], before, out + count);                       \
+        else                                                                                      \
+            for (size_t i = 0; i < blocks; before += (size_t)__builtin_popcountll(masks[i++]))    \
+                count += RANK(4, subset[i], masks[i], before, out + count);                       \
         return count;                                                                             \
     }                                                                                             \
     TARGET static int NAME##_is_utf8(const uint8_t *text, size_t length) {                        \
@@ -259,8 +267,9 @@ FM_AVX512 FM_INLINE size_t fm_unpack_avx512(uint64_t mask, uint32_t base, uint32
     return count;
 }
 
-FM_AVX512 FM_INLINE size_t fm_rank_avx512(uint64_t subset, uint64_t mask, uint32_t base,
-                                          uint32_t *out) {
+FM_AVX512 FM_INLINE size_t fm_rank_avx512(int stride, uint64_t subset, uint64_t mask,
+                                          uint32_t base, uint32_t *out) {
+    (void)stride; /* 16 entries cost no more than 2 */
     return fm_unpack_avx512(_pext_u64(subset, mask), base, out);
 }
 

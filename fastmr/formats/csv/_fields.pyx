@@ -221,7 +221,7 @@ cdef class FieldReader(RowIndex):
         cdef bint is_wide = self.syntax.trims and self.syntax.is_utf8 and not self.is_plain
         cdef size_t row
         point_between(self.text, self.marks + slot.index, self.firsts, count, out)
-        if self.has_returns:
+        if self.census.has_returns:
             for row in range(count):
                 if out.lengths[row] and out.cells[row].text[out.lengths[row] - 1] == c'\r':
                     out.lengths[row] -= 1

@@ -72,7 +72,9 @@ cdef class RowIndex(TextReader):
         self.find_separators(marks, blanks)
         for i in range(self.blocks):
             marks[i] |= ends[i]
-        check_plain(self.text, self.length, &self.is_plain)
+        self.is_plain = not self.census.has_nuls
+        if self.is_plain and self.census.has_wide_leads:
+            check_plain(self.text, self.length, &self.is_plain)
         self.may_have_debris = not self.is_plain and (
             self.syntax.separator[0] or not self.syntax.separator_size)
         self.hide_text(marks, ends)
@@ -287,16 +289,14 @@ cdef inline size_t next_marked(const uint64_t* masks, size_t start, size_t end) 
 
 
 cdef vectorized check_plain(const uint8_t* text, size_t length, bint* is_plain) noexcept nogil:
-    """Look for NULs and, unless all is ASCII, for what starts a wide blank or ends a BOM."""
-    cdef uint8_t a, b, least = 1, most = 0, found = 0
+    """Look for what starts a wide blank or ends a BOM."""
+    cdef uint8_t a, b, found = 0
     cdef size_t i
     for i in range(length):
-        least, most = min(least, text[i]), max(most, text[i])
-    for i in range(length if most >= 0xC2 else 0):
         a, b = text[i], text[i + 1]
         found |= ((a == 0xC2) & (b == 0xA0) | (a == 0xBB) & (b == 0xBF)
                   | ((a == 0xE2) | (a == 0xE3) & (text[i + 2] == 0x80)) & (b == 0x80))
-    is_plain[0] = least and not found
+    is_plain[0] = not found
 
 
 cdef vectorized find_inner_quotes(Quoting window, bint* found) noexcept nogil:

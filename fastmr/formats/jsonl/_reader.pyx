@@ -160,7 +160,7 @@ cdef class JsonReader(TextReader):
         cdef const uint8_t* start = self.text + self.tokens.positions[first - 1] + 1
         cdef const uint8_t* end = self.text + self.tokens.positions[last]
         start = after_debris(start, end)
-        return Span(start, end - (self.has_returns and end > start and end[-1] == c'\r'))
+        return Span(start, end - (self.census.has_returns and end > start and end[-1] == c'\r'))
 
     cdef size_t walk_object(self, const Place* place, size_t token) noexcept nogil:
         """Take what is wanted from the object that a token opens.

@@ -37,7 +37,7 @@ cdef class LineReader(TextReader):
         cdef const uint8_t* end = self.text + self.ends[number]
         if self.has_fields:
             start = after_debris(start, end)
-        return Span(start, end - (self.has_returns and end > start and end[-1] == c'\r'))
+        return Span(start, end - (self.census.has_returns and end > start and end[-1] == c'\r'))
 
     cdef inline bint is_record(self, Span line) noexcept nogil:
         return not self.has_fields or trimmed(line.start, line.end).start < line.end

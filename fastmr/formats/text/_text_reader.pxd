@@ -4,6 +4,13 @@ from fastmr.core._batch cimport Reader
 from fastmr.core._memory cimport Buffer
 
 
+cdef struct Census:  # the rare bytes that a text has, so that nothing searches for the others
+    bint has_returns
+    bint has_nuls
+    bint is_ascii
+    bint has_wide_leads  # bytes that may start a wide blank or a BOM
+
+
 cdef class TextReader(Reader):
     # The window: the text that is being parsed, which starts at a record.
     cdef const uint8_t* text
@@ -15,7 +22,7 @@ cdef class TextReader(Reader):
     cdef Buffer masks
     cdef uint64_t* breaks  # the last byte of each line ending
     cdef uint64_t* returns  # every CR
-    cdef bint has_returns
+    cdef Census census
 
     cdef Buffer input
     cdef size_t window, limit

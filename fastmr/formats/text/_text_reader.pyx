@@ -5,9 +5,10 @@ A format turns masks into the positions of its records (`index`), then those int
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy, memmove, memset
 
 from fastmr.core._batch cimport Reader
+from fastmr.core._bits cimport vectorized
 from fastmr.core._memory cimport BorrowedBytes, Buffer, borrow_padded, scratch
 from fastmr.core._simd cimport simd
 
@@ -96,7 +97,8 @@ cdef class TextReader(Reader):
             self.look_at(text + done, min(window, left), final and fits and left <= window)
             used = self.index()
             if used:
-                self.batch.is_utf8 = self.checks_utf8 and simd().is_utf8(self.text, used)
+                self.batch.is_utf8 = self.checks_utf8 and (
+                    self.census.is_ascii or simd().is_utf8(self.text, used))
                 self.emit()
                 self.lines += self.lines_before(used)
                 self.window_position += used
@@ -128,10 +130,13 @@ cdef class TextReader(Reader):
         scratch(self.masks, MASKS * (self.blocks + 2) * sizeof(uint64_t))
         self.breaks, self.returns = self.mask(MASKS - 1), self.mask(MASKS - 2)
         self.match(c'\n', c'\n', self.breaks)
-        self.has_returns = self.match(c'\r', c'\r', self.returns)
-        if self.has_returns:
+        take_census(text, length, &self.census)
+        if self.census.has_returns:
+            self.match(c'\r', c'\r', self.returns)
             for i in range(self.blocks):
                 self.breaks[i] |= self.returns[i] & ~before(self.breaks, i)
+        else:
+            memset(self.returns, 0, self.blocks * sizeof(uint64_t))
         return 0
 
     cdef uint64_t* mask(self, size_t number) noexcept nogil:
@@ -185,3 +190,16 @@ cdef class TextReader(Reader):
     cdef int emit(self) except -1 nogil:
         """Push the records that `index` found."""
         raise NotImplementedError
+
+
+cdef vectorized take_census(const uint8_t* text, size_t length, Census* census) noexcept nogil:
+    """Subtraction wraps, so the least of `byte - x` tells how far above `x` the next byte lies."""
+    cdef uint8_t least = 255, most = 0, above_return = 255, above_c2 = 255, above_e2 = 255
+    cdef size_t i
+    for i in range(length):
+        least, most = min(least, text[i]), max(most, text[i])
+        above_return = min(above_return, <uint8_t>(text[i] - c'\r'))
+        above_c2 = min(above_c2, <uint8_t>(text[i] - 0xC2))
+        above_e2 = min(above_e2, <uint8_t>(text[i] - 0xE2))
+    census.has_returns, census.has_nuls, census.is_ascii = not above_return, not least, most < 0x80
+    census.has_wide_leads = above_c2 == 0 or above_e2 <= 1 or most >= 0xEF

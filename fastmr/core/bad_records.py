@@ -35,6 +35,12 @@ class Problem(Enum):
         Option("footer", 1),
         Option("footer", 0),
     )
+    JOINED_FOOTERS = Message(
+        "the header comes again, as where files were joined, and {} would pass over only the last "
+        "one's rows: give the files apart, or pass {} and filter those rows out",
+        Option("footer"),
+        Option("footer", 0),
+    )
     TOO_MANY_FIELDS = Message(
         "the row has more fields than the table; is a separator unquoted, or {} wrong? "
         "A title that was taken for the first row needs {}",

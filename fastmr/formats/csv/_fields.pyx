@@ -160,8 +160,10 @@ cdef class FieldReader(RowIndex):
                 self.verbatim_rows += self.keeps_all
                 count -= not self.keeps_all
             elif self.headers.count and self.is_header(row):
-                self.header_rows += 1
-                continue
+                if not self.footer:
+                    self.header_rows += 1
+                    continue
+                self.reject(count, "JOINED_FOOTERS")
             elif number == self.footer_start and not self.may_be_a_key(row):
                 self.reject(count, "TOTALS_ROW")
             elif row.width != self.syntax.width:

@@ -47,14 +47,11 @@ from fastmr.expr.expr import (
     value,
     when,
 )
-from fastmr.formats.access_log import access_log
 from fastmr.formats.base import Format
 from fastmr.formats.csv.format import csv, fields
-from fastmr.formats.excel.format import excel
 from fastmr.formats.join import join
 from fastmr.formats.jsonl.format import jsonl
-from fastmr.formats.regex import regex
-from fastmr.formats.tables.parquet import parquet
+from fastmr.formats.on_demand import access_log, excel, parquet, regex
 from fastmr.formats.text.lines import lines, words
 from fastmr.job import Job, Output, Source
 from fastmr.options import RunOptions

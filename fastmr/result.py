@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastmr.arrow._export import arrow_stream
-from fastmr.arrow.exporting import to_numpy
 from fastmr.core.types import Kind, is_python
 from fastmr.errors import ResultError, import_extra
 from fastmr.execution.counters import Counters
@@ -20,14 +18,15 @@ from fastmr.expr.node import Node
 from fastmr.functions.string import checked
 from fastmr.functions.to_string import as_text
 from fastmr.options import Path, RunOptions, check_options
-from fastmr.output.arrow import arrow_batches, arrow_nodes
-from fastmr.output.preview import ROWS, Preview
 from fastmr.run import UnstoredResult, write_result
 
 if TYPE_CHECKING:
     import pandas
     import polars
     from numpy.typing import NDArray
+
+    from fastmr.output.arrow import ArrowStream
+    from fastmr.output.preview import Preview
 
 
 class Result:
@@ -73,6 +72,8 @@ class Result:
 
     def to_numpy(self) -> dict[str, NDArray[Any]]:
         """An array for each column. Lists, bytes and other Python values are in object arrays."""
+        from fastmr.arrow.exporting import to_numpy
+
         columns = self._rows.with_instants().schema.columns
         native = {name: checked(node) for name, node in columns.items() if _fits_numpy(node)}
         blocks = list(self._rows.map_arrays(list, list(native.values()))) if native else []
@@ -105,15 +106,17 @@ class Result:
         """Stream the rows to pyarrow, Polars or DuckDB, a block at a time."""
         return self._table(has_views=False).__arrow_c_stream__()
 
-    def _table(self, has_views: bool) -> _ArrowTable:
+    def _table(self, has_views: bool) -> ArrowStream:
+        from fastmr.output.arrow import ArrowStream, arrow_batches, arrow_nodes
+
         nodes = arrow_nodes(self._rows.with_instants().schema.columns)
         batches = arrow_batches(nodes, has_views)
-        return _ArrowTable(batches.schema, self._rows.map_arrays(batches.of, [*nodes.values()]))
+        return ArrowStream(batches.schema, self._rows.map_arrays(batches.of, [*nodes.values()]))
 
-    def _whole_table(self, has_views: bool) -> _ArrowTable:
+    def _whole_table(self, has_views: bool) -> ArrowStream:
         """Its batches are made at once, since an error would cross Arrow's interface as text."""
         table = self._table(has_views)
-        return _ArrowTable(table.schema, list(table.batches))
+        return replace(table, batches=list(table.batches))
 
     def write(
         self,
@@ -143,6 +146,8 @@ class Result:
         return self._preview().as_html()
 
     def _preview(self) -> Preview:
+        from fastmr.output.preview import ROWS, Preview
+
         if isinstance(self._given, UnstoredResult) and "_rows" not in vars(self):
             return Preview(self.columns, [False] * len(self.columns), [], len(self))
         texts = [as_text(node) for node in self._columns.values()]
@@ -156,15 +161,6 @@ class Result:
     def _objects(self, name: str) -> NDArray[np.object_]:
         batches = self._rows.python_batches([self._columns[name]])
         return np.fromiter((value for [values] in batches for value in values), object, len(self))
-
-
-@dataclass(frozen=True)
-class _ArrowTable:
-    schema: Any
-    batches: Iterable[Any]
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return arrow_stream(self.schema, self.batches)
 
 
 def _fits_numpy(node: Node) -> bool:

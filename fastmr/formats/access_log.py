@@ -11,27 +11,15 @@ from fastmr.core.types import INTEGER, TIME
 from fastmr.expr.node import Node
 from fastmr.formats._access_log import LOG_FIELDS, SplitLogLine
 from fastmr.formats._log_format import SplitByLiterals
-from fastmr.formats.base import Format
 from fastmr.formats.log_format import parse_log_format
 from fastmr.formats.schema import OPTIONAL, Schema
 from fastmr.formats.text.format import TextFormat
 from fastmr.formats.text.named_fields import NamedFieldsSchema
 from fastmr.functions.string import checked
 
-# A time in brackets, a request in quotes that JSON may escape, and a status.
+# A line of an access log: a time in brackets, a request in quotes that JSON may escape,
+# and a status.
 HIT = re.compile(r' \[[^][]+\] \\?".*?" \d{3}\b')
-
-
-def access_log(*, log_format: str | None = None, strict: bool = True) -> Format:
-    """Apache's and nginx's common and combined logs, or those of the server's own `log_format`.
-
-    The usual fields are host, user, time, method, path, status, size, referer and agent. With
-    `strict=False`, a line may be cut or differ after its time and the last field that is read.
-    """
-    if log_format is None:
-        return AccessLogFormat(bool(strict))
-    parse_log_format(log_format)  # to refuse it at once
-    return CustomLogFormat(log_format, bool(strict))
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,12 @@ from collections.abc import Callable, Sequence
 
 from fastmr.core.settings import Settings
 from fastmr.errors import Advice, JobError, Message
-from fastmr.formats.access_log import HIT, access_log
+from fastmr.formats.access_log import HIT
 from fastmr.formats.base import Format
 from fastmr.formats.csv.format import csv
-from fastmr.formats.excel.format import excel
 from fastmr.formats.jsonl.format import jsonl
+from fastmr.formats.on_demand import access_log, excel, parquet
 from fastmr.formats.schema import named_format
-from fastmr.formats.tables.parquet import parquet
 from fastmr.formats.text.first_lines import read_first_lines
 from fastmr.storage.sources import ByteSource, TableSource
 

@@ -8,9 +8,7 @@ from dataclasses import dataclass, replace
 from fastmr.core._batch import Column, Step
 from fastmr.core.bad_records import Problem
 from fastmr.core.settings import Settings
-from fastmr.errors import JobError
 from fastmr.expr.node import Node
-from fastmr.formats.base import Format
 from fastmr.formats.schema import Schema
 from fastmr.formats.text.format import TextFormat
 from fastmr.formats.text.named_fields import NamedFieldsSchema
@@ -19,27 +17,13 @@ from fastmr.functions.patterns.pattern import compiled
 from fastmr.storage.sources import ByteSource
 
 
-def regex(pattern: str) -> Format:
-    """Each line is a record, whose fields are the named groups of a pattern in RE2's syntax.
-
-    A line in which the pattern is not found is bad. A group that took no part is missing.
-    """
-    names = _field_names(pattern, is_bytes=False) if isinstance(pattern, str) else []
-    if not names or len(set(names)) < len(names):
-        raise JobError(
-            "the pattern must be a string whose fields are groups with different names, "
-            f"such as (?P<level>[A-Z]+), not {pattern!r}"
-        )
-    return RegexFormat(pattern)
-
-
 @dataclass(frozen=True)
 class RegexFormat(TextFormat):
     pattern: str
     is_bytes: bool = False
 
     def schema(self, is_bytes: bool) -> Schema:
-        return NamedFieldsSchema(self, is_bytes, _field_names(self.pattern, is_bytes))
+        return NamedFieldsSchema(self, is_bytes, field_names(self.pattern, is_bytes))
 
     def inspect(
         self, sources: Sequence[ByteSource], nodes: Sequence[Node], settings: Settings
@@ -52,5 +36,5 @@ class RegexFormat(TextFormat):
         return [Extract(line, [node.type for node in fields], pattern, numbers, Problem.NO_MATCH)]
 
 
-def _field_names(pattern: str, is_bytes: bool) -> list[str]:
+def field_names(pattern: str, is_bytes: bool) -> list[str]:
     return [name for name in compiled(pattern, is_bytes).names if name]

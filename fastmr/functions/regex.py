@@ -1,18 +1,26 @@
-"""Functions that search a text with a regular expression."""
+"""Functions that search a text with a regular expression.
+
+The matcher is imported by the first job that has a pattern.
+"""
 
 from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from fastmr.core._batch import Column, Step
 from fastmr.core.types import BOOLEAN, Kind, Type
 from fastmr.errors import JobError
 from fastmr.expr.node import Node
-from fastmr.functions.patterns._steps import Extract, FindAll, Matches, Substitute
-from fastmr.functions.patterns.pattern import Pattern, compiled
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction
 from fastmr.functions.string import explain_length, on_text
 
+if TYPE_CHECKING:
+    from fastmr.functions.patterns.pattern import Pattern
+
 
 def _pattern(node: Node) -> Pattern:
+    from fastmr.functions.patterns.pattern import compiled
+
     return compiled(node.params[0], node.args[0].type.is_bytes)
 
 
@@ -46,24 +54,32 @@ def _main_group(node: Node) -> int:
     return 1 if _pattern(node).names else 0
 
 
+def _make_matches(node: Node, args: list[Column]) -> Step:
+    from fastmr.functions.patterns._steps import Matches
+
+    return Matches(args[0], node.type, _pattern(node))
+
+
+def _make_extract(node: Node, args: list[Column]) -> Step:
+    from fastmr.functions.patterns._steps import Extract
+
+    return Extract(args[0], [node.type], _pattern(node), [_main_group(node)])
+
+
+def _make_findall(node: Node, args: list[Column]) -> Step:
+    from fastmr.functions.patterns._steps import FindAll
+
+    return FindAll(args[0], node.type, _pattern(node), node, _main_group(node))
+
+
 def _make_sub(node: Node, args: list[Column]) -> Step:
+    from fastmr.functions.patterns._steps import Substitute
+
     pattern = _pattern(node)
     return Substitute(args[0], node.type, pattern, node, pattern.parse_template(node.params[1]))
 
 
-FUNCTIONS["matches"] = ScalarFunction(
-    bind=lambda call: _bind(call, BOOLEAN),
-    make_step=lambda node, args: Matches(args[0], node.type, _pattern(node)),
-)
-FUNCTIONS["extract"] = ScalarFunction(
-    bind=lambda call: _bind(call, may_miss=True),
-    make_step=lambda node, args: Extract(args[0], [node.type], _pattern(node), [_main_group(node)]),
-)
-FUNCTIONS["findall"] = ScalarFunction(
-    bind=_bind_findall,
-    make_step=lambda node, args: FindAll(
-        args[0], node.type, _pattern(node), node, _main_group(node)
-    ),
-    explain=explain_length,
-)
+FUNCTIONS["matches"] = ScalarFunction(_make_matches, lambda call: _bind(call, BOOLEAN))
+FUNCTIONS["extract"] = ScalarFunction(_make_extract, lambda call: _bind(call, may_miss=True))
+FUNCTIONS["findall"] = ScalarFunction(_make_findall, _bind_findall, explain_length)
 FUNCTIONS["sub"] = ScalarFunction(_make_sub, _bind_sub, explain_length)

@@ -2,13 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
+from fastmr.arrow._export import arrow_stream
 from fastmr.arrow.exporting import ArrowBatches
 from fastmr.core.types import Kind, Type, is_python
 from fastmr.expr.node import Node
 from fastmr.functions.string import checked
 from fastmr.functions.to_string import as_text
+
+
+@dataclass(frozen=True)
+class ArrowStream:
+    """Batches, as pyarrow, Polars and DuckDB take them."""
+
+    schema: Any
+    batches: Iterable[Any]
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return arrow_stream(self.schema, self.batches)
 
 
 def arrow_nodes(columns: Mapping[str, Node]) -> dict[str, Node]:

@@ -1,7 +1,7 @@
 """From an output's name and a result's schema to what is written."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 from fastmr.core.types import BYTES, INTEGER
 from fastmr.errors import JobError, Message, Option, bad_option, printable
@@ -13,25 +13,38 @@ from fastmr.functions.to_string import as_text
 from fastmr.options import RunOptions
 from fastmr.output._partition import EvenPartition, HashPartition
 from fastmr.output.base import OutputFormat
-from fastmr.output.excel import ExcelOutput, import_xlsxwriter
 from fastmr.output.folders import FolderLayout
-from fastmr.output.parquet import ParquetOutput, import_writer
 from fastmr.output.schema import ResultSchema
 from fastmr.output.text import CsvOutput, JsonLinesOutput, TsvOutput, Verbatim
 from fastmr.storage.globs import is_hidden
 from fastmr.storage.sources import CODECS
 
-OUTPUT_FORMATS: dict[str, Callable[[Mapping[str, Node]], OutputFormat]] = {
+MakeFormat: TypeAlias = Callable[[Mapping[str, Node]], OutputFormat]
+
+
+def _load_parquet() -> MakeFormat:
+    from fastmr.output.parquet import ParquetOutput, import_writer
+
+    import_writer()
+    return ParquetOutput
+
+
+def _load_excel() -> MakeFormat:
+    from fastmr.output.excel import ExcelOutput, import_xlsxwriter
+
+    import_xlsxwriter()
+    return ExcelOutput
+
+
+TEXT_FORMATS: dict[str, MakeFormat] = {
     "csv": CsvOutput,
     "jsonl": JsonLinesOutput,
-    "parquet": ParquetOutput,
     "unnamed": TsvOutput,
     "text": TsvOutput,
     "tsv": TsvOutput,
-    "xlsx": ExcelOutput,
 }
-# Those that are no text, and how to import the library that writes each.
-BINARY_FORMATS = {"parquet": import_writer, "xlsx": import_xlsxwriter}
+# Each imports its format, and the library that writes it.
+BINARY_FORMATS = {"parquet": _load_parquet, "xlsx": _load_excel}
 # Extensions that promise a format which fastmr does not write. Any other name is a folder's.
 _OTHER_FORMATS = """
     7z arrow avro br bzip2 db doc docx duckdb feather geojson gzip h5 hdf hdf5 htm html ipc json lz4
@@ -43,7 +56,7 @@ _OTHER_FORMATS = """
 class OutputKind(NamedTuple):
     """What an output's name and a run's options say about its content."""
 
-    format: str = "unnamed"  # a key of OUTPUT_FORMATS
+    format: str = "unnamed"  # a key of TEXT_FORMATS or BINARY_FORMATS
     compression: str | None = None
     is_folder: bool = False
     layout: FolderLayout = FolderLayout()
@@ -94,7 +107,7 @@ class OutputKind(NamedTuple):
 
     @property
     def is_tab_separated(self) -> bool:
-        return OUTPUT_FORMATS[self.format] is TsvOutput
+        return TEXT_FORMATS.get(self.format) is TsvOutput
 
     @property
     def is_file_by_file(self) -> bool:
@@ -126,10 +139,8 @@ class OutputSpec(NamedTuple):
         elif schema.line and kind.is_tab_separated and not by:
             format, condition = TsvOutput({"line": schema.line}), None
         else:
-            format, condition = (
-                OUTPUT_FORMATS[kind.format](_without(columns, by)),
-                schema.row_filter,
-            )
+            make = TEXT_FORMATS.get(kind.format) or BINARY_FORMATS[kind.format]()
+            format, condition = make(_without(columns, by)), schema.row_filter
         spec = cls(format, kind.compression, layout, condition)
         part = _part(schema, layout.parts, rows) if layout.parts > 1 else None
         if kind.is_file_by_file:

@@ -10,16 +10,12 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from fastmr.errors import Advice, JobError, Message
-from fastmr.storage import globs, listing
+from fastmr.storage import globs
 from fastmr.storage.local_file import LocalFile
-from fastmr.storage.remote import Remote, is_passing, without_secrets
-from fastmr.storage.remote_file import RemoteFile
-from fastmr.storage.remote_targets import RemoteTarget
 from fastmr.storage.sources import ByteSource, Lines, OpenFile, TableSource, as_name, is_url
 from fastmr.storage.stored_file import StoredFile
 from fastmr.storage.stream_target import NamedStream, StreamTarget, is_stream
 from fastmr.storage.targets import LocalTarget, Target
-from fastmr.storage.web_file import WebFile
 
 Options = Mapping[str, Any] | None
 
@@ -114,6 +110,8 @@ def _expand(name: str, storage_options: Options) -> tuple[list[StoredFile], bool
     find = partial(_remote_files, storage_options=storage_options) if is_url(name) else _local_files
     found = [find(pattern) for pattern in globs.alternatives(name)]
     if all(one.files is None for one in found):
+        from fastmr.storage.remote import without_secrets
+
         raise _not_found("no file matches", without_secrets(name) if is_url(name) else name)
     return [file for one in found for file in one.files or ()], len(found) > 1 or found[0].is_glob
 
@@ -134,26 +132,9 @@ def _local_files(pattern: str) -> _Found:
 
 
 def _remote_files(url: str, storage_options: Options) -> _Found:
-    remote = Remote(url, storage_options)
-    try:
-        return _Found([WebFile(remote)] if remote.is_http else _at(remote, url[-1] == "/"), False)
-    except OSError as error:
-        if not remote.has_wildcard or is_passing(error):
-            raise
-    found = listing.files_matching(remote).items()
-    files = [
-        WebFile(remote.at(path)) if remote.is_http else RemoteFile(remote.at(path), info)
-        for path, info in found
-    ]
-    return _Found(files or None, True)
+    from fastmr.storage.urls import files_at
 
-
-def _at(remote: Remote, is_folder: bool) -> list[RemoteFile]:
-    """On a store, one name may be both an object and a prefix."""
-    info = remote.info()
-    if info["type"] == "file" and (not remote.is_object_store or (info["size"] and not is_folder)):
-        return [RemoteFile(remote, info)]
-    return [RemoteFile(remote.at(path), info) for path, info in listing.files_under(remote).items()]
+    return _Found(*files_at(url, storage_options))
 
 
 def _not_found(problem: str, name: str) -> FileNotFoundError:
@@ -173,6 +154,9 @@ def make_target(
         raise JobError(f"an output is a path, a URL or an open file, not {output!r}")
     name = as_name(output)
     if is_url(name):
+        from fastmr.storage.remote import Remote
+        from fastmr.storage.remote_targets import RemoteTarget
+
         remote = Remote(name, storage_options)
         return RemoteTarget(remote, is_folder(remote.name), overwrite, sources)
     if is_stream(path := os.path.expanduser(name)):

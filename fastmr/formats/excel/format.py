@@ -9,12 +9,11 @@ from typing import Any
 
 from fastmr.arrow.importing import format_of
 from fastmr.core.settings import MIB, Settings
-from fastmr.errors import InputError, bad_option
+from fastmr.errors import InputError
 from fastmr.expr.names import Names
 from fastmr.expr.node import Node
 from fastmr.formats.base import (
     Dataset,
-    Format,
     SplitPolicy,
     SplitStream,
     share_ordinals,
@@ -29,32 +28,6 @@ from fastmr.storage.sources import ByteSource
 
 SPLIT = MIB
 _ALIKE = ({"l", "g"}, {"tdD", "tsm:"}, {"b"})  # Arrow's formats that can share a column
-
-
-def excel(
-    sheet: int | str | None = None,
-    header: bool | None = None,
-    *,
-    skip_rows: int = 0,
-    footer: int | None = None,
-) -> Format:
-    """A sheet of each workbook, by its name or its index from 0. Columns keep their types.
-
-    Without `sheet`, a workbook must have just one that is filled. The other options are `csv`'s.
-    """
-    for name, value, takes, is_good in (
-        ("sheet", sheet, "a name or an index", sheet is None or type(sheet) in (int, str)),
-        ("header", header, "True, False or None", isinstance(header, bool | None)),
-        ("skip_rows", skip_rows, "a count of rows", _is_count(skip_rows)),
-        ("footer", footer, "a count of rows", footer is None or _is_count(footer)),
-    ):
-        if not is_good:
-            raise bad_option(name, takes, value)
-    return ExcelFormat(options=ExcelOptions(sheet, header, skip_rows, footer))
-
-
-def _is_count(value: object) -> bool:
-    return isinstance(value, int) and value >= 0
 
 
 @dataclass(frozen=True, kw_only=True)

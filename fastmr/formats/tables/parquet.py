@@ -15,7 +15,7 @@ from fastmr.core.settings import LEAST_SPLIT, MIB, Settings
 from fastmr.errors import InputError, printable
 from fastmr.expr.names import free_name
 from fastmr.expr.node import Node
-from fastmr.formats.base import Dataset, Format, SplitPolicy, SplitStream, share_ordinals
+from fastmr.formats.base import Dataset, SplitPolicy, SplitStream, share_ordinals
 from fastmr.formats.tables.base import Arrays, TableFormat, columns_in, joined_columns
 from fastmr.formats.tables.batches import Batch, arrow_batch, arrow_formats, batch_splits
 from fastmr.formats.tables.hive import FolderColumn, folder_columns
@@ -28,11 +28,6 @@ MOST_BATCH = 1 << 16  # rows
 CAUTIOUS_BATCH = 512  # rows, where the footer cannot tell how large a batch may be
 FOOTERS_AT_ONCE = 16
 MOST_INDEX_SIZE = 2.5  # bytes a value, in pages that only point into a dictionary
-
-
-def parquet() -> Format:
-    """Parquet files, whose columns keep their types and are joined by name."""
-    return ParquetFormat()
 
 
 class ParquetFormat(TableFormat):

@@ -222,6 +222,7 @@ def test_a_total_asks_for_footer(last, file):
     with pytest.raises(mr.RecordError, match=r"a.csv, line 3: .*footer=1.*footer=0"):
         mr.access_count(files, column="who")
     assert list(mr.access_count(files, column="who", format=mr.csv(footer=1))) == [("kim", 2)]
+    assert len(mr.access_count(files, column="who", format=mr.csv(footer=0))) == 2
 
 
 @given(setups)
@@ -229,7 +230,6 @@ def test_a_footer_does_not_hide_the_totals_of_joined_files(setup):
     job = mr.Job(format=mr.csv(footer=1), reduce=mr.sum(mr.field("n").integer()))
     with pytest.raises(mr.RecordError, match=r"line 4: the header comes again.*footer=0"):
         setup.run(job.run, b"who,n\nkim,2\nTotal,2\n" * 2)
-    assert len(mr.access_count(files, column="who", format=mr.csv(footer=0))) == 2
 
 
 @given(setups, st.integers(1, 40), st.lists(st.sampled_from(["Source: us,", "x", ""]), max_size=8))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import warnings
 
@@ -28,6 +29,7 @@ def commands() -> None:
 
 
 def main() -> None:
+    gc.freeze()  # or the exit would spend longer on the modules' objects than a small job takes
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(_with_flags(message.args[0]))

@@ -101,6 +101,43 @@ def test_a_cut_line_is_bad_and_spoils_no_other(tmp_path_factory, setup, record, 
     assert repr(found) == repr([expected_row(line)] * 3)
 
 
+def rekeyed(value, draw):
+    """The same brackets, commas and colons, with a few other keys and scalars between them."""
+    if isinstance(value, Members):
+        return Members((draw(st.just(k) | keys), rekeyed(v, draw)) for k, v in value)
+    if isinstance(value, list):
+        return [rekeyed(item, draw) for item in value] or draw(st.sampled_from([[], [1]]))
+    return draw(scalars)
+
+
+@given(setups, members(values), styles, st.data())
+def test_lines_with_the_same_tokens_keep_their_own_fields(
+    tmp_path_factory, setup, record, style, data
+):
+    lines = [dumps(one, *style) for one in (record, rekeyed(record, data.draw), record)]
+    found = copied(setup, "\n".join(lines).encode(), tmp_path_factory)
+    assert repr(found) == repr(list(map(expected_row, lines)))
+
+
+@pytest.mark.parametrize(
+    "line", ['{"a":{1},"b":2}', '{"a":{},b:2}', 'x{"a":{},"b":2}', '{"a":{},"b":2}x']
+)
+def test_a_bad_line_with_the_tokens_of_a_good_one(line):
+    job = mr.Job(format=mr.jsonl(), select=[F("a.b", default=None), F("b")])
+    with pytest.raises(mr.RecordError, match="line 2"):
+        PLAIN.run(job.run, f'{{"a":{{}},"b":2}}\n{line}'.encode())
+
+
+@pytest.mark.parametrize(("width", "items"), [(300, 0), (600, 0), (1, 3000)])
+def test_lines_too_intricate_for_a_layout(width, items):
+    record = {f"k{n}": str(n) for n in range(width)}
+    renamed = {key.replace(f"k{width - 1}", "other"): value for key, value in record.items()}
+    lines = [json.dumps({"list": [0] * items} | one) for one in (record, renamed, record)]
+    job = mr.Job(format=mr.jsonl(), select={key: F(key, default=None) for key in record})
+    expected = [tuple(map(one.get, record)) for one in (record, renamed, record)]
+    assert [tuple(row) for row in PLAIN.run(job.run, "\n".join(lines).encode())] == expected
+
+
 PIECES = [
     *'{}[]:,"\\ -+.e01',
     '"a"',

@@ -2,7 +2,7 @@
 
 A token is a bracket, colon or comma outside strings, or a line's end. Their symbols, side by side,
 are a line's grammar. The objects and arrays on the way to a field are walked member by member, and
-any other is only checked to be balanced.
+any other is only checked to be balanced. A line with the layout of an earlier one needs no walk.
 """
 
 cimport cython
@@ -14,6 +14,9 @@ from fastmr.core._bits cimport Span, trimmed, unlikely, vectorized
 from fastmr.core._blanks cimport after_debris
 from fastmr.core._memory cimport Buffer, scratch
 from fastmr.core._simd cimport simd
+from fastmr.formats.jsonl._layout cimport (
+    Found, Layout, Tokens, finish_learning, fits, learn_text, learn_value, start_learning,
+)
 from fastmr.formats.jsonl._paths cimport Edge, PathIndex, Place, find_edge
 from fastmr.formats.text._text_reader cimport TextReader, escaped_by, running_xor
 
@@ -21,13 +24,7 @@ from fastmr.core.bad_records import Problem
 
 cdef enum:
     SAMPLE = 1 << 14  # bytes of a split's first lines that are kept, to show what keys they have
-
-
-cdef struct Tokens:
-    const uint8_t* text
-    const int32_t* positions  # after a -1
-    const uint8_t* symbols
-    uint8_t* stack  # room for as many symbols
+    PATIENCE = 32  # lines in a row that lack the layout, before another is learnt
 
 
 @cython.final
@@ -38,6 +35,8 @@ cdef class JsonReader(TextReader):
     cdef Buffer positions, symbols, stack
     cdef Tokens tokens
     cdef size_t count  # of the tokens of whole lines
+    cdef Layout layout
+    cdef size_t patience  # lines that may yet lack it
 
     cdef uint32_t firsts[BATCH]  # each row's first token
     cdef size_t row
@@ -140,10 +139,8 @@ cdef class JsonReader(TextReader):
     cdef inline Py_ssize_t read_line(self, size_t first) except -1 nogil:
         """Fill in the next row, unless the line is blank. Return the next line's first token."""
         cdef Tokens* tokens = &self.tokens
-        cdef size_t end = 0
-        if tokens.symbols[first] == c'{':
-            end = self.walk_object(self.paths.places, first)
-        cdef bint is_object = end and is_line_end(tokens.symbols[end])
+        cdef size_t end = self.take_by_layout(first) or self.walk_line(first)
+        cdef bint is_object = end != 0
         end = end if is_object else line_end(tokens, first)
         cdef Span line = self.line(first, end)
         cdef Span content = trimmed(line.start, line.end)
@@ -155,6 +152,29 @@ cdef class JsonReader(TextReader):
             self.firsts[self.row] = first
             self.row += 1
         return end + 1
+
+    cdef inline size_t take_by_layout(self, size_t first) noexcept nogil:
+        """The fast twin of `walk_line`. It returns 0 for a line that lacks the layout."""
+        cdef const Found* value
+        if not fits(&self.layout, &self.tokens, first, self.count - first):
+            return 0
+        for value in self.layout.values[:self.layout.value_count]:
+            self.set_field(value.output, first + value.before, first + value.after)
+        self.patience = PATIENCE
+        return first + self.layout.token_count - 1
+
+    cdef inline size_t walk_line(self, size_t first) noexcept nogil:
+        """Take what is wanted from a line. Return its last token, or 0 if it is not one object."""
+        if self.tokens.symbols[first] != c'{':
+            return 0
+        if not self.patience:
+            start_learning(&self.layout, first)
+            self.patience = PATIENCE
+        self.patience -= 1
+        cdef size_t end = self.walk_object(self.paths.places, first)
+        end = end if is_line_end(self.tokens.symbols[end]) else 0
+        finish_learning(&self.layout, &self.tokens, end)
+        return end
 
     cdef inline Span line(self, Py_ssize_t first, size_t last) noexcept nogil:
         cdef const uint8_t* start = self.text + self.tokens.positions[first - 1] + 1
@@ -171,8 +191,9 @@ cdef class JsonReader(TextReader):
         cdef const uint8_t* colon
         cdef size_t after
         if tokens.symbols[token + 1] == c'}':
-            return token + 2 if is_empty(&tokens, token) else 0
+            return token + 2 if self.is_empty(token) else 0
         while tokens.symbols[token + 1] == c':' and (after := pass_value(&tokens, token + 1)):
+            learn_text(&self.layout, &self.tokens, token)
             colon = tokens.text + tokens.positions[token + 1]
             if unlikely(colon[-1] != c'"') or place.may_end_key[colon[-2]]:
                 if not self.note_member(place, key_before(&tokens, token + 1), token + 1, after):
@@ -204,7 +225,7 @@ cdef class JsonReader(TextReader):
         """Take the wanted items of a balanced array, and return whether commas lead to them."""
         cdef Edge* edge = place.items
         cdef size_t after, index = 0
-        if self.tokens.symbols[token + 1] == c']' and is_empty(&self.tokens, token):
+        if self.tokens.symbols[token + 1] == c']' and self.is_empty(token):
             return True
         while edge < place.keys and self.tokens.symbols[token] != c']':
             after = pass_value(&self.tokens, token)
@@ -220,16 +241,24 @@ cdef class JsonReader(TextReader):
     cdef inline bint take_value(self, const Place* place, size_t before,
                                 size_t after) noexcept nogil:
         """Take the value between two tokens, and what is wanted from inside it."""
-        cdef Vector* out
         if place.output >= 0:
-            out = self.outs[1 + place.output]
-            set_span(out, self.row, between(&self.tokens, before, after))
-            out.missing[self.row] = False
+            learn_value(&self.layout, place.output, before, after)
+            self.set_field(place.output, before, after)
         if place.keys < place.end and self.tokens.symbols[before + 1] == c'{':
             return self.walk_object(place, before + 1) != 0
         if place.items < place.keys and self.tokens.symbols[before + 1] == c'[':
             return self.walk_array(place, before + 1)
         return True
+
+    cdef inline void set_field(self, size_t field, size_t before, size_t after) noexcept nogil:
+        cdef Vector* out = self.outs[1 + field]
+        set_span(out, self.row, between(&self.tokens, before, after))
+        out.missing[self.row] = False
+
+    cdef inline bint is_empty(self, size_t opener) noexcept nogil:
+        cdef Span inside = between(&self.tokens, opener, opener + 1)
+        learn_text(&self.layout, &self.tokens, opener)
+        return inside.start == inside.end
 
     cdef tuple locate(self, size_t row):
         cdef Span line = self.line(self.firsts[row], line_end(&self.tokens, self.firsts[row]))
@@ -290,11 +319,6 @@ cdef inline Span key_before(const Tokens* tokens, size_t colon) noexcept nogil:
 
 cdef inline bint is_quoted(Span text) noexcept nogil:
     return text.end - text.start > 1 and text.start[0] == c'"' and text.end[-1] == c'"'
-
-
-cdef inline bint is_empty(const Tokens* tokens, size_t opener) noexcept nogil:
-    cdef Span inside = between(tokens, opener, opener + 1)
-    return inside.start == inside.end
 
 
 cdef vectorized xor_within_blocks(uint64_t* masks, size_t blocks) noexcept nogil:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fastmr.core.ordered_pool import OrderedPool
 
 MEMBER_SIZE = 1 << 20
-PIECE = 64 << 10  # stored bytes, within which damage is sought
+PIECE = 64 << 10  # bytes that are decoded at a time, and within which damage is sought
 # The zeros that may come between two members, and after the last. More may stand for lost data.
 MOST_PADDING = {"gz": (0, 4095), "xz": (28, 4095)}
 
@@ -78,7 +78,7 @@ def decompress_up_to_damage(
 
     def pieces() -> Iterator[bytes]:
         nonlocal sound
-        for piece in _cut(blocks):
+        for piece in in_pieces(blocks):
             yield piece
             sound += len(piece)
 
@@ -88,12 +88,12 @@ def decompress_up_to_damage(
             yield text
     except DamagedDataError:
         if (anew := again()) is not None:
-            yield from _after(decompress(_cut(anew, sound), codec, PIECE, name), given, size)
+            yield from _after(decompress(in_pieces(anew, sound), codec, PIECE, name), given, size)
         raise
 
 
-def _cut(blocks: Iterable[bytes], singly_from: float = math.inf) -> Iterator[bytes]:
-    """Pieces of the blocks. From an offset on, each is a single byte."""
+def in_pieces(blocks: Iterable[bytes], singly_from: float = math.inf) -> Iterator[bytes]:
+    """Pieces of the blocks, small enough for the cache. From an offset on, each is one byte."""
     offset = 0
     for block in blocks:
         start = 0

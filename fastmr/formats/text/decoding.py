@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import chain
 
+import numpy as np
+
 from fastmr.errors import Advice, Message, Option, RecordError
-from fastmr.storage.compression import decompress, decompress_up_to_damage
+from fastmr.storage.compression import decompress, decompress_up_to_damage, in_pieces
 from fastmr.storage.sources import Blocks, ByteSource
 from fastmr.storage.streams import PAUSE
 
@@ -75,9 +77,9 @@ def _unpacked(source: ByteSource, stored: Blocks, size: int) -> Iterator[bytes]:
 def _transcode(blocks: Iterable[bytes], encoding: str, name: str) -> Iterator[bytes]:
     """All the text before a fault comes before its error."""
     decoder, line = codecs.getincrementaldecoder(encoding)(), 1
-    for block in chain(blocks, [None]):
+    for block in chain(in_pieces(blocks), [None]):
         text, fault = _decoded(decoder, block)
-        line += text.count(b"\n")
+        line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
         if text or block == PAUSE:
             yield text
         if fault:

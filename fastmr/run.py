@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -22,7 +23,9 @@ from fastmr.execution.result_set import ResultSet
 from fastmr.execution.runner import OnDone, Runner, Staged
 from fastmr.execution.task import TaskResult
 from fastmr.formats.base import Dataset
+from fastmr.formats.by_name import format_by_name
 from fastmr.formats.join import inputs_of
+from fastmr.formats.schema import PLAIN, named_format
 from fastmr.options import RunOptions
 from fastmr.output.formats import OutputSpec
 from fastmr.output.schema import ResultSchema
@@ -65,7 +68,7 @@ def run_job(
         for destination in filter(None, (out, bad)):
             stack.enter_context(destination.target)
         runner = stack.enter_context(running(settings, options.get("client")))
-        dataset, plan = open_and_plan(job, sources, runner.settings)
+        dataset, plan = open_and_plan(_by_rows(job, sources, out), sources, runner.settings)
         progress = tracking(options.get("progress", False), dataset.stored_size)
         again = partial(_compute, plan, dataset, (job, sources), settings, options.get("client"))
         with watching(inputs), progress as on_done, Joins(runner, clock) as joins:
@@ -100,6 +103,15 @@ def _is_live(job: JobSpec, out: Destination | None) -> bool:
     """Whether a reader or a limit waits for the first rows, and they can come before the last."""
     is_awaited = job.limit is not None or bool(out and isinstance(out.target, StreamTarget))
     return is_awaited and not (job.shuffles or job.orders)
+
+
+def _by_rows(job: JobSpec, sources: list[ByteSource], out: Destination | None) -> JobSpec:
+    """A job that takes CSV files' records to a table must keep their header and their cells."""
+    takes_records = not (job.format or job.map or job.shuffles or job.selected)
+    is_to_table = out is not None and out.kind.format not in PLAIN
+    if takes_records and is_to_table and set(map(named_format, sources)) == {"csv"}:
+        return replace(job, format=format_by_name(sources, reads_fields=True))
+    return job
 
 
 def _compute(

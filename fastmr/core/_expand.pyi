@@ -6,6 +6,8 @@ from typing_extensions import disjoint_base
 from fastmr.core._batch import Column, Reader, Step
 from fastmr.core.types import Type
 
+BATCH_ROWS: int
+
 @disjoint_base
 class Expand(Reader):
     most_rows: int
@@ -13,6 +15,10 @@ class Expand(Reader):
     @property
     def parents_used(self) -> int: ...
     def gather(self, column: Column) -> Gather: ...
+
+@final
+class Rebatch(Expand):
+    def __init__(self, type: Type, rows: int) -> None: ...
 
 @final
 class MarkUsed(Step):

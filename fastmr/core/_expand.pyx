@@ -15,6 +15,8 @@ from operator import itemgetter
 
 from fastmr.errors import InputError, Message, Option
 
+BATCH_ROWS = BATCH
+
 
 cdef class Expand(Reader):
     """The last step of one reader, and the reader of the steps that follow it.
@@ -114,6 +116,20 @@ cdef vectorized widen(const uint32_t* numbers, size_t count, Cell* out) noexcept
     cdef size_t row
     for row in range(count):
         out[row].integer = numbers[row]
+
+
+@cython.final
+cdef class Rebatch(Expand):
+    """Gives the rows that it takes, at most `rows` at a time. Its output is each row's parent."""
+
+    cdef size_t share  # of a batch's bytes, that each row stands for
+
+    def __init__(self, type, size_t rows):
+        Expand.__init__(self, (), [type])
+        self.share = BATCH_BYTES // rows + 1
+
+    cdef int expand(self, size_t parent) except -1 nogil:
+        return self.emit(self.share)
 
 
 @cython.final

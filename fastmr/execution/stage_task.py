@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any
 
 from fastmr.core._batch import LimitReached
-from fastmr.core._expand import Expand
+from fastmr.core._expand import BATCH_ROWS, Expand, Rebatch
+from fastmr.core.types import INTEGER
 from fastmr.errors import FastMRError
 from fastmr.exchange.store import Store
 from fastmr.execution._limit import Limit
@@ -24,7 +25,10 @@ from fastmr.execution.task import Shared, TaskContext, TaskResult
 from fastmr.execution.waiting_chunks import Chunks
 from fastmr.formats.base import Split
 from fastmr.functions.encoding import unencoded
+from fastmr.functions.registry import most_added
 from fastmr.plan.stages import JoinSides, Merge, PythonReduce, Read, Scan
+
+BATCHES_PER_SHARE = 16  # of a worker's memory, since a batch of long matches has several copies
 
 INPUTS: dict[type, Callable[[Any, TaskContext, Store, Attach], TaskInput]] = {
     Scan: ScanInput,
@@ -93,8 +97,12 @@ class _StageBody:
         self._mapper = stage.mapper and MapperDriver(stage.mapper, stage.limit)
         self._records = Limit(None if self._mapper else stage.limit)
         self._expansion: Expand | None = None  # the first, whose parents are the records
+        room = context.settings.memory // context.settings.workers // BATCHES_PER_SHARE
+        self._batch_rows = room // (most_added(stage.input_nodes()) or 1) + 1
 
     def attach(self, pipeline: Pipeline) -> None:
+        if self._batch_rows < BATCH_ROWS:
+            pipeline.expand(Rebatch(INTEGER, self._batch_rows), {})
         for condition in self._stage.conditions:
             pipeline.filter(condition)
         if self._mapper is None:

@@ -53,6 +53,7 @@ cdef class JoinTable:
     cdef size_t capacity  # slots
     cdef uint64_t seed
     cdef readonly bint has_repeats
+    cdef readonly size_t longest  # of its values
 
     def __cinit__(self, size_t rows, size_t size, size_t runs, uint64_t seed):
         self.capacity, self.seed = slot_count(rows), seed
@@ -60,11 +61,11 @@ cdef class JoinTable:
         self.slots.size = self.capacity * sizeof(uint64_t)
 
     def __reduce__(self):
-        state = self.slots.array(), self.rows.array(), self.has_repeats
+        state = self.slots.array(), self.rows.array(), self.has_repeats, self.longest
         return JoinTable, (0, 0, 0, self.seed), state
 
     def __setstate__(self, state):
-        slots, rows, self.has_repeats = state
+        slots, rows, self.has_repeats, self.longest = state
         self.slots, self.rows = Buffer().assign(slots), Buffer().assign(rows)
         self.capacity = self.slots.size // sizeof(uint64_t)
 
@@ -133,6 +134,9 @@ cdef class FillTable(Step):
             elif not self.table.has_repeats:
                 self.table.has_repeats = True
             self.free += HEADER + key_size + value_size
+            if unlikely(value_size > self.table.longest):
+                with gil:
+                    self.table.longest = max(self.table.longest, value_size)
         return 0
 
 

@@ -126,6 +126,11 @@ def _make_probe(node: Node, args: list[Column]) -> Step | None:
     return None if table is None else Probe(args[1], node.type, table)
 
 
+def _longest_match(node: Node) -> int:
+    side: BuildSide = node.params[0]
+    return side.table.longest if side.table else 0
+
+
 def _make_no_match(node: Node, args: list[Column]) -> Step:
     if node.params[0].table is None:
         raise JobError("after a mapper, look a Result up in a second job, on this one's Result")
@@ -141,7 +146,7 @@ def _make_expansion(node: Node, args: list[Column]) -> Step | None:
 
 
 FUNCTIONS["stored_match"] = ScalarFunction(_make_no_match)
-FUNCTIONS["probe"] = ScalarFunction(_make_probe, is_opaque=True)
+FUNCTIONS["probe"] = ScalarFunction(_make_probe, is_opaque=True, adds=_longest_match)
 FUNCTIONS["matches_of"] = ScalarFunction(_make_expansion)
 FUNCTIONS["joined"] = ScalarFunction(lambda node, args: None)  # names a build field in errors
 # A probe field of a full join, which the build side's unmatched rows lack.

@@ -8,7 +8,6 @@ from typing import Any, Protocol
 
 from fastmr.core._array import Array
 from fastmr.core._array_reader import ArrayReader
-from fastmr.core._batch import Column, Step
 from fastmr.core._row_encoding import Encode
 from fastmr.core.types import BYTES, NUMERIC, TEMPORAL, type_of
 from fastmr.errors import JobError
@@ -95,11 +94,12 @@ def _by_instant(expr: Expr, key: Node, table: LookupTable) -> tuple[Node, Lookup
     return instant(key if aware else without_offset(key)), numbered
 
 
-def _make_step(node: Node, args: list[Column]) -> Step:
+def _table_of(node: Node) -> JoinTable:
     table, *codecs = node.params
     if codecs[0] not in table.indexes:
         table.indexes[codecs[0]] = _filled(table, codecs)
-    return Probe(args[0], node.type, table.indexes[codecs[0]])
+    filled: JoinTable = table.indexes[codecs[0]]
+    return filled
 
 
 def _filled(mapping: LookupTable, codecs: Sequence[RowCodec]) -> JoinTable:
@@ -125,4 +125,7 @@ def _filled(mapping: LookupTable, codecs: Sequence[RowCodec]) -> JoinTable:
 
 
 FUNCTIONS["lookup"] = FUNCTIONS["isin"] = ScalarFunction(lambda node, args: None, _bind)
-FUNCTIONS["probe_mapping"] = ScalarFunction(_make_step)
+FUNCTIONS["probe_mapping"] = ScalarFunction(
+    make_step=lambda node, args: Probe(args[0], node.type, _table_of(node)),
+    adds=lambda node: _table_of(node).longest,
+)

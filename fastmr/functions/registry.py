@@ -1,6 +1,6 @@
 """The table of scalar functions, and what its entries share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from fastmr.core._batch import Column, Step
@@ -9,7 +9,7 @@ from fastmr.core.types import NOUNS, Kind, Type
 from fastmr.errors import JobError, Message
 from fastmr.expr.expr import Expr
 from fastmr.expr.names import describe_field
-from fastmr.expr.node import Node, field_of, post_order
+from fastmr.expr.node import Node, field_of, post_order, walk
 
 
 class Call(NamedTuple):
@@ -52,6 +52,8 @@ class ScalarFunction(NamedTuple):
     needs_scanner: Callable[[Node], bool] = lambda node: False
     # Whether it depends on the order in which rows are read, or on which side of a join is scanned.
     needs_order: bool = False
+    # The most bytes that it may add to a row, from somewhere other than the row's record.
+    adds: Callable[[Node], int] = lambda node: 0
 
 
 FUNCTIONS: dict[str, ScalarFunction] = {}
@@ -77,6 +79,11 @@ def needs_scanner(node: Node) -> bool:
 
 def needs_order(node: Node) -> bool:
     return node.op in FUNCTIONS and FUNCTIONS[node.op].needs_order
+
+
+def most_added(nodes: Iterable[Node]) -> int:
+    """The most bytes by which computing these may make a row larger than its record."""
+    return sum(FUNCTIONS[node.op].adds(node) for node in walk(nodes) if node.op in FUNCTIONS)
 
 
 def explain(problem: Problem | Node | str, value: bytes, record: bytes) -> Message:

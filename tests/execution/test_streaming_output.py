@@ -273,6 +273,8 @@ def test_an_output_far_larger_than_its_input_is_whole_and_in_order(
         "select=mr.record().chars().explode() + 'x' * 200",
         "select=mr.record().chars().explode() + 'x' * 200, limit=10**9",
         "select=mr.record()[0].lookup({'a': 'x' * 20_000})",
+        "select=mr.record()[0].lookup({'a': 'x' * 200_000}).upper()[:9]",
+        "select=mr.record()[0].lookup(mr.Job().run({'k': ['a'], 'v': ['x' * 99_999]})).upper()[:9]",
         "map=lambda line: [(line, 'x' * 1000)] * 20",
     ],
 )

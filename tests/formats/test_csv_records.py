@@ -200,3 +200,24 @@ def test_a_row_that_an_output_cannot_spread_is_never_dropped(name, file, tmp_pat
 def test_only_delimited_text_has_its_dates_rewritten(file):
     with pytest.raises(mr.JobError, match="JSON Lines"):
         mr.reformat_dates(file('{"day": "20170102"}', "in.jsonl"), column="day")
+
+
+@pytest.mark.parametrize(
+    ("job", "rows"),
+    [
+        (mr.Job(where=mr.record().contains("x")), '2,"a\nx"\n'),
+        (mr.Job(order_by=mr.record()), '1,b\n2,"a\nx"\n'),
+        (mr.Job(limit=1), '2,"a\nx"\n'),
+    ],
+)
+def test_a_job_that_reads_no_field_keeps_a_table_whole(job, rows, file, tmp_path):
+    job.run(file('id,note\n2,"a\nx"\n1,b\n', "in.csv"), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "id,note\n" + rows
+    with pytest.raises(mr.JobError, match="header=True"):
+        job.run(file("ann,x\nbo,y\n", "words.csv"), tmp_path / "words.jsonl")
+
+
+def test_a_title_with_a_number_is_not_taken_for_the_header(file):
+    job = mr.Job(format=mr.csv(header=True), select=mr.field(0))
+    with pytest.raises(mr.JobError, match="skip_rows"):
+        job.run(file("Report,2024\nname,n\nann,3\nbo,4\n"))

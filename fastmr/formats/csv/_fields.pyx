@@ -160,7 +160,7 @@ cdef class FieldReader(RowIndex):
                 self.verbatim_rows += self.keeps_all
                 count -= not self.keeps_all
             elif self.headers.count and self.is_header(row):
-                if not self.footer:
+                if not self.footer or self.keeps_all:
                     self.header_rows += 1
                     continue
                 self.reject(count, "JOINED_FOOTERS")

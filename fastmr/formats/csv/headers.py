@@ -114,7 +114,7 @@ def find_heading(
             if found.rows and header is None and needs.is_lenient:
                 raise JobError("the first row may be a header, or a good record: " + _SAY_SO)
             return found
-    elif header is None and not (needs.is_distinct and _tells_of_header(rows, needs)):
+    elif header is None and not _tells_of_header(rows, needs):
         raise JobError(
             "the job converts no field, so types cannot tell whether the first row is a header: "
             + _SAY_SO
@@ -128,7 +128,12 @@ def find_heading(
 
 
 def _tells_of_header(rows: Rows, needs: RequiredFields) -> bool:
-    """A row that is taken for a header is still written, but it must not hide a key's repeat."""
+    """A row that is taken for a header is still written, but it must not hide a key's repeat.
+
+    Nor must it slip through a filter, so that takes only labels above a column of values.
+    """
+    if not needs.is_distinct:
+        return needs.takes_rows and not needs.fields and _are_labels(rows)
     starts = [rows[index:] for index in _by_position(rows)]
     return not needs.fields or has_values(starts[0][0]) or any(map(_are_labels, starts))
 
@@ -245,7 +250,7 @@ def _by_position(rows: Rows) -> list[int]:
     full = next((i for i, row in enumerate(rows) if any(row[1:])), first)
     if full == first:
         # A full row is a title too seldom for a few rows of words to raise the doubt.
-        is_usual = all(rows[first]) and not rows[first][0].startswith(b"#")
+        is_usual = all(rows[first]) and not (rows[first][0][:1] == b"#" or has_values(rows[first]))
         is_doubtful = len(rows) - first > (6 if is_usual else 2)
         return [first, first + 1] if is_doubtful and _are_labels(rows[first + 1 :]) else [first]
     if _are_years(rows[full]) or _are_labels(rows[full:]):

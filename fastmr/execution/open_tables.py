@@ -6,10 +6,8 @@ from collections.abc import Sequence
 
 from fastmr.core.settings import Settings
 from fastmr.errors import JobError
-from fastmr.execution.result_list import ResultListFormat
 from fastmr.execution.result_set import ResultSet
 from fastmr.formats.base import Dataset, Format
-from fastmr.formats.tables.memory import MemoryFormat
 from fastmr.formats.text.lines import WordFormat
 from fastmr.storage.sources import ByteSource, TableSource
 
@@ -32,5 +30,9 @@ def open_tables(
     if len(results) == 1:
         return results[0].dataset()
     if results:
+        from fastmr.execution.result_list import ResultListFormat
+
         return ResultListFormat.dataset(results, settings)
+    from fastmr.formats.tables.memory import MemoryFormat
+
     return MemoryFormat().open(sources, (), settings)

@@ -9,14 +9,15 @@ cimport cython
 from cpython.bytes cimport PyBytes_AsStringAndSize
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
-from libc.math cimport floor, isinf, isnan
+from libc.math cimport fabs, floor, isinf, isnan
 from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
 
 from fastmr.core._batch cimport (
     BOOLEAN, INTEGER, LIST, NUMBER, OBJECT, TEXT, TIME, Batch, Cell, Column, Kind, Step, Value,
     clear_missing, set_missing, set_span, set_value, span_at, value_at,
 )
-from fastmr.core._bits cimport Span, copy_padded, int128
+from fastmr.core._bits cimport Span, copy_padded, has_byte_below, int128
 from fastmr.core._calendar cimport (
     UTC_OFFSET, DateTime, instant_key, offset_seconds, pack, pack_date, shifted, unpack,
 )
@@ -35,6 +36,9 @@ cdef extern from "Python.h":
     int Py_EnterRecursiveCall(const char*) except *
     void Py_LeaveRecursiveCall()
 
+
+cdef enum:
+    STRIDE = 32  # bytes that `has_byte_below` takes
 
 cdef int64_t EXACT = 1LL << 53  # floats hold every integer up to this
 cdef dict zones = {}  # by offset
@@ -150,7 +154,26 @@ cdef inline int put_term(Buffer out, double term) except -1:
     return put_number(out, sortable(cell.integer))
 
 
+cdef inline int put_only_term(Buffer out, double term, ValueClass kind) except -1:
+    """Append a number that is one float. The zero that ends it keeps the sign of -0.0."""
+    cdef uint8_t* end = reserve(out, MAX_INTEGER + 3)
+    cdef Cell cell
+    cell.number, end[0] = term, NUMBER_TAG
+    end = put_integer(end + 1, sortable(cell.integer))
+    if term != 0:
+        end = put_integer(end, 0)
+    end[0] = kind
+    out.size = end + 1 - out.data
+    return 0
+
+
 cdef int put_bytes(Buffer out, Tag tag, const char* text, size_t length) except -1:
+    cdef uint8_t* copy = reserve(out, length + 2) + 1
+    memcpy(copy, text, length)
+    if not needs_escapes(copy, length):
+        copy[-1], copy[length] = tag, 1
+        out.size += length + 2
+        return 0
     padded.size = 0
     padded.append(text, length)
     put_byte(out, tag)
@@ -158,33 +181,40 @@ cdef int put_bytes(Buffer out, Tag tag, const char* text, size_t length) except 
     return 0
 
 
+cdef inline bint needs_escapes(const uint8_t* text, size_t length) noexcept:
+    while length > STRIDE and not has_byte_below(text, STRIDE, 3):
+        text, length = text + STRIDE, length - STRIDE
+    return has_byte_below(text, min(length, <size_t>STRIDE), 3)
+
+
 cdef int put_int(Buffer out, object number, bint is_key) except -1:
     cdef int overflows = 0
     cdef long long value = PyLong_AsLongLongAndOverflow(number, &overflows)
-    cdef bint is_exact = -EXACT <= value <= EXACT
-    cdef ValueClass value_class = HUGE_INT if overflows else INT if is_exact else WIDE_INT
-    if overflows and number.bit_length() > 1023:
+    cdef bint is_bool = type(number) is bool
+    if overflows or not -EXACT <= value <= EXACT:
+        return put_wide_int(out, number, is_key, HUGE_INT if overflows else WIDE_INT)
+    put_only_term(out, value, BOOL if is_bool and not is_key else INT)
+    return BOOL if is_bool else INT
+
+
+cdef int put_wide_int(Buffer out, object number, bint is_key, ValueClass value_class) except -1:
+    if number.bit_length() > 1023:
         return put_pickle(out, number, is_key)
     put_byte(out, NUMBER_TAG)
-    if value_class == INT and value:
-        put_term(out, value)
-    while value_class != INT and number:
+    while number:
         put_term(out, float(number))
         number -= int(float(number))
     put_term(out, 0)
-    put_byte(out, BOOL if type(number) is bool and not is_key else INT)
-    return BOOL if type(number) is bool else value_class
+    put_byte(out, INT)
+    return value_class
 
 
 cdef int put_float(Buffer out, double number, bint is_key) except -1:
     if isnan(number) and is_key:
         put_byte(out, NONE_TAG)
         return NONE
-    put_byte(out, NUMBER_TAG)
-    if number != 0:
-        put_term(out, number)
-    put_term(out, number if number == 0 and not is_key else 0)  # a value keeps the sign of -0.0
-    put_byte(out, INT if is_key and floor(number) == number and not isinf(number) else FLOAT)
+    cdef bint is_whole_key = is_key and floor(number) == number and not isinf(number)
+    put_only_term(out, number + 0.0 if is_key else number, INT if is_whole_key else FLOAT)
     return FLOAT
 
 
@@ -219,16 +249,19 @@ cdef object take_object(const uint8_t** cursor, Arena arena):
 
 cdef object take_python_number(const uint8_t** cursor):
     cdef double first = take_term(cursor), term = take_term(cursor) if first != 0 else 0
-    rest = 0
-    while term != 0:
-        rest += int(<object>term)
-        term = take_term(cursor)
+    if term != 0:
+        total = int(<object>first)
+        while term != 0:
+            total += int(<object>term)
+            term = take_term(cursor)
+        cursor[0] += 1
+        return total
     cursor[0] += 1
     if cursor[0][-1] == FLOAT:
         return first
     if cursor[0][-1] == BOOL:
         return first != 0
-    return int(<object>first) + rest
+    return <int64_t>first if fabs(first) <= EXACT else int(<object>first)
 
 
 cdef object python_time(Value time, bint has_clock):

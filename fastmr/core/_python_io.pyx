@@ -1,6 +1,9 @@
 """Where batches meet Python code: rows out as objects, and (key, value) pairs back in."""
 
 cimport cython
+from cpython.list cimport PyList_GetItem, PyList_New, PyList_SetItem
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_GetItem, PyTuple_Size
 from libc.stdint cimport SIZE_MAX, uint8_t
 from libc.string cimport memset
 
@@ -24,8 +27,12 @@ cdef list to_list(const Vector* vector, size_t count, object type, Arena arena):
     cdef Kind leaf = type.leaf.kind
     cdef size_t row, depth = type.depth
     arena.reset()
-    return [object_from(value_at(vector, row), leaf, depth, is_bytes, arena)
-            for row in range(count)]
+    cdef list items = PyList_New(count)
+    for row in range(count):
+        item = object_from(value_at(vector, row), leaf, depth, is_bytes, arena)
+        Py_INCREF(item)  # for the list, which takes a reference over
+        PyList_SetItem(items, row, item)
+    return items
 
 
 @cython.final
@@ -75,6 +82,75 @@ cdef class ToPython(Step):
             return batch.reject(row, problem, NULL, 0)
         batch.stop_after(row)
         return 0
+
+
+@cython.final
+cdef class Groups:
+    """Gives each key with an iterator of its values, which ends when the next key is taken.
+
+    A batch is an iterator of keys, the places where their values start, and a list of values.
+    Those before the first place belong to the last key, so a group may be of any size.
+    """
+
+    cdef object batches, keys
+    cdef list starts, values
+    cdef Py_ssize_t started  # of the batch's groups
+    cdef Py_ssize_t next, end  # of the current group's values in the batch
+    cdef size_t number  # of that group
+
+    def __init__(self, batches):
+        self.batches, self.starts = batches, []
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        self.number += 1
+        while self.started == len(self.starts):
+            if not self.load():
+                raise StopIteration
+        self.next = self.starts[self.started]
+        self.started += 1
+        self.find_end()
+        return next(self.keys), GroupValues(self)
+
+    cdef int load(self) except -1:
+        """Go on to the next batch, and return whether there was one."""
+        self.values, self.next, self.end = None, 0, 0
+        for self.keys, self.starts, self.values in self.batches:
+            self.started = 0
+            self.find_end()
+            return True
+        return False
+
+    cdef int find_end(self) except -1:
+        is_last = self.started == len(self.starts)
+        self.end = len(self.values) if is_last else self.starts[self.started]
+        return 0
+
+
+@cython.final
+cdef class GroupValues:
+    """One key's values. It is of one type whether they fill one batch or many."""
+
+    cdef Groups groups
+    cdef size_t number
+
+    def __cinit__(self, Groups groups not None):
+        self.groups, self.number = groups, groups.number
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef Groups groups = self.groups
+        if groups.number != self.number:
+            raise StopIteration
+        if groups.next == groups.end:
+            if groups.started < len(groups.starts) or not groups.load() or not groups.end:
+                raise StopIteration
+        groups.next += 1
+        return <object>PyList_GetItem(groups.values, groups.next - 1)
 
 
 @cython.final
@@ -157,10 +233,10 @@ cdef class PairReader(Reader):
     def fill(self, pairs):
         """Take from an iterator until it ends, or until a batch is full: then return true."""
         for pair in pairs:
-            if type(pair) is not tuple and not isinstance(pair, (tuple, list)) or len(pair) != 2:
-                raise TypeError(f"it must yield (key, value) pairs, and gave {pair!r:.60}")
-            key, value = pair
-            self.keys.put(self.count, key)
+            if type(pair) is not tuple or PyTuple_Size(pair) != 2:
+                pair = as_pair(pair)
+            self.keys.put(self.count, <object>PyTuple_GetItem(pair, 0))
+            value = <object>PyTuple_GetItem(pair, 1)
             value_class = self.values.put(self.count, value)
             if self.needs_numbers and value_class not in (NONE, BOOL, INT, WIDE_INT, FLOAT):
                 raise TypeError(f"only floats and 64-bit integers are summed, not {value!r:.60}")
@@ -181,3 +257,10 @@ cdef class PairReader(Reader):
     def classes(self):
         """For keys and for values: each (tuple width or 0, position, ValueClass) that has come."""
         return self.keys.seen(), self.values.seen()
+
+
+cdef tuple as_pair(object pair):
+    if not isinstance(pair, (tuple, list)) or len(pair) != 2:
+        raise TypeError(f"it must yield (key, value) pairs, and gave {pair!r:.60}")
+    key, value = pair
+    return key, value

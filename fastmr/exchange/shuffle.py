@@ -6,6 +6,7 @@ import copy
 import threading
 from collections import deque
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from fastmr._shuffle import Shuffler, discard, gather
 from fastmr.exchange.store import IN_MEMORY, SEGMENT_OVERHEAD, Segment, Store
 
 RESULT = "<result>"
+JOINED_BYTES = 1 << 17  # of small extents that travel as one
 
 
 class ShuffleWriter:
@@ -175,14 +177,14 @@ class Partition(NamedTuple):
         Rows that are elsewhere go along in memory, or through the spill file of `store`.
         """
         local, shared, pieces = self.source.local(self), set(files), list[Any]()
-        for extent in local.source.extents(local):
-            file, start, size = extent.tolist()
-            if file in shared or not size:
-                pieces.append((file, start, size, None))
-            elif store:
-                pieces.append((*store.spill(gather(extent[None]).data), size, None))
-            else:
-                pieces.append((IN_MEMORY, 0, size, gather(extent[None])))
+        extents = local.source.extents(local).tolist()
+        for is_shared, neighbours in groupby(extents, lambda extent: extent[0] in shared):
+            if is_shared:
+                pieces += [(*extent, None) for extent in neighbours]
+                continue
+            for data in _joined(np.array(list(neighbours), np.int64)):
+                place = store.spill(data.data) if store else (IN_MEMORY, 0)
+                pieces.append((*place, len(data), None if store else data))
         return self.over(pieces)
 
 
@@ -217,6 +219,11 @@ class BucketReclaimer:
                 return None
             self._freed = end
             return dead
+
+
+def _joined(extents: NDArray[np.int64]) -> Iterator[NDArray[np.uint8]]:
+    """Copies of the extents' bytes, in few arrays, since each is slow to pickle."""
+    return (gather(extents[a:b]) for a, b in _runs(extents[:, 2].tolist(), JOINED_BYTES, ()))
 
 
 def _address(data: NDArray[np.uint8] | None) -> int:

@@ -1,7 +1,5 @@
 """One run of a job, from its options to its committed output."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext

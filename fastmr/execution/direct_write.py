@@ -1,7 +1,5 @@
 """Writes a job's output straight from its scan, where its rows need not be stored first."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from fastmr.core.settings import MIB

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,10 +15,6 @@ from fastmr.formats.schema import OPTIONAL, Schema
 from fastmr.formats.text.format import TextFormat
 from fastmr.formats.text.named_fields import NamedFieldsSchema
 from fastmr.functions.string import checked
-
-# A line of an access log: a time in brackets, a request in quotes that JSON may escape,
-# and a status.
-HIT = re.compile(r' \[[^][]+\] \\?".*?" \d{3}\b')
 
 
 @dataclass(frozen=True)

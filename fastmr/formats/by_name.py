@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 
 from fastmr.core.settings import Settings
 from fastmr.errors import Advice, JobError, Message
-from fastmr.formats.access_log import HIT
 from fastmr.formats.base import Format
 from fastmr.formats.csv.format import csv
 from fastmr.formats.jsonl.format import jsonl
@@ -23,6 +23,9 @@ FORMATS: dict[str | None, Callable[[], Format]] = {
     "xlsx": excel,
 }
 BINARY = {parquet, excel}  # these have no lines, whatever the job reads
+# A line of an access log: a time in brackets, a request in quotes that JSON may escape,
+# and a status.
+HIT = re.compile(r' \[[^][]+\] \\?".*?" \d{3}\b')
 
 
 def format_by_name(sources: Sequence[ByteSource], reads_fields: bool) -> Format | None:

@@ -1,7 +1,5 @@
 """What an output format is: an encoder for every worker, and a writer that only appends."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

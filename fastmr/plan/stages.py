@@ -6,10 +6,8 @@ A sink other than `WriteRows` fills an exchange, which later stages read by name
     Stage(Merge("groups"), [RangeExchange("result")])
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Set
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 from fastmr.aggregates.registry import BoundAggregate
 from fastmr.exchange.stored_rows import block_column
@@ -150,7 +148,7 @@ class OrderedExchange(NamedTuple):
     columns: tuple[Node, ...]
 
     @classmethod
-    def of(cls, name: str, columns: Iterable[Node]) -> OrderedExchange:
+    def of(cls, name: str, columns: Iterable[Node]) -> Self:
         return cls(name, tuple(dict.fromkeys(part for node in columns for part in parts(node))))
 
     @property
@@ -222,5 +220,5 @@ class DirectWrite(NamedTuple):
 class Plan(NamedTuple):
     stages: tuple[Stage, ...]
     # Its result, or else the means to plan the rest, once Python code has shown its pairs' types.
-    then: StoredResult | Callable[[PairClasses], Plan]
+    then: StoredResult | Callable[[PairClasses], "Plan"]
     direct: DirectWrite | None = None

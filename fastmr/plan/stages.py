@@ -11,7 +11,7 @@ from typing import NamedTuple, Self, TypeAlias
 
 from fastmr.aggregates.registry import BoundAggregate
 from fastmr.exchange.stored_rows import block_column
-from fastmr.expr.node import ROW_KEY, ROW_VALUE, Node
+from fastmr.expr.node import ORDINAL, ROW_KEY, ROW_VALUE, Node
 from fastmr.formats.base import Format
 from fastmr.formats.schema import PythonRecord
 from fastmr.functions.join import JoinKind
@@ -114,6 +114,20 @@ class RandomExchange(NamedTuple):
         return [self.key, self.value]
 
 
+class RunExchange(NamedTuple):
+    """Joins each key's successive values into runs, whose rows go to a random exchange."""
+
+    name: str
+    key: Node
+    label: Node  # what a key's first run keeps of its first row
+    value: Node
+    rows: tuple[Node, Node]  # their key and value, over a run's key, label and values as outputs
+
+    def nodes(self) -> list[Node]:
+        """The ordinal is not stored, but a split that has too many rows to number is refused."""
+        return [self.key, self.label, self.value, ORDINAL]
+
+
 class BucketExchange(NamedTuple):
     """Sends each row to the bucket that a node gives it."""
 
@@ -172,7 +186,13 @@ class WriteRows(NamedTuple):
 
 Input: TypeAlias = Scan | Read | Merge | JoinSides | PythonReduce
 Sink: TypeAlias = (
-    HashExchange | RandomExchange | BucketExchange | RangeExchange | OrderedExchange | WriteRows
+    HashExchange
+    | RandomExchange
+    | RunExchange
+    | BucketExchange
+    | RangeExchange
+    | OrderedExchange
+    | WriteRows
 )
 
 

@@ -58,7 +58,9 @@ class DaskRunner:
         sent = self._sent(task)
         if work.partitions is None:
             return self._scan(sent, work)
-        each = _even_share(work.size or 0, self._reducers, self._task_size)
+        size = work.size or 1  # which for a reducer's runs is more than they store
+        stored = sum(partition.stored_size for partition in work.partitions)
+        each = _even_share(size, self._reducers, self._task_size) * stored // size + 1
         return self._run_batches(sent, list(self._batches(work.partitions, each)) or [[]], None)
 
     def run_in_order(

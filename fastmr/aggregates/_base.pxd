@@ -20,6 +20,7 @@ cdef class Aggregator(Step):
     cdef Arena arena  # for blobs
 
     cdef int update(self, uint8_t** groups, size_t count) except -1 nogil
+    cdef int update_one(self, uint8_t** groups, size_t count) except -1 nogil
     cdef int merge(self, uint8_t* state, const uint8_t* other) except -1 nogil
     cdef int merge_all(self, uint8_t** groups, const uint8_t* others, size_t stride,
                        size_t count) except -1 nogil
@@ -30,3 +31,4 @@ cdef class Aggregator(Step):
 
 
 cdef int fail(const char* reason) except -1 with gil
+cdef size_t count_present(const Vector* values, size_t count) noexcept nogil

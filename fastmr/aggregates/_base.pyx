@@ -4,7 +4,9 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
 from fastmr.core._batch cimport Step, Vector
+from fastmr.core._bits cimport Span
 from fastmr.core._memory cimport allocate
+from fastmr.core._simd cimport count_bytes
 
 from fastmr.errors import ResultError
 
@@ -20,6 +22,10 @@ cdef class Aggregator(Step):
     cdef int update(self, uint8_t** groups, size_t count) except -1 nogil:
         """Add each row of the inputs to the state of its group."""
         raise NotImplementedError
+
+    cdef int update_one(self, uint8_t** groups, size_t count) except -1 nogil:
+        """The fast twin of `update`, for rows that are all of one group."""
+        return self.update(groups, count)
 
     cdef int merge(self, uint8_t* state, const uint8_t* other) except -1 nogil:
         """Add to a state what another holds."""
@@ -62,6 +68,12 @@ cdef class Aggregator(Step):
                 memcpy(data, blob.data, blob.size)
             blob.data, blob.capacity = data, capacity
         return blob.data + blob.size
+
+
+cdef size_t count_present(const Vector* values, size_t count) noexcept nogil:
+    if not values.has_missing:
+        return count
+    return count_bytes(Span(&values.missing[0], &values.missing[count]), False, False)
 
 
 cdef int fail(const char* reason) except -1 with gil:

@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint64_t
 
-from fastmr.aggregates._base cimport Aggregator
+from fastmr.aggregates._base cimport Aggregator, count_present
 from fastmr.core._batch cimport NUMBER, Cell, Step, Value, Vector, set_missing, set_value, value_at
 from fastmr.core._bits cimport unlikely
 from fastmr.core._row_encoding cimport sortable
@@ -31,6 +31,13 @@ cdef class Count(Aggregator):
         else:
             for row in range(count):
                 (<int64_t*>(groups[row] + offset))[0] += 1
+        return 0
+
+    cdef int update_one(self, uint8_t** groups, size_t count) except -1 nogil:
+        if self.counts_true:
+            return self.update(groups, count)
+        (<int64_t*>(groups[0] + self.offset))[0] += (
+            count_present(self.args[0], count) if self.arg_count else count)
         return 0
 
     cdef int merge(self, uint8_t* state, const uint8_t* other) except -1 nogil:

@@ -9,6 +9,7 @@ from fastmr.core.types import Type
 
 @final
 class HashAggregate(Step):
+    has_one_key: bool
     def __init__(
         self,
         key: Column,

@@ -57,6 +57,7 @@ cdef class HashAggregate(Step):
     cdef RawRows raw  # or None
     cdef readonly bint has_overflowed
     cdef bint is_final, is_full
+    cdef public bint has_one_key  # in all the rows of a partial aggregation
     cdef bint sends_runs  # of kept rows early, so that the same memory serves again
     cdef uint8_t* large_group  # its states, or NULL
     cdef Buffer loose  # the states of rows that the table did not take
@@ -106,6 +107,8 @@ cdef class HashAggregate(Step):
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* keys = self.args[0]
         cdef size_t count = batch.count, absent
+        if self.has_one_key:
+            return self.update_one_group(keys, count)
         if self.large_group:
             return self.merge_large_group(keys, count)
         if self.rows_seen < self.bypass_until:
@@ -123,6 +126,19 @@ cdef class HashAggregate(Step):
             else:
                 self.send(&self.leaving_keys.vector, absent)
         return self.adapt(count, count - absent)
+
+    cdef int update_one_group(self, const Vector* keys, size_t count) except -1 nogil:
+        """Only the first row's key is looked up."""
+        cdef size_t i
+        self.table.hash(keys, 1)
+        self.table.find(keys, 1, True)
+        cdef uint8_t** groups = self.table.states
+        if groups[1] != groups[0]:  # else they are still there from the last batch
+            for i in range(1, BATCH):
+                groups[i] = groups[0]
+        for i in range(self.updated.count):
+            (<Aggregator>self.updated.items[i]).update_one(groups, count)
+        return self.adapt(count, count)
 
     cdef int bypass(self, const Vector* keys, size_t count) except -1 nogil:
         """Send each row on as a group of its own."""

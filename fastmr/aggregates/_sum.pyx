@@ -1,14 +1,14 @@
 """Sums and means. They are exact, so the order in which values come does not change a bit."""
 
 cimport cython
-from libc.math cimport isinf, ldexp
+from libc.math cimport fabs, isinf, ldexp
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from fastmr.aggregates._base cimport Aggregator, Blob, fail
+from fastmr.aggregates._base cimport Aggregator, Blob, count_present, fail
 from fastmr.aggregates._big_number cimport FloatParts, parts_of
 from fastmr.core._batch cimport Cell, Step, Vector, set_missing
-from fastmr.core._bits cimport int128, leading_zeros, mask_if, prefetch, uint128
+from fastmr.core._bits cimport int128, leading_zeros, mask_if, prefetch, uint128, vectorized
 
 
 cdef struct Total:
@@ -37,6 +37,12 @@ cdef class IntegerSum(Aggregator):
             total.count += not values.missing[row]
         return 0
 
+    cdef int update_one(self, uint8_t** groups, size_t count) except -1 nogil:
+        cdef Total* total = <Total*>(groups[0] + self.offset)
+        add_integers(self.args[0].cells, count, &total.sum)
+        total.count += count_present(self.args[0], count)
+        return 0
+
     cdef int merge(self, uint8_t* state, const uint8_t* other) except -1 nogil:
         (<Total*>state).sum += (<Total*>other).sum
         (<Total*>state).count += (<Total*>other).count
@@ -56,6 +62,16 @@ cdef class IntegerSum(Aggregator):
             else:
                 fail("a sum does not fit in 64 bits: convert its values with .number()")
         return 0
+
+
+cdef vectorized add_integers(const Cell* values, size_t count, int128* sum) noexcept nogil:
+    """Their halves are summed apart, so that no word overflows."""
+    cdef int64_t high = 0, low = 0
+    cdef size_t row
+    for row in range(count):
+        high += values[row].integer >> 32
+        low += values[row].integer & 0xFFFFFFFFLL
+    sum[0] += <int128>high * (1LL << 32) + low
 
 
 # A float is a 53-bit integer times a power of two. Each bin sums, exactly, the floats of 32
@@ -105,6 +121,15 @@ cdef class FloatSum(Aggregator):
                 self.all_bins(total)[bin] += term
         return 0
 
+    cdef int update_one(self, uint8_t** groups, size_t count) except -1 nogil:
+        cdef ExactTotal* total = <ExactTotal*>(groups[0] + self.offset)
+        cdef bint is_added = False
+        add_usual_floats(self.args[0].cells, count, total.usual, &is_added)
+        if not is_added:
+            return self.update(groups, count)
+        total.count += count_present(self.args[0], count)
+        return 0
+
     cdef int128* all_bins(self, ExactTotal* total) except NULL nogil:
         if not total.unusual.size:
             memset(self.extend(&total.unusual, BINS * sizeof(int128)), 0, BINS * sizeof(int128))
@@ -137,6 +162,37 @@ cdef class FloatSum(Aggregator):
             if not total.count:
                 set_missing(out, row)
         return 0
+
+
+cdef vectorized add_usual_floats(const Cell* values, size_t count, int128* bins,
+                                 bint* is_added) noexcept nogil:
+    """Add a batch to the usual bins, unless a value is not a sum of three parts that fit them."""
+    cdef double rest, unit = ldexp(1, 32 * USUAL_BIN - BIAS - 1075)  # of the first bin
+    cdef uint64_t high = 0, middle = 0, low = 0, misfits = 0
+    cdef size_t row
+    for row in range(count):
+        rest = values[row].number
+        misfits |= mask_if(not fabs(rest) < unit * 2.0**114)
+        high += take_units(&rest, unit * 2.0**64)
+        middle += take_units(&rest, unit * 2.0**32)
+        low += take_units(&rest, unit)
+        misfits |= mask_if(rest != 0)
+    is_added[0] = not misfits
+    if not misfits:
+        bins[0] += <int64_t>low
+        bins[1] += <int128><int64_t>high * (1LL << 32) + <int64_t>middle
+
+
+cdef inline uint64_t take_units(double* value, double unit) noexcept nogil:
+    """Take the nearest multiple of a power of two from a value under 2**51 of them, and count them.
+
+    Adding 1.5 * 2**52 units rounds to whole ones, and leaves their number in the low bits.
+    """
+    cdef Cell shift, shifted
+    shift.number = 1.5 * 2.0**52 * unit
+    shifted.number = value[0] + shift.number
+    value[0] -= shifted.number - shift.number
+    return <uint64_t>shifted.integer - <uint64_t>shift.integer
 
 
 cdef double rounded_total(const ExactTotal* total) noexcept nogil:

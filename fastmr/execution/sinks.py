@@ -94,6 +94,7 @@ class HashSink(TaskSink):
             settings.seed_at(0),
             None if spec.aggregates else self._seen_keys(),
         )
+        self._table.has_one_key = spec.key.op == "constant"
         pipeline.add(self._table)
 
     def _seen_keys(self) -> SeenKeys | None:

@@ -1,5 +1,8 @@
 """Keys, orders and `top`, against plain Python."""
 
+import math
+
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,6 +86,20 @@ def test_only_a_final_sum_can_overflow():
     assert list(job.run(map(str, [most, most, -most]))) == [(most,)]
     with pytest.raises(mr.ResultError, match="64 bits"):
         job.run(map(str, [most, 1]))
+
+
+@pytest.mark.parametrize("lowest", [-1074, -130, -80, -24])
+@pytest.mark.parametrize("highest", [-20, 37, 38, 39, 900])
+def test_a_sum_with_no_key_is_exact_over_many_batches(lowest, highest):
+    random = np.random.default_rng(1)
+    numbers = np.ldexp(random.uniform(-1, 1, 5000), random.integers(lowest, highest + 1, 5000))
+    numbers = np.concatenate([numbers, [np.nextafter(2.0**highest, 0)] * 2048, -numbers[:4000]])
+    whole = random.integers(-(2**63), 2**63 - 1, len(numbers))
+    missing = random.random(len(numbers)) < 0.01
+    table = {"x": numbers, "n": np.ma.array(whole, mask=missing)}
+    reduce = {"x": mr.sum(mr.field("x")), "n": mr.mean(mr.field("n"))}
+    mean = float(sum(whole[~missing].tolist())) / int((~missing).sum())
+    assert list(mr.Job(reduce=reduce).run(table)) == [(math.fsum(numbers), mean)]
 
 
 def test_text_keys_are_never_taken_for_numbers():

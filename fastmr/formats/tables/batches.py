@@ -111,12 +111,17 @@ def batch_splits(
     ordinals: range,
     fields: Sequence[Node],
     size: int,
+    most: int = 0,
+    shares: int = 1,
 ) -> Iterator[BatchSplit]:
-    """Large batches are cut, and small ones joined, to about `size` bytes that the job reads."""
+    """Large batches are cut, and small ones joined, to about `size` bytes that the job reads.
+
+    A batch of many such is cut into fewer, larger `shares`, of up to `most` bytes.
+    """
     numbers, pieces, row, held = iter(ordinals), list[tuple[Batch, range]](), 0, 0.0
     for batch in batches():
         row_size = batch.row_size(fields)
-        step = max(int(size / row_size), 1)
+        step = max(int(size / row_size), min(int(most / row_size), batch.length // shares), 1)
         for start in range(0, batch.length, step):
             pieces.append((batch, rows := range(start, min(start + step, batch.length))))
             held += len(rows) * row_size

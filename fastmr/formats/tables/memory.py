@@ -25,6 +25,7 @@ from fastmr.storage.replay import REPLAYED, cannot_replay
 from fastmr.storage.sources import TableSource
 
 SPLIT = 2 * MIB
+SHARES = 8  # of a large batch for each worker, so that they end together
 
 
 class MemoryFormat(TableFormat):
@@ -37,9 +38,12 @@ class MemoryFormat(TableFormat):
             size = settings.split_size or min(SPLIT, settings.budget.block) // (
                 1 + 3 * policy.is_python
             )
+            # A split of a large batch is only a view, and a longer one hides Python's part.
+            is_free = not (settings.split_size or policy.is_python or policy.is_ordered)
+            sizes = size, is_free * settings.budget.table // 4, SHARES * policy.workers
             fields = columns_in(policy.nodes)
             for number, (table, ordinals) in enumerate(zip(tables, share_ordinals(sources))):
-                start = partial(batch_splits, table.batches, number, ordinals, fields, size)
+                start = partial(batch_splits, table.batches, number, ordinals, fields, *sizes)
                 yield SplitStream(start, needs_caller_thread=True, is_ranged=False)
 
         sizes = [table.size for table in tables]

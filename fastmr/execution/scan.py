@@ -7,18 +7,20 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from fastmr.core.settings import LEAST_SPLIT, MIB
+from fastmr.core.settings import KIB, LEAST_SPLIT, MIB
 from fastmr.execution.bad_records import BAD_RECORDS, Misaligned, folded, raise_failure
 from fastmr.execution.runner import OnDone, Runner, Work
 from fastmr.execution.stage_task import run_stage
 from fastmr.execution.task import TaskContext, TaskResult, combined
 from fastmr.execution.waiting_chunks import Chunks
+from fastmr.expr.node import walk
 from fastmr.formats.base import Dataset, Split, SplitPolicy
 from fastmr.plan.stages import Scan, Stage
 
 T = TypeVar("T")
 
 LEAST_TASK = 2 * MIB  # of input, for a native task to pay for its thread and its pipeline
+NODE_FOOTPRINT = 40 * KIB  # of a task's memory: a node's vectors, and those of its branches
 
 
 def scan(
@@ -35,7 +37,9 @@ def scan(
     most = None if size is None else size // least + 1
     if size is None and stage.limit is not None:
         most = 1  # another would wait on a pipe for input that nobody needs
-    most = min(filter(None, [most, dataset.most_tasks]), default=None)
+    footprint = NODE_FOOTPRINT * (1 + sum(1 for _ in walk(stage.input_nodes())))
+    fitting = runner.settings.memory // footprint + 1
+    most = min(filter(None, [most, dataset.most_tasks, fitting]))
     policy = SplitPolicy(
         min(runner.parallelism, most or runner.parallelism),
         stage.calls_python,

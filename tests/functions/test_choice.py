@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastmr as mr
-from tests.support import quietly, setups
+from tests.support import on_linux, peak_growth, quietly, setups
 
 A, B = mr.field(0), mr.field(1)
 
@@ -186,3 +186,15 @@ def test_a_job_may_read_no_field(file):
 def test_a_mistake_is_reported_before_any_data_is_read(make, message):
     with pytest.raises(mr.JobError, match=message):
         mr.Job(format=mr.fields("|"), select=make())
+
+
+@pytest.mark.whole_process
+@on_linux
+def test_a_long_chain_takes_fewer_workers_to_hold_the_budget(tmp_path):
+    (tmp_path / "in").write_text("7\n" * 2000)
+    code = """
+label = mr.value(0)
+for n in range(200):
+    label = mr.when(mr.record().integer() == n, n, label)
+mr.Job(key=label).run("in", workers=16, memory="32MB", split_size=100)"""
+    assert peak_growth(code, tmp_path) < 80

@@ -15,8 +15,9 @@ from fastmr.aggregates.registry import make_state
 from fastmr.core._allocator import free_spares
 from fastmr.core._batch import Column
 from fastmr.core.settings import MIB, Settings
-from fastmr.core.types import INTEGER
+from fastmr.core.types import BYTES, INTEGER
 from fastmr.exchange._ranges import RangeOf
+from fastmr.exchange._runs import MakeRuns
 from fastmr.exchange.shuffle import ShuffleWriter
 from fastmr.exchange.store import Store
 from fastmr.exchange.stored_rows import block_writer
@@ -33,6 +34,7 @@ from fastmr.plan.stages import (
     OrderedExchange,
     RandomExchange,
     RangeExchange,
+    RunExchange,
     WriteRows,
 )
 
@@ -146,6 +148,26 @@ class RandomSink(RowSink):
         self._send(pipeline, key, value, bucket.outputs[0])
 
 
+class RunSink(RandomSink):
+    def __init__(self, spec: RunExchange, context: TaskContext, store: Store, _: Shared) -> None:
+        super().__init__(RandomExchange(spec.name, *spec.rows), context, store, None)
+        self._inputs = spec.key, spec.label, spec.value
+
+    def attach(self, pipeline: Pipeline) -> None:
+        key, label, value = pipeline.columns(self._inputs)
+        room, seed = self._settings.budget.table, self._settings.seed_at(0)
+        self._runs = MakeRuns(key, label, value, BYTES, room, seed)
+        pipeline.add(self._runs)
+        super().attach(runs := Pipeline(self._runs))
+        runs.connect()
+
+    def begin(self, ordinal: int) -> None:
+        self._runs.begin(ordinal)
+
+    def end_split(self, result: TaskResult[Chunks]) -> None:
+        self._runs.flush()
+
+
 class BucketSink(RowSink):
     def __init__(self, spec: BucketExchange, context: TaskContext, store: Store, _: Shared) -> None:
         super().__init__(spec.name, context.settings.budget.buckets, context.settings, store)
@@ -217,6 +239,7 @@ class WriteSink(TaskSink):
 SINKS: dict[type, Callable[[Any, TaskContext, Store, Shared], TaskSink]] = {
     HashExchange: HashSink,
     RandomExchange: RandomSink,
+    RunExchange: RunSink,
     BucketExchange: BucketSink,
     RangeExchange: RangeSink,
     OrderedExchange: OrderedSink,

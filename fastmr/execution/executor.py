@@ -22,13 +22,18 @@ from fastmr.plan.stages import (
     OrderedExchange,
     PairClasses,
     Plan,
+    PythonReduce,
     RangeExchange,
+    RunExchange,
     Scan,
     Sink,
     Stage,
     StoredResult,
     WriteRows,
 )
+
+VALUE_WEIGHT = 32  # bytes of plain rows that are as much work as one value in a run
+RANGES_PER_WORKER = 4  # that share out a Python reducer's work evenly
 
 
 class Executor:
@@ -40,6 +45,7 @@ class Executor:
         self._sinks: dict[str, Sink] = {}  # that fill each exchange
         self._writers: defaultdict[str, list[ShuffleWriter]] = defaultdict(list)
         self._splitters: dict[str, Sequence[bytes]] = {}
+        self._runs_weight = 0  # of the values in runs, until their reducer has had them
         self.total = TaskResult(None)  # of all the stages: their counts, lines and bad records
         self._clock = clock
 
@@ -81,9 +87,10 @@ class Executor:
         numbered = [
             p._replace(ordinal=number * ORDINALS_PER_SPLIT) for number, p in enumerate(partitions)
         ]
-        result = run_unordered(
-            runner, context, Work.over(numbered, not isinstance(sink, OrderedExchange))
-        )
+        work = Work.over(numbered, not isinstance(sink, OrderedExchange))
+        if isinstance(stage.input, PythonReduce):
+            work, self._runs_weight = work._replace(size=max(index.size, self._runs_weight)), 0
+        result = run_unordered(runner, context, work)
         runner.release(index)
         return result
 
@@ -91,6 +98,8 @@ class Executor:
         for sink in stage.sinks:
             assert not isinstance(sink, WriteRows)
             self._sinks[sink.name] = sink
+            if isinstance(sink, RunExchange):
+                self._runs_weight = result.rows * VALUE_WEIGHT
             if writer := result.outputs.pop(sink.name, None):
                 self._writers[sink.name].append(writer)
         if not isinstance(stage.input, Scan):
@@ -110,7 +119,14 @@ class Executor:
     def _partitions(self, index: ShuffleIndex, sink: Sink) -> list[Partition]:
         if isinstance(sink, OrderedExchange):
             return index.by_segment(self._budget.range)
-        return index.by_bucket(self._budget.range, self._cuts(sink))
+        return index.by_bucket(int(self._budget.range * self._scale(index)), self._cuts(sink))
+
+    def _scale(self, index: ShuffleIndex) -> float:
+        """Of an exchange's ranges. A few bytes of runs may be work enough for every worker."""
+        weight = min(
+            self._runs_weight, RANGES_PER_WORKER * self._runner.parallelism * self._budget.range
+        )
+        return index.size / weight if 0 < index.size < weight else 1
 
     def _cuts(self, sink: Sink) -> list[int]:
         """The buckets at which a new result starts."""
@@ -125,6 +141,7 @@ class Executor:
             return ()
         if sink.name not in self._splitters:
             assert index is not None, "only an exchange can be sampled"
+            sink = sink._replace(share=sink.share * self._scale(index))
             self._splitters[sink.name] = sample_splitters(self._runner, context, sink, index)
         return self._splitters[sink.name]
 

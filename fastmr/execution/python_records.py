@@ -52,6 +52,15 @@ def make_records(record: PythonRecord, columns: Sequence[Iterable[Any]]) -> Iter
     return parsed if record.names is None else map(_row_type(record.names), parsed)
 
 
+def python_columns(pipeline: Pipeline, nodes: Sequence[Node]) -> list[Sequence[list[Any]]]:
+    """End a pipeline in a queue, which gets a list of Python values for each node and batch."""
+    # A method as the callback would be a cycle, which keeps the spill file open.
+    taken, types = list[Sequence[list[Any]]](), [node.type for node in nodes]
+    pipeline.add(ToPython(pipeline.columns(nodes), types, lambda *lists: taken.append(lists)))
+    pipeline.connect()
+    return taken
+
+
 class PythonRows:
     """Reads stored rows, to give a list of Python values for each of `nodes`."""
 
@@ -59,11 +68,7 @@ class PythonRows:
         self._rows, pipeline = rows, Pipeline(rows.reader, rows.columns)
         if where:
             pipeline.filter(where)
-        # A method of ours as the callback would be a cycle, which keeps the spill file open.
-        self._taken = taken = list[Sequence[list[Any]]]()
-        types = [node.type for node in nodes]
-        pipeline.add(ToPython(pipeline.columns(nodes), types, lambda *lists: taken.append(lists)))
-        pipeline.connect()
+        self._taken = python_columns(pipeline, nodes)
 
     def batches(
         self, partition: Partition, budget: Budget, store: Store

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, repeat
-from operator import itemgetter
+from itertools import repeat
 from typing import Any
 
-from fastmr.core._python_io import PairReader
-from fastmr.core.types import OBJECT
+from fastmr.core._python_io import Groups, PairReader
+from fastmr.core.settings import Budget
+from fastmr.core.types import BYTES, OBJECT
+from fastmr.exchange._runs import FirstRuns, RunReader
 from fastmr.exchange.shuffle import Partition
 from fastmr.exchange.store import Cancelled, Store
 from fastmr.exchange.stored_rows import SortedRows
 from fastmr.execution.inputs import Attach, TaskInput
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.python_records import PythonRows, make_records
+from fastmr.execution.python_records import make_records, python_columns
 from fastmr.execution.task import Raised, TaskContext, TaskResult
 from fastmr.execution.user_context import UserContext
+from fastmr.expr.node import ROW_VALUE
 from fastmr.plan.job_spec import Reducer
+from fastmr.plan.reducer import STORED_KEY
 from fastmr.plan.stages import PythonReduce
 
 
@@ -59,44 +62,70 @@ def classes_of(pairs: PairReader) -> tuple[set[Any], set[Any]]:
 
 
 class ReducerInput(TaskInput):
-    """The pairs that the user's reducer yields for sorted rows. No key spans two partitions."""
+    """The pairs that the user's reducer yields for sorted runs. No key spans two partitions."""
 
     def __init__(
         self, spec: PythonReduce, context: TaskContext, store: Store, attach: Attach
     ) -> None:
-        self._spec, self._budget, self._store = spec, context.settings.budget, store
+        self._reducer, self._context = spec.reducer, UserContext()
         self._pairs = PairReader(OBJECT, spreads=spec.spreads)
         attach(pipeline := Pipeline(self._pairs))
         pipeline.connect()
-        self._rows = PythonRows(SortedRows(), [*spec.keys, *spec.values.nodes])
-        self._group_count, self._context = 0, UserContext()
+        self._groups = _StoredGroups(spec, context.settings.budget, store)
 
     def read(self, split: Partition) -> Iterable[None]:
         with self._context.calling():
-            take_pairs(
-                self._pairs, ReducerCalls(self._spec.reducer, self._groups(split)), "reducer"
-            )
+            take_pairs(self._pairs, ReducerCalls(self._reducer, self._groups.of(split)), "reducer")
         self._pairs.flush()
         return ()
 
     def report(self, split: Partition, result: TaskResult[Any]) -> None:
-        result.counts["groups"], self._group_count = self._group_count, 0
+        result.counts["groups"] = self._groups.count
         result.counts.update(self._context.take_counts())
         result.classes = classes_of(self._pairs)
 
-    def _groups(self, partition: Partition) -> Iterator[tuple[Any, Iterator[Any]]]:
-        for key, group in groupby(chain.from_iterable(self._batches(partition)), itemgetter(0)):
-            self._group_count += 1
-            yield key, map(itemgetter(1), group)
 
-    def _batches(self, partition: Partition) -> Iterator[Iterable[tuple[Any, Any]]]:
-        count = len(self._spec.keys)
+class _StoredGroups:
+    """Reads runs as keys and iterators of values, holding a batch of each at a time.
+
+    One pipeline takes the runs and gives each key once. Another gives those runs' values.
+    """
+
+    def __init__(self, spec: PythonReduce, budget: Budget, store: Store) -> None:
+        self._spec, self._budget, self._store, self._rows = spec, budget, store, SortedRows()
+        runs = Pipeline(self._rows.reader)
+        runs.add(first_runs := FirstRuns(runs.column(STORED_KEY), runs.column(ROW_VALUE)))
+        self._keys, self._reader = python_columns(runs, spec.keys), RunReader(first_runs, BYTES)
+        self._values = python_columns(Pipeline(self._reader), spec.values.nodes)
+        self.count = 0  # of the last partition's groups
+
+    def of(self, partition: Partition) -> Iterable[tuple[Any, Iterator[Any]]]:
+        """Parsing may fail, so a value is parsed only when the reducer asks for it."""
+        groups, record, self.count = Groups(self._batches(partition)), self._spec.values, 0
+        if record.parse is None:
+            return groups
+        return ((key, iter(make_records(record, [texts]))) for key, texts in groups)
+
+    def _batches(
+        self, partition: Partition
+    ) -> Iterator[tuple[Iterator[Any], list[int], list[Any]]]:
         try:
-            for columns in self._rows.batches(partition, self._budget, self._store):
-                keys = zip(*columns[:count]) if self._spec.is_tuple else columns[0]
-                yield zip(
-                    keys if count else repeat(None),
-                    make_records(self._spec.values, columns[count:]),
-                )
+            for _ in self._rows.load(partition, self._budget, self._store):
+                while self._rows.reader.push_some():
+                    keys = self._take_keys()
+                    while (starts := self._reader.push_some()) is not None:
+                        self.count += len(starts)
+                        yield keys, starts, self._take_values()
         except (OSError, MemoryError, Cancelled) as error:
             raise _EngineFailure(error) from None
+
+    def _take_keys(self) -> Iterator[Any]:
+        columns = self._keys.pop() if self._keys else ()  # none, if no key starts in the batch
+        if self._spec.is_tuple:
+            return zip(*columns)
+        return iter(columns[0]) if columns else repeat(None)
+
+    def _take_values(self) -> list[Any]:
+        columns, record = self._values.pop(), self._spec.values
+        is_row = record.names is not None and record.parse is None
+        return list(make_records(record, columns)) if is_row else columns[0]

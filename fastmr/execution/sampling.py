@@ -29,7 +29,7 @@ def sample_splitters(
     """The buckets are by hash or at random, so that any few of them are a fair sample."""
     budget, splitters = runner.settings.budget, list[bytes]()
     has_sample = np.count_nonzero(index.bucket_rows) > 1  # of one group, it is all or nothing
-    if index.size > budget.range and has_sample:
+    if index.size / sink.share > budget.range and has_sample:
         wanted = SAMPLES_PER_RANGE * range_count(int(index.size / sink.share), budget)
         buckets = min(
             wanted * budget.buckets // int(index.bucket_rows.sum()) + 1, budget.buckets // 8

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
+from fastmr.core.types import BYTES, INTEGER, Kind
 from fastmr.errors import JobError
 from fastmr.expr.names import named
-from fastmr.expr.node import ORDINAL
+from fastmr.expr.node import ORDINAL, ROW_KEY, Node, output
 from fastmr.formats.schema import PythonRecord
 from fastmr.functions.encoding import RowCodec, comparable, encode_key, remainder, restored
 from fastmr.functions.json_values import untagged
@@ -15,30 +16,34 @@ from fastmr.plan.binder import Binder
 from fastmr.plan.grouping import bind_keys, bind_value
 from fastmr.plan.job_spec import JobSpec, Reducer
 from fastmr.plan.pairs import PAIRS, check_pair_orders, plan_pairs, spread
-from fastmr.plan.row_layout import RowLayout, sorting_stages
 from fastmr.plan.stages import (
     PairClasses,
     Plan,
     PythonReduce,
     RangeExchange,
+    Read,
+    RunExchange,
     Stage,
 )
 
+# A stored row has its run as its value. Its key is the run's key, ordinal and label.
+_RUN_KEY = RowCodec((BYTES, INTEGER, BYTES), (False,) * 3, ends_bare=True)
+_RUN_ROW = _RUN_KEY.encode([output(0, BYTES), ORDINAL, output(1, BYTES)], True), output(2, BYTES)
+STORED_KEY, _, _STORED_LABEL = _RUN_KEY.decode(ROW_KEY)
+_RUN_VALUE = output(0, BYTES)  # one of a run's values, as it is read back
+
 
 def plan_reducer(job: JobSpec, reducer: Reducer, binder: Binder, scan: Stage) -> Plan:
-    """Rows are sorted by key and then by arrival, and each range goes to the reducer."""
+    """Runs of values are sorted by key and then by arrival, and each range goes to the reducer."""
     if any(order.term is None for order in job.orders):
         raise JobError("first_seen() cannot order the rows of a Python reducer")
     check_pair_orders(job, ["value"])
     keys, values = list(bind_keys(job, binder).values()), _reducer_values(job, binder)
-    hashed = [comparable(node) for node in keys]
-    key = encode_key(hashed)  # as one text, so that no range need end within a key's rows
-    remainders = [remainder(node) for node in keys]
-    layout = RowLayout([(key, False), (ORDINAL, False)], [*values.nodes, *filter(None, remainders)])
-    ranges = RangeExchange("sorted pairs", by_first_text=True)
-    decoded = RowCodec.of(hashed).decode(layout.stored[key])
-    stored_keys = [restored(d, layout.stored[r]) if r else d for d, r in zip(decoded, remainders)]
-    stored_values = values._replace(nodes=tuple(layout.stored[node] for node in values.nodes))
+    key, label, stored_keys = _lay_out_keys(keys)
+    codec = _codec_of(values.nodes)
+    runs = RunExchange("runs", key, label, codec.encode(values.nodes, is_key=False), _RUN_ROW)
+    ranges = RangeExchange("sorted runs", by_first_text=True)
+    stored_values = values._replace(nodes=tuple(codec.decode(_RUN_VALUE)))
 
     def reduce(classes: PairClasses) -> Plan:
         columns = spread(stored_keys[0], classes.keys) if job.map else {}
@@ -49,7 +54,25 @@ def plan_reducer(job: JobSpec, reducer: Reducer, binder: Binder, scan: Stage) ->
         )
         return Plan((Stage(pairs, (PAIRS,)),), partial(plan_pairs, job))
 
-    return Plan(sorting_stages(scan, layout, ranges), reduce)
+    return Plan((scan._replace(sinks=(runs,)), Stage(Read(runs.name), (ranges,))), reduce)
+
+
+def _lay_out_keys(keys: Sequence[Node]) -> tuple[Node, Node, list[Node]]:
+    """A run's key, its label, and the keys as they are read back from those.
+
+    The key is one text, so that no range need end within its rows. The label has the remainders.
+    """
+    hashed, remainders = [*map(comparable, keys)], [*filter(None, map(remainder, keys))]
+    codec = _codec_of(remainders)
+    rests, decoded = iter(codec.decode(_STORED_LABEL)), RowCodec.of(hashed).decode(STORED_KEY)
+    stored = [restored(d, next(rests)) if remainder(key) else d for key, d in zip(keys, decoded)]
+    return encode_key(hashed), codec.encode(remainders, is_key=False), stored
+
+
+def _codec_of(nodes: Sequence[Node]) -> RowCodec:
+    """A lone Python value stays as it is, though it may be missing: none starts with FF."""
+    codec = RowCodec.of(nodes)
+    return codec._replace(ends_bare=True) if [n.kind for n in nodes] == [Kind.OBJECT] else codec
 
 
 def _reducer_values(job: JobSpec, binder: Binder) -> PythonRecord:

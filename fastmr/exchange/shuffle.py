@@ -91,6 +91,10 @@ class ShuffleIndex:
         segments, self.segments, self.owners = self.segments, [], {}
         store.release(segment for segment in segments if segment.file >= IN_MEMORY)
 
+    def let_go(self, chosen: slice) -> None:
+        """Drop the memory of some segments early. Only `release` gives it back to the pool."""
+        self.segments[chosen] = [segment._replace(data=None) for segment in self.segments[chosen]]
+
     def __reduce__(self) -> tuple[object, ...]:
         return ShuffleIndex, (self.segments, self.bucket_rows)  # the addresses differ elsewhere
 
@@ -191,7 +195,8 @@ class Partition(NamedTuple):
 class BucketReclaimer:
     """Frees a shuffle's memory while tasks read it for the last time, so theirs can take its place.
 
-    `partitions` are all of its buckets, in order.
+    `partitions` are all of its buckets, in order, or all of its segments. Whole segments serve
+    again as they are, with no new pages to fault in.
     """
 
     STEP = 32 << 20  # bytes that are freed at a time
@@ -205,7 +210,9 @@ class BucketReclaimer:
         """One task's partitions. It has done with each when it asks for the next."""
         for partition in partitions:
             yield partition
-            if dead := self._take_dead(partition):
+            if partition.segments != slice(None):
+                partition.source.let_go(partition.segments)
+            elif dead := self._take_dead(partition):
                 discard(dead.source.extents(dead))
 
     def _take_dead(self, partition: Partition) -> Partition | None:

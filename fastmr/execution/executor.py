@@ -23,6 +23,7 @@ from fastmr.plan.stages import (
     PairClasses,
     Plan,
     PythonReduce,
+    RandomExchange,
     RangeExchange,
     RunExchange,
     Scan,
@@ -117,7 +118,7 @@ class Executor:
         return index
 
     def _partitions(self, index: ShuffleIndex, sink: Sink) -> list[Partition]:
-        if isinstance(sink, OrderedExchange):
+        if isinstance(sink, OrderedExchange | RandomExchange):
             return index.by_segment(self._budget.range)
         return index.by_bucket(int(self._budget.range * self._scale(index)), self._cuts(sink))
 

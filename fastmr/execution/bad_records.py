@@ -21,7 +21,7 @@ from fastmr.errors import RecordError, SkippedRecordsWarning, UserCodeError
 from fastmr.exchange.shuffle import ShuffleWriter
 from fastmr.exchange.store import Store
 from fastmr.execution.runner import Runner
-from fastmr.execution.task import BadRecord, Raised, TaskResult, is_ours
+from fastmr.execution.task import NO_LINE, BadRecord, Raised, TaskResult, is_ours
 from fastmr.formats.base import Format, SplitLines
 from fastmr.functions.registry import explain
 
@@ -123,6 +123,8 @@ def raise_failure(result: TaskResult[Any]) -> None:
     if failure := result.bad_record:
         if failure.is_misaligned:
             raise Misaligned
+        if failure.line == NO_LINE:
+            raise UserCodeError(failure.reason) from failure.cause
         path, line = LineIndex(result.lines).of(failure)
         if failure.cause:
             raise UserCodeError(failure.reason, path, line) from failure.cause

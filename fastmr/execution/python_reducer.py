@@ -9,14 +9,16 @@ from typing import Any
 from fastmr.core._python_io import Groups, PairReader
 from fastmr.core.settings import Budget
 from fastmr.core.types import BYTES, OBJECT
+from fastmr.errors import UserCodeError
 from fastmr.exchange._runs import FirstRuns, RunReader
 from fastmr.exchange.shuffle import Partition
 from fastmr.exchange.store import Cancelled, Store
 from fastmr.exchange.stored_rows import SortedRows
+from fastmr.execution.bad_records import Stop
 from fastmr.execution.inputs import Attach, TaskInput
 from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.python_records import make_records, python_columns
-from fastmr.execution.task import Raised, TaskContext, TaskResult
+from fastmr.execution.task import NO_LINE, BadRecord, Raised, TaskContext, TaskResult
 from fastmr.execution.user_context import UserContext
 from fastmr.expr.node import ROW_VALUE
 from fastmr.plan.job_spec import Reducer
@@ -74,8 +76,14 @@ class ReducerInput(TaskInput):
         self._groups = _StoredGroups(spec, context.settings.budget, store)
 
     def read(self, split: Partition) -> Iterable[None]:
-        with self._context.calling():
-            take_pairs(self._pairs, ReducerCalls(self._reducer, self._groups.of(split)), "reducer")
+        """An exception waits for the partitions before this, so the lowest key's is raised."""
+        calls = ReducerCalls(self._reducer, self._groups.of(split))
+        try:
+            with self._context.calling():
+                take_pairs(self._pairs, calls, "reducer")
+        except UserCodeError as error:
+            failure = BadRecord(split.ordinal, NO_LINE, str(error), cause=error.__cause__)
+            raise Stop(failure) from None
         self._pairs.flush()
         return ()
 

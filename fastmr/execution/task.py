@@ -18,6 +18,7 @@ from fastmr.formats.base import SplitLines
 from fastmr.plan.stages import Stage
 
 T = TypeVar("T")
+NO_LINE = -1  # of a reducer's exception, for which no one record is to blame
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
@@ -40,7 +41,7 @@ def _context(nodes: object, *fields: Any) -> TaskContext:
 
 class BadRecord(NamedTuple):
     ordinal: int  # of its split
-    line: int  # in that split, from 0
+    line: int  # in that split, from 0, or NO_LINE
     reason: str
     record: bytes = b""
     cause: BaseException | None = None  # the exception, if the user's code raised one

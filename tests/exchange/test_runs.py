@@ -2,6 +2,7 @@
 
 import os
 import random
+import time
 from datetime import datetime, timedelta, timezone
 from itertools import islice
 
@@ -119,6 +120,18 @@ def test_many_values_in_few_bytes_are_shared_among_processes(file):
     pids = set(result.to_dict().values())
     assert len(pids) == 2
     assert os.getpid() not in pids
+
+
+def test_the_lowest_keys_exception_is_raised_though_a_later_one_comes_sooner(file):
+    def reducer(key, values):
+        time.sleep(0.5 * (key == 0))
+        raise KeyError(key)
+
+    job = mr.Job(key=mr.record().integer(), reduce=reducer)
+    with pytest.raises(mr.UserCodeError, match="given the key 0,") as caught:
+        job.run(file("".join(f"{n}\n" for n in range(100_000))), workers=2)
+    assert caught.value.__cause__.args == (0,)
+    assert caught.value.line is None
 
 
 @on_linux

@@ -118,12 +118,12 @@ class Executor:
         return index
 
     def _partitions(self, index: ShuffleIndex, sink: Sink) -> list[Partition]:
-        if isinstance(sink, OrderedExchange | RandomExchange):
+        if isinstance(sink, OrderedExchange | RandomExchange | RunExchange):
             return index.by_segment(self._budget.range)
         return index.by_bucket(int(self._budget.range * self._scale(index)), self._cuts(sink))
 
     def _scale(self, index: ShuffleIndex) -> float:
-        """Of an exchange's ranges. A few bytes of runs may be work enough for every worker."""
+        """The factor by which ranges shrink, where few bytes of runs are work for every worker."""
         weight = min(
             self._runs_weight, RANGES_PER_WORKER * self._runner.parallelism * self._budget.range
         )

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastmr as mr
+from tests.execution.test_python_jobs import grouped
 from tests.support import Setup, on_linux, peak_growth
 
 setups = st.builds(
@@ -23,13 +24,6 @@ setups = st.builds(
 )
 # Lengths on both sides of what one byte holds, and of a whole run.
 LENGTHS = [0, 1, 1, 1, 31, 32, 33, 250, 251, 252, 253, 254, 255, 256, 5000]
-
-
-def grouped(pairs):
-    groups = {}
-    for key, value in pairs:
-        groups.setdefault(key, []).append(value)
-    return sorted(groups.items())
 
 
 def listed(key, values):

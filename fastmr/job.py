@@ -11,6 +11,7 @@ from fastmr.formats.base import Format
 from fastmr.formats.join import Join
 from fastmr.options import Path, RunOptions, check_options
 from fastmr.plan.combined import check_aggregates
+from fastmr.plan.explain import explain
 from fastmr.plan.explodes import check_explodes
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.planner import draft_nodes
@@ -71,10 +72,15 @@ class Job(JobSpec):
         client:     a Dask client, to run on its cluster.
         storage_options: passed to fsspec for URLs.
         split_size: bytes of input in one piece of work.
+        translate:  False calls Python's functions for every record, and translates none.
         """
         check_options(options)
         sources = _find(source, self.format, options)
         return Result(*run_job(self, sources, output, options))
+
+    def explain(self) -> str:
+        """For each Python function: that it is native, or the line that keeps it in Python."""
+        return explain(self)
 
 
 def _find(source: Source, format: Format | None, options: RunOptions) -> list[ByteSource]:

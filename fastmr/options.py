@@ -30,6 +30,7 @@ class RunOptions(TypedDict, total=False):
     client: Any
     storage_options: Mapping[str, Any] | None
     split_size: int | None
+    translate: bool
 
 
 def check_options(options: RunOptions) -> None:
@@ -48,6 +49,8 @@ def check_options(options: RunOptions) -> None:
         raise bad_option("partition_by", "the name of a column, or a list of them", by)
     if not isinstance(format := options.get("output_format"), str | None):
         raise bad_option("output_format", "an extension such as 'csv'", format)
+    if not isinstance(translate := options.get("translate", True), bool):
+        raise bad_option("translate", "True or False", translate)
     on_error = options.get("on_error", "raise")
     is_word = isinstance(on_error, str) and {".", "/"}.isdisjoint(on_error)
     if not isinstance(on_error, str | os.PathLike) or (

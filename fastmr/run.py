@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from fastmr.core._pairs import Misfit
 from fastmr.core.settings import Settings
-from fastmr.errors import JobError
+from fastmr.errors import JobError, ResultError
 from fastmr.execution.bad_records import warn_of_skipped
 from fastmr.execution.counters import Clock, Counters, counters_of
 from fastmr.execution.destination import Destination, check_bad_records, check_output
@@ -28,6 +29,7 @@ from fastmr.options import RunOptions
 from fastmr.output.formats import OutputSpec
 from fastmr.output.schema import ResultSchema
 from fastmr.plan.job_spec import JobSpec
+from fastmr.plan.mapper import Translation
 from fastmr.plan.stages import INPUT, PairClasses, Plan, StoredResult
 from fastmr.runners.choose import running
 from fastmr.runners.processes import LocalRunner
@@ -65,11 +67,33 @@ def run_job(
     with ExitStack() as stack:
         for destination in filter(None, (out, bad)):
             stack.enter_context(destination.target)
-        runner = stack.enter_context(running(settings, options.get("client")))
-        dataset, plan = open_and_plan(_by_rows(job, sources, out), sources, runner.settings)
+        attempt = partial(_attempt, job, sources, out, bad, options, settings, clock)
+        if not options.get("translate", True):
+            return attempt(Translation.NONE)
+        if all(source.can_restart for source in inputs):
+            with suppress(Misfit):
+                return attempt(Translation.SPECULATIVE)
+        return attempt(Translation.SAFE)
+
+
+def _attempt(
+    job: JobSpec,
+    sources: list[ByteSource],
+    out: Destination | None,
+    bad: Destination | None,
+    options: RunOptions,
+    settings: Settings,
+    clock: Clock,
+    translation: Translation,
+) -> tuple[ResultSet | UnstoredResult, Counters]:
+    """A `Misfit` comes before anything is written."""
+    with running(settings, options.get("client")) as runner:
+        dataset, plan = open_and_plan(
+            _by_rows(job, sources, out), sources, runner.settings, translation
+        )
         progress = tracking(options.get("progress", False), dataset.stored_size)
         again = partial(_compute, plan, dataset, (job, sources), settings, options.get("client"))
-        with watching(inputs), progress as on_done, Joins(runner, clock) as joins:
+        with watching(inputs_of(sources)), progress as on_done, Joins(runner, clock) as joins:
             run = _Run(joins, runner, clock, out, again)
             rows, total, staged = run.execute(plan, dataset, on_done)
         totals = [*joins.totals, total]
@@ -145,7 +169,10 @@ class _Run(NamedTuple):
         if out and isinstance(plan.then, StoredResult):
             OutputSpec.of(plan.then.schema, out.kind)  # which refuses its columns before any work
         executor = Executor(runner, {INPUT: dataset}, self.clock, on_done)
-        return _Outcome(executor.execute(plan)[0], executor.total)
+        try:
+            return _Outcome(executor.execute(plan)[0], executor.total)
+        except ResultError as error:
+            raise Misfit if plan.is_speculative else error from error.__cause__
 
     def _unstored(self, plan: Plan, total: TaskResult[None]) -> UnstoredResult:
         then = plan.then

@@ -14,7 +14,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmr.core._batch cimport (
-    BOOLEAN, INTEGER, LIST, NUMBER, OBJECT, TEXT, TIME, Batch, Cell, Column, Kind, Step, Value,
+    BOOLEAN, DATE, INTEGER, LIST, NUMBER, OBJECT, TEXT, TIME, Batch, Cell, Column, Kind, Step, Value,
     clear_missing, set_missing, set_span, set_value, span_at, value_at,
 )
 from fastmr.core._bits cimport Span, copy_padded, has_byte_below, int128
@@ -65,6 +65,22 @@ cdef int put_object(Buffer out, object item, bint is_key) except -1:
     return put_rare_object(out, item, is_key)
 
 
+cdef int put_native(Buffer out, Kind kind, Value value, bint is_key) except -1 nogil:
+    """The same, for the Python value that a column's is."""
+    if kind == TEXT:
+        put_byte(out, STR_TAG)
+        out.size = put_text(reserve(out, 2 * value.length + 1), value.cell.text,
+                            value.length) - out.data
+        return STR
+    if kind == NUMBER:
+        return put_float(out, value.cell.number, is_key)
+    if kind == INTEGER or kind == BOOLEAN:
+        return put_int64(out, value.cell.integer, kind == BOOLEAN, is_key)
+    if kind == DATE:
+        value.length = 0
+    return put_time(out, value, kind == TIME)
+
+
 cdef int put_rare_object(Buffer out, object item, bint is_key) except -1:
     if type(item) is bytes:
         put_bytes(out, BYTES_TAG, <bytes>item, len(item))
@@ -81,7 +97,7 @@ cdef int put_rare_object(Buffer out, object item, bint is_key) except -1:
     return put_pickle(out, item, is_key)
 
 
-cdef int put_time(Buffer out, Value time, bint has_clock) except -1:
+cdef int put_time(Buffer out, Value time, bint has_clock) except -1 nogil:
     put_byte(out, TIME_TAG if has_clock else DATE_TAG)
     put_number(out, instant_key(time.cell.integer, time.length))
     put_number(out, time.length)
@@ -137,24 +153,18 @@ cdef int put_items(Buffer out, tuple items, bint is_key, unsigned* classes) exce
     return whole
 
 
-cdef inline int put_byte(Buffer out, uint8_t byte) except -1:
-    reserve(out, 1)[0] = byte
-    out.size += 1
-    return 0
-
-
-cdef inline int put_number(Buffer out, int64_t value) except -1:
+cdef inline int put_number(Buffer out, int64_t value) except -1 nogil:
     out.size = put_integer(reserve(out, MAX_INTEGER), value) - out.data
     return 0
 
 
-cdef inline int put_term(Buffer out, double term) except -1:
+cdef inline int put_term(Buffer out, double term) except -1 nogil:
     cdef Cell cell
     cell.number = term
     return put_number(out, sortable(cell.integer))
 
 
-cdef inline int put_only_term(Buffer out, double term, ValueClass kind) except -1:
+cdef inline int put_only_term(Buffer out, double term, ValueClass kind) except -1 nogil:
     """Append a number that is one float. The zero that ends it keeps the sign of -0.0."""
     cdef uint8_t* end = reserve(out, MAX_INTEGER + 3)
     cdef Cell cell
@@ -190,14 +200,26 @@ cdef inline bint needs_escapes(const uint8_t* text, size_t length) noexcept:
 cdef int put_int(Buffer out, object number, bint is_key) except -1:
     cdef int overflows = 0
     cdef long long value = PyLong_AsLongLongAndOverflow(number, &overflows)
-    cdef bint is_bool = type(number) is bool
-    if overflows or not -EXACT <= value <= EXACT:
-        return put_wide_int(out, number, is_key, HUGE_INT if overflows else WIDE_INT)
-    put_only_term(out, value, BOOL if is_bool and not is_key else INT)
-    return BOOL if is_bool else INT
+    if overflows:
+        return put_huge_int(out, number, is_key)
+    return put_int64(out, value, type(number) is bool, is_key)
 
 
-cdef int put_wide_int(Buffer out, object number, bint is_key, ValueClass value_class) except -1:
+cdef inline int put_int64(Buffer out, int64_t number, bint is_bool, bint is_key) except -1 nogil:
+    if -EXACT <= number <= EXACT:
+        put_only_term(out, number, BOOL if is_bool and not is_key else INT)
+        return BOOL if is_bool else INT
+    cdef double rest = <double>(<int128>number - <int128><double>number)
+    put_byte(out, NUMBER_TAG)
+    put_term(out, number)
+    if rest:
+        put_term(out, rest)
+    put_term(out, 0)
+    put_byte(out, INT)
+    return WIDE_INT
+
+
+cdef int put_huge_int(Buffer out, object number, bint is_key) except -1:
     if number.bit_length() > 1023:
         return put_pickle(out, number, is_key)
     put_byte(out, NUMBER_TAG)
@@ -206,10 +228,10 @@ cdef int put_wide_int(Buffer out, object number, bint is_key, ValueClass value_c
         number -= int(float(number))
     put_term(out, 0)
     put_byte(out, INT)
-    return value_class
+    return HUGE_INT
 
 
-cdef int put_float(Buffer out, double number, bint is_key) except -1:
+cdef int put_float(Buffer out, double number, bint is_key) except -1 nogil:
     if isnan(number) and is_key:
         put_byte(out, NONE_TAG)
         return NONE

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, final
 
-from fastmr.core._batch import Column, Reader, Step
+from fastmr.core._batch import Column, Step
 from fastmr.core.types import Type
 
 @final
@@ -29,20 +29,3 @@ class Groups:
 class GroupValues:
     def __iter__(self) -> GroupValues: ...
     def __next__(self) -> Any: ...
-
-@final
-class Encoded: ...
-
-@final
-class PairReader(Reader):
-    def __init__(
-        self,
-        type: Type,
-        groups: bool = False,
-        compares: bool = False,
-        needs_numbers: bool = False,
-        spreads: bool = False,
-    ) -> None: ...
-    def fill(self, pairs: Iterator[Any]) -> bool: ...
-    def flush(self) -> None: ...
-    def classes(self) -> tuple[list[tuple[int, int, int]], list[tuple[int, int, int]]]: ...

@@ -12,15 +12,12 @@ from libc.string cimport memcpy, memset
 from fastmr.core._batch cimport (
     BATCH, Batch, Column, Reader, Step, Vector, set_span, set_text, span_at, total_length,
 )
-from fastmr.core._bits cimport Span, are_equal, copy_padded, load32, prefetch
+from fastmr.core._bits cimport Span, are_equal, copy_padded, prefetch
 from fastmr.core._expand cimport BATCH_BYTES
 from fastmr.core._hash_table cimport HashTable
 from fastmr.core._memory cimport Buffer, reserve
 
 cdef enum:
-    LONG = 0xFE
-    AGAIN = 0xFF
-    MAX_PREFIX = 5  # bytes before a value
     RUN_BYTES = 1 << 12  # a run ends at this size, so that ranges of as many rows stay alike
     FIRST_CAPACITY = 4 * BATCH  # slots
     TRIAL_KEYS = 1 << 14  # that the table takes before they must be seen to repeat
@@ -262,16 +259,3 @@ cdef class RunReader(Reader):
             count, size = count + 1, size + (self.value.end - self.value.start)
         self.push(count)
         return starts if count else None
-
-
-cdef inline void take_value(Span* run, Span* value) noexcept nogil:
-    """Move `value` on from the one before."""
-    cdef size_t length = run.start[0]
-    run.start += 1
-    if length == AGAIN:
-        return
-    if length == LONG:
-        length = load32(run.start)
-        run.start += MAX_PREFIX - 1
-    value[0] = Span(run.start, run.start + length)
-    run.start = value.end

@@ -35,6 +35,7 @@ cdef class Attempt(Step):
         self.steps, self.failures = ObjectArray(steps), {}
 
     cdef int run(self, Batch batch) except -1 nogil:
+        cdef const Cell* active = batch.active
         cdef size_t i
         if self.has_failed:
             memset(self.is_failed, 0, BATCH)
@@ -45,7 +46,7 @@ cdef class Attempt(Step):
                 self.put_aside(batch)
             if self.has_failed:
                 self.deactivate(batch)
-        batch.active = NULL
+        batch.active = active
         for i in range(self.out_count):
             self.copy(batch, self.args[i], self.outs[i])
         return 0

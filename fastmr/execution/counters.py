@@ -21,6 +21,8 @@ class Counters(TypedDict):
     header_rows: int
     missing_values: int
     groups: int
+    records_in_python: int  # that a mapper was called for
+    groups_in_python: int  # that a reducer was
     rows: int
     bytes_read: int
     bytes_shuffled: int

@@ -11,6 +11,7 @@ from fastmr.expr.search import expressions_in
 from fastmr.formats.base import Dataset
 from fastmr.formats.by_name import format_by_content, format_by_name
 from fastmr.plan.job_spec import JobSpec
+from fastmr.plan.mapper import Translation
 from fastmr.plan.named_fields import named_fields
 from fastmr.plan.planner import draft_nodes, make_plan
 from fastmr.plan.stages import Plan
@@ -19,7 +20,10 @@ from fastmr.storage.sources import ByteSource, TableSource
 
 
 def open_and_plan(
-    job: JobSpec, sources: Sequence[ByteSource], settings: Settings
+    job: JobSpec,
+    sources: Sequence[ByteSource],
+    settings: Settings,
+    translation: Translation = Translation.NONE,
 ) -> tuple[Dataset, Plan]:
     if join := join_in(sources):
         dataset = open_join(join, job, settings)
@@ -27,7 +31,7 @@ def open_and_plan(
         dataset = open_tables(job.format, sources, settings)
     else:
         dataset = _open_files(job, sources, settings)
-    return dataset, make_plan(job, dataset.format, settings.is_bytes)
+    return dataset, make_plan(job, dataset.format, settings.is_bytes, translation)
 
 
 def _open_files(job: JobSpec, sources: Sequence[ByteSource], settings: Settings) -> Dataset:

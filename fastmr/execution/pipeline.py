@@ -50,6 +50,17 @@ class Pipeline:
             self._add_node(node)
         return [self._column_of(node) for node in nodes]
 
+    def eager_columns(self, nodes: Sequence[Node]) -> list[Column]:
+        """The same, but with nothing in a branch: it suits nodes that can reject no row."""
+        for node in post_order(nodes, lambda node: () if node in self._compiled else node.args):
+            self._add_node(node)
+        return [self._column_of(node) for node in nodes]
+
+    def define(self, names: Mapping[Node, Node]) -> None:
+        """From now on, each of these nodes stands for another's column."""
+        self._compiled |= {name: [self.column(node)] for name, node in names.items()}
+        self._parents = None
+
     def add(self, step: Step) -> None:
         self.steps.append(step)
 

@@ -46,6 +46,8 @@ def _make_row(names: tuple[str, ...], values: tuple[Any, ...]) -> Row:
 
 def make_records(record: PythonRecord, columns: Sequence[Iterable[Any]]) -> Iterable[Any]:
     """Python's view of each record, from its columns."""
+    if record.names == ():
+        return zip(*columns)
     if record.parse is None:
         return columns[0] if record.names is None else map(_row_type(record.names), zip(*columns))
     parsed = map(record.parse, columns[0])

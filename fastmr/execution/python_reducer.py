@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
-from fastmr.core._python_io import Groups, PairReader
+from fastmr.core._pairs import Misfit, PairReader
+from fastmr.core._python_io import Groups
 from fastmr.core.settings import Budget
 from fastmr.core.types import BYTES, OBJECT
 from fastmr.errors import UserCodeError
@@ -19,6 +20,7 @@ from fastmr.execution.inputs import Attach, TaskInput
 from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.python_records import make_records, python_columns
 from fastmr.execution.task import NO_LINE, BadRecord, Raised, TaskContext, TaskResult
+from fastmr.execution.translated_reducer import RunFolder
 from fastmr.execution.user_context import UserContext
 from fastmr.expr.node import ROW_VALUE
 from fastmr.plan.job_spec import Reducer
@@ -58,11 +60,6 @@ def take_pairs(reader: PairReader, calls: ReducerCalls, who: str) -> None:
         reader.flush()
 
 
-def classes_of(pairs: PairReader) -> tuple[set[Any], set[Any]]:
-    keys, values = pairs.classes()
-    return set(keys), set(values)
-
-
 class ReducerInput(TaskInput):
     """The pairs that the user's reducer yields for sorted runs. No key spans two partitions."""
 
@@ -70,14 +67,18 @@ class ReducerInput(TaskInput):
         self, spec: PythonReduce, context: TaskContext, store: Store, attach: Attach
     ) -> None:
         self._reducer, self._context = spec.reducer, UserContext()
-        self._pairs = PairReader(OBJECT, spreads=spec.spreads)
+        self._pairs = PairReader([OBJECT], [OBJECT], spreads=spec.spreads)
         attach(pipeline := Pipeline(self._pairs))
         pipeline.connect()
         self._groups = _StoredGroups(spec, context.settings.budget, store)
+        self._folder = RunFolder(spec, self._pairs, context.settings.budget, store)
 
     def read(self, split: Partition) -> Iterable[None]:
         """An exception waits for the partitions before this, so the lowest key's is raised."""
-        calls = ReducerCalls(self._reducer, self._groups.of(split))
+        groups = self._groups.of(split)
+        if self._folder.read(split):
+            return ()
+        calls = ReducerCalls(self._reducer, islice(groups, self._folder.count, None))
         try:
             with self._context.calling():
                 take_pairs(self._pairs, calls, "reducer")
@@ -88,9 +89,10 @@ class ReducerInput(TaskInput):
         return ()
 
     def report(self, split: Partition, result: TaskResult[Any]) -> None:
-        result.counts["groups"] = self._groups.count
+        result.counts["groups"] = count = self._groups.count or self._folder.count
+        result.counts["groups_in_python"] = count - self._folder.count
         result.counts.update(self._context.take_counts())
-        result.classes = classes_of(self._pairs)
+        result.classes = self._pairs.classes()
 
 
 class _StoredGroups:

@@ -3,50 +3,101 @@
 from __future__ import annotations
 
 import sys
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice
 from operator import length_hint
 from typing import Any
 
-from fastmr.core._python_io import PairReader, ToPython
-from fastmr.core.types import OBJECT
+from fastmr.core._pairs import PairReader
+from fastmr.core._python_io import ToPython
 from fastmr.execution.pipeline import Pipeline
+from fastmr.execution.programs import Fallback, attach_program
 from fastmr.execution.python_records import make_records
-from fastmr.execution.python_reducer import ReducerCalls, classes_of, take_pairs
+from fastmr.execution.python_reducer import ReducerCalls, take_pairs
 from fastmr.execution.task import Raised, TaskResult
 from fastmr.execution.user_context import UserContext
 from fastmr.formats.joined_rows import NAME as JOIN_NAME
 from fastmr.plan.job_spec import Reducer
 from fastmr.plan.stages import PythonMap
+from fastmr.translate.records import arguments
 
 COMBINED_PAIRS = 1 << 16  # held for the combiner at a time
 
+Count = Callable[[Pipeline], None]  # adds the steps that count the records
 
-class MapperDriver:
-    """Calls the mapper at the end of one pipeline, and pushes its pairs through `pairs`."""
+
+class MapperDriver(ABC):
+    """Ends one pipeline in a mapper, and pushes its pairs through `pairs`."""
 
     def __init__(self, spec: PythonMap, limit: int | None) -> None:
-        self._mapper, self._record, self._combiner = spec.mapper, spec.record, spec.combiner
-        self._nodes, self._has_files = spec.nodes(), spec.file is not None
-        self._limit = limit  # of pairs from one split
+        self._spec, self._limit = spec, limit  # of pairs from one split
         compares, needs_numbers = "ordered" in spec.needs, "numeric" in spec.needs
-        self._pairs = PairReader(OBJECT, spec.groups, compares, needs_numbers, spec.spreads)
+        self._pairs = PairReader(
+            spec.key_types, spec.value_types, spec.groups, compares, needs_numbers, spec.spreads
+        )
         self.pairs = Pipeline(self._pairs)
-        self._held: defaultdict[Any, list[Any]] = defaultdict(list)
-        self._held_count, self._context = 0, UserContext()
 
-    def attach(self, records: Pipeline) -> None:
-        nodes = self._nodes
-        records.add(ToPython(records.columns(nodes), [node.type for node in nodes], self._map))
+    @staticmethod
+    def of(spec: PythonMap, limit: int | None) -> MapperDriver:
+        return (_TranslatedDriver if spec.program else _PythonDriver)(spec, limit)
+
+    @abstractmethod
+    def attach(self, records: Pipeline, count: Count) -> None: ...
 
     def begin(self, ordinal: int, current_file: Callable[[], str]) -> None:
-        self._current_file = current_file
         self._pairs.begin(ordinal)
 
     def report(self, result: TaskResult[Any]) -> None:
+        """Add to a result that has the count of the records."""
+        result.rows, result.classes = self._pairs.records, self._pairs.classes()
+
+
+class _TranslatedDriver(MapperDriver):
+    def attach(self, records: Pipeline, count: Count) -> None:
+        mapper, record, program = self._spec.mapper, self._spec.record, self._spec.program
+        assert program
+
+        def pairs_of(*values: Any) -> Any:
+            return mapper(*make_records(record, [*zip(values)]))
+
+        records.define(dict(zip(arguments([node.type for node in record.nodes]), record.nodes)))
+        count(records)
+        is_plain = record.names is None and record.parse is None
+        fallback = Fallback(
+            record.nodes, mapper if is_plain else pairs_of, partial(Raised.by, "the mapper")
+        )
+        self._emitter = attach_program(records, program, self._pairs, fallback, self._limit)
+
+    def report(self, result: TaskResult[Any]) -> None:
+        super().report(result)
+        result.counts["records_in_python"] += self._emitter.in_python
+        result.counts["rows_out"] -= self._emitter.unread
+        self._emitter.in_python = self._emitter.unread = 0
+
+
+class _PythonDriver(MapperDriver):
+    def __init__(self, spec: PythonMap, limit: int | None) -> None:
+        super().__init__(spec, limit)
+        self._mapper, self._record, self._combiner = spec.mapper, spec.record, spec.combiner
+        self._held: defaultdict[Any, list[Any]] = defaultdict(list)
+        self._held_count, self._context = 0, UserContext()
+
+    def attach(self, records: Pipeline, count: Count) -> None:
+        nodes = self._spec.nodes()
+        records.add(ToPython(records.columns(nodes), [node.type for node in nodes], self._map))
+        count(records)
+
+    def begin(self, ordinal: int, current_file: Callable[[], str]) -> None:
+        super().begin(ordinal, current_file)
+        self._current_file = current_file
+
+    def report(self, result: TaskResult[Any]) -> None:
         self._flush()
-        result.rows, result.classes = self._pairs.records, classes_of(self._pairs)
+        super().report(result)
+        result.counts["records_in_python"] += result.counts["rows_out"]
         result.counts.update(self._context.take_counts())
         del self._current_file  # which holds the store, while only the collector frees a driver
 
@@ -70,7 +121,7 @@ class MapperDriver:
         pairs: Iterator[Any] = chain.from_iterable(self._mapper(record) or () for record in records)
         if self._limit is not None:
             pairs = islice(pairs, min(self._limit - self._pairs.records, sys.maxsize))
-        with self._context.calling(file_of_row if self._has_files else self._current_file):
+        with self._context.calling(file_of_row if self._spec.file else self._current_file):
             raised = self._take(pairs)
         if self._limit is not None and not raised:
             self._flush()

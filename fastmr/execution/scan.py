@@ -53,6 +53,7 @@ def scan(
 
 
 def run_unordered(runner: Runner, context: TaskContext, work: Work) -> TaskResult[None]:
+    work = work._replace(is_translated=context.stage.is_translated)
     results = runner.run(partial(run_stage, context), work, calls_python=context.stage.calls_python)
     return _checked(combined(results), runner, context.stage)
 
@@ -69,7 +70,9 @@ def run_ordered(
 
     def run(work: Work, remaining: int | None) -> None:
         task = partial(run_stage, context._replace(stage=context.stage._replace(limit=remaining)))
-        work = work._replace(may_end_early=remaining is not None)
+        work = work._replace(
+            may_end_early=remaining is not None, is_translated=context.stage.is_translated
+        )
         runner.run_in_order(task, work, consumer.add, calls_python=context.stage.calls_python)
 
     if context.stage.limit != 0:

@@ -21,12 +21,17 @@ from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.python_reducer import ReducerInput
 from fastmr.execution.python_udf import MapperDriver
 from fastmr.execution.sinks import SINKS, WriteSink
-from fastmr.execution.task import Shared, TaskContext, TaskResult
+from fastmr.execution.task import MOSTLY_PYTHON, Shared, TaskContext, TaskResult
+from fastmr.execution.translated_reducer import FoldedInput
 from fastmr.execution.waiting_chunks import Chunks
 from fastmr.formats.base import Split
 from fastmr.functions.encoding import unencoded
 from fastmr.functions.registry import most_added
-from fastmr.plan.stages import JoinSides, Merge, PythonReduce, Read, Scan
+from fastmr.plan.stages import FoldedGroups, JoinSides, Merge, PythonReduce, Read, Scan
+
+# A row costs Python about twenty times as much, so beyond this share one worker's worth of threads
+# would mostly wait for the GIL.
+MOST_IN_PYTHON = 0.1
 
 BATCHES_PER_SHARE = 16  # of a worker's memory, since a batch of long matches has several copies
 
@@ -36,6 +41,7 @@ INPUTS: dict[type, Callable[[Any, TaskContext, Store, Attach], TaskInput]] = {
     Merge: FinalAggregate,
     JoinSides: JoinInput,
     PythonReduce: ReducerInput,
+    FoldedGroups: FoldedInput,
 }
 
 
@@ -48,6 +54,8 @@ def run_stage(
     total = TaskResult[Chunks](())
     for split in splits:
         result = yield from _run_split(context, input, body, split)
+        if shared is not None and _is_mostly_python(result, context.settings.workers):
+            shared[MOSTLY_PYTHON] = True
         if context.yields_per_split:
             yield result
         else:
@@ -59,6 +67,12 @@ def run_stage(
         if not total.bad_record:
             total.absorb(body.end_task())
         yield total
+
+
+def _is_mostly_python(result: TaskResult[Any], workers: int) -> bool:
+    counts = result.counts
+    in_python = counts["records_in_python"] + counts["groups_in_python"]
+    return in_python * workers > (counts["rows_out"] or counts["groups"]) * MOST_IN_PYTHON
 
 
 def _run_split(
@@ -94,7 +108,7 @@ class _StageBody:
         self._stage = stage = context.stage
         self._sinks = [SINKS[type(sink)](sink, context, store, shared) for sink in stage.sinks]
         self.writer = next((sink for sink in self._sinks if isinstance(sink, WriteSink)), None)
-        self._mapper = stage.mapper and MapperDriver(stage.mapper, stage.limit)
+        self._mapper = stage.mapper and MapperDriver.of(stage.mapper, stage.limit)
         self._records = Limit(None if self._mapper else stage.limit)
         self._expansion: Expand | None = None  # the first, whose parents are the records
         room = context.settings.memory // context.settings.workers // BATCHES_PER_SHARE
@@ -108,8 +122,7 @@ class _StageBody:
         if self._mapper is None:
             self._end(pipeline, counts=True)
         else:
-            self._mapper.attach(pipeline)
-            self._count(pipeline)
+            self._mapper.attach(pipeline, self._count)
             self._end(self._mapper.pairs, counts=False)
             self._mapper.pairs.connect()
 

@@ -104,6 +104,7 @@ def combined(results: Iterable[TaskResult[Any]]) -> TaskResult[None]:
 
 # What the tasks of one call to a runner share, if they are in one process and run only once.
 Shared: TypeAlias = dict[object, Any] | None
+MOSTLY_PYTHON = "mostly Python"  # is set there once a translation leaves many rows to Python
 # One worker's part of a stage. It takes splits as it needs them.
 Task: TypeAlias = Callable[[Iterable[Any], Store, Shared], Iterator[TaskResult[T]]]
 

@@ -48,7 +48,7 @@ class PythonRecord(NamedTuple):
     """What Python code is given for a record."""
 
     nodes: tuple[Node, ...]
-    names: tuple[str, ...] | None = None  # which make it a `Row`
+    names: tuple[str, ...] | None = None  # which make it a `Row` or, if there are none, a tuple
     parse: Callable[[Any], Any] | None = None  # is applied to the one node's value first
 
     @classmethod

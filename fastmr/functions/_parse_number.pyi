@@ -34,3 +34,7 @@ class ToNumber(NumberParser):
         thousands: str | None,
         units: Sequence[bytes],
     ) -> None: ...
+
+@final
+class PythonNumber(NumberParser):
+    def __init__(self, text: Column, type: Type) -> None: ...

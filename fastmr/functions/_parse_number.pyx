@@ -12,7 +12,8 @@ from libc.stdlib cimport strtod
 from libc.string cimport memcmp, memset
 
 from fastmr.core._batch cimport (
-    BATCH, Batch, Cell, Column, Step, Vector, clear_missing, is_active, set_missing,
+    BATCH, NUMBER, Batch, Cell, Column, Step, Vector, clear_missing, is_active, set_missing,
+    span_at,
 )
 from fastmr.core._bits cimport (
     Span, ascii_lower, is_digit, load, mask_if, repeat, trailing_zeros, trimmed, vectorized,
@@ -24,6 +25,7 @@ from fastmr.functions._string cimport is_ascii
 
 cdef enum:
     EXACT_DIGITS = 15  # any integer of so many is a float
+    MOST_DIGITS = 19  # of one of 64 bits; Python refuses some thousands, even if they are zeros
 
 cdef double POWERS_OF_TEN[23]
 POWERS_OF_TEN[:] = [float(10**exponent) for exponent in range(23)]  # all exact
@@ -49,7 +51,7 @@ cdef class Converter(Step):
         clear_missing(self.outs[0])
         self.convert_usual(batch.count, is_unusual)
         for i in range(list_flagged(is_unusual, batch.count, unusual)):
-            if is_active(batch, unusual[i]):
+            if is_active(batch, unusual[i]) and not self.args[0].missing[unusual[i]]:
                 self.convert(batch, unusual[i])
             else:
                 set_missing(self.outs[0], unusual[i])
@@ -63,7 +65,7 @@ cdef class Converter(Step):
             set_missing(self.outs[0], row)
             if self.problem is not None and not means_missing(stripped(span, True)):
                 return batch.reject(row, self.problem, text, source.lengths[row])
-            self.missing += not source.missing[row]
+            self.missing += 1
         return 0
 
     cdef int parse_any(self, Span text, Cell* cell) except -1 nogil:
@@ -378,6 +380,45 @@ cdef class ToNumber(NumberParser):
             return 0
         cell.number = -as_float(&number) if number.is_negative else as_float(&number)
         return not isinf(cell.number)
+
+
+@cython.final
+cdef class PythonNumber(NumberParser):
+    """As Python's `int` or `float`, for a finite number in ASCII. Any other text is missing."""
+
+    def __init__(self, text, type):
+        NumberParser.__init__(self, text, type, None, ".", None)
+
+    cdef void convert_usual(self, size_t count, uint8_t* is_unusual) noexcept nogil:
+        cdef Cell* out = self.outs[0].cells
+        if self.outs[0].kind == NUMBER:
+            usual_numbers(self.args[0], count, self.point, -1, &out.number, is_unusual)
+            longer_numbers(self.args[0], count, self.point, &out.number, is_unusual)
+        else:
+            usual_integers(self.args[0], count, &out.integer, is_unusual)
+            longer_integers(self.args[0], count, &out.integer, is_unusual)
+
+    cdef int convert(self, Batch batch, size_t row) except -1 nogil:
+        cdef Span text = span_at(self.args[0], row)
+        if not (is_ascii(text)
+                and self.parse(trimmed(text.start, text.end), &self.outs[0].cells[row])):
+            set_missing(self.outs[0], row)
+        return 0
+
+    cdef int parse(self, Span text, Cell* cell) except -1 nogil:
+        cdef Decimal number
+        cdef uint64_t value
+        if not self.read(text, &number):
+            return 0
+        if self.outs[0].kind == NUMBER:
+            cell.number = -as_float(&number) if number.is_negative else as_float(&number)
+            return not isinf(cell.number)
+        cdef size_t digits = text.end - text.start - (not is_digit(text.start[0]))
+        if (text.start[0] == c'.' or number.count != digits or digits > MOST_DIGITS
+                or not as_integer(&number, INT64_MAX, &value)):
+            return 0
+        cell.integer = -value if number.is_negative else value
+        return 1
 
 
 cdef bint take_suffix(Span* text, Buffer suffix) noexcept nogil:

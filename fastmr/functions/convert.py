@@ -8,7 +8,7 @@ from fastmr.core._batch import Column, Step
 from fastmr.core.types import INTEGER, NOUNS, NUMBER, NUMERIC, Kind, Type
 from fastmr.errors import Advice, JobError, Message, Option
 from fastmr.expr.node import Node, post_order
-from fastmr.functions._parse_number import ToInteger, ToNumber
+from fastmr.functions._parse_number import PythonNumber, ToInteger, ToNumber
 from fastmr.functions.arithmetic import cast
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, shown_in_field
 
@@ -109,3 +109,4 @@ def _hint(node: Node, text: str) -> str:
 
 FUNCTIONS["integer"] = ScalarFunction(_make_integer, _bind, explain_with(_hint))
 FUNCTIONS["number"] = ScalarFunction(_make_number, _bind, explain_with(_hint))
+FUNCTIONS["python_number"] = ScalarFunction(lambda node, args: PythonNumber(args[0], node.type))

@@ -65,7 +65,7 @@ def _of_text(text: Node, iterator: Callable[..., Pieces] = Characters, *args: An
     return PiecesOf(text, Cut(iterator, type, args))
 
 
-def _of_list(node: Node) -> PiecesOf:
+def pieces_of(node: Node) -> PiecesOf:
     if node.op == "pieces":
         return PiecesOf(node.args[0], node.params[0])
     assert node.type.item
@@ -85,7 +85,7 @@ def _of_sequence(call: Call) -> PiecesOf:
         raise JobError(
             f"{call.expr.args[0]!r} is {NOUNS[value.kind]}: {what} is for text or pieces"
         )
-    return _of_list(value) if value.kind is Kind.LIST else _of_text(value)
+    return pieces_of(value) if value.kind is Kind.LIST else _of_text(value)
 
 
 def _array_or_characters(value: Node) -> tuple[PiecesOf, PiecesOf]:
@@ -142,7 +142,7 @@ def _bind_slice(call: Call) -> Node:
     if not all(bound.op == "constant" and type(bound.params[0]) is int for bound in bounds):
         raise JobError(f"{whole!r} has pieces, whose [a:b] takes integers and no expressions")
     first, end = (bound.params[0] for bound in bounds)
-    return _of_list(call.args[0]).sliced(first, end).as_list()
+    return pieces_of(call.args[0]).sliced(first, end).as_list()
 
 
 def _expect_pieces(call: Call) -> None:
@@ -155,7 +155,7 @@ def _bind_ngrams(call: Call) -> Node:
         value = as_texts(of_shape(value, Shape.ARRAY, refused=Shape.SCALAR | Shape.OBJECT))
     else:
         _expect_pieces(call)
-    whole, cut = _of_list(untagged(value))
+    whole, cut = pieces_of(untagged(value))
     if cut.type.kind is not Kind.TEXT:
         found = NOUNS[cut.type.kind]
         raise JobError(f"a piece of {call.expr.args[0]!r} is {found}: .ngrams() joins text")
@@ -167,7 +167,7 @@ def _bind_explode(call: Call) -> Node:
     if value.type.is_json:
         return tagged(*parsed(_of_array(value, refused=Shape.SCALAR | Shape.OBJECT).exploded()))
     _expect_pieces(call)
-    return _of_list(value).exploded()
+    return pieces_of(value).exploded()
 
 
 FUNCTIONS["pieces"] = _LIST = ScalarFunction(
@@ -177,7 +177,7 @@ FUNCTIONS["pieces"] = _LIST = ScalarFunction(
         "use .explode()"
     ),
 )
-FUNCTIONS["split"] = _LIST._replace(bind=_bind_split)
+FUNCTIONS["split"] = _LIST._replace(bind=_bind_split, method_of=str)
 FUNCTIONS["chars"] = _LIST._replace(bind=_bind_chars)
 FUNCTIONS["ngrams"] = _LIST._replace(bind=_bind_ngrams, takes_json=True)
 FUNCTIONS["slice"] = FUNCTIONS["slice"]._replace(bind=_bind_slice)

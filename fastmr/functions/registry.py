@@ -54,6 +54,8 @@ class ScalarFunction(NamedTuple):
     needs_order: bool = False
     # The most bytes that it may add to a row, from somewhere other than the row's record.
     adds: Callable[[Node], int] = lambda node: 0
+    # The Python class whose method of this name it is, exactly, wherever it gives a value.
+    method_of: type | None = None
 
 
 FUNCTIONS: dict[str, ScalarFunction] = {}

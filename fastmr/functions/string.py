@@ -82,16 +82,20 @@ FUNCTIONS["utf8"] = ScalarFunction(
 )
 FUNCTIONS["slice"] = ScalarFunction(lambda node, args: Slice(args, node.type))  # pieces.py binds it
 FUNCTIONS["lower"] = FUNCTIONS["upper"] = ScalarFunction(
-    bind=on_text(), make_step=lambda node, args: ChangeCase(args[0], node.type, node.op == "upper")
+    bind=on_text(),
+    make_step=lambda node, args: ChangeCase(args[0], node.type, node.op == "upper"),
+    method_of=str,
 )
 FUNCTIONS["strip"] = FUNCTIONS["lstrip"] = FUNCTIONS["rstrip"] = ScalarFunction(
     bind=on_text(),
     make_step=lambda node, args: Strip(args, node.type, node.op != "rstrip", node.op != "lstrip"),
+    method_of=str,
 )
 FUNCTIONS["replace"] = ScalarFunction(
     bind=on_text(),
     make_step=lambda node, args: Replace(args, node.type, node.params[0], node),
     explain=explain_length,
+    method_of=str,
 )
 FUNCTIONS["concat"] = ScalarFunction(
     make_step=lambda node, args: Concatenate(args, node.type, node), explain=explain_length
@@ -99,14 +103,17 @@ FUNCTIONS["concat"] = ScalarFunction(
 FUNCTIONS["find"] = ScalarFunction(
     bind=on_text(INTEGER),
     make_step=lambda node, args: Find(args, node.type, common_text(node.args).is_bytes),
+    method_of=str,
 )
 FUNCTIONS["startswith"] = FUNCTIONS["endswith"] = ScalarFunction(
     bind=on_text(BOOLEAN),
     make_step=lambda node, args: HasAffix(args, node.type, node.op == "endswith"),
+    method_of=str,
 )
 FUNCTIONS["isdigit"] = FUNCTIONS["isalpha"] = ScalarFunction(
     bind=on_text(BOOLEAN),
     make_step=lambda node, args: IsAll(
         args[0], node.type, node.op == "isalpha", node.args[0].type.is_bytes
     ),
+    method_of=str,
 )

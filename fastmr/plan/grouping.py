@@ -14,6 +14,7 @@ from fastmr.errors import JobError
 from fastmr.expr.expr import Expr, is_record
 from fastmr.expr.names import named
 from fastmr.expr.node import ORDINAL, ROW_KEY, Node, output, walk
+from fastmr.expr.search import expressions_in
 from fastmr.formats.schema import PLAIN, WholeRecord
 from fastmr.functions.encoding import RowCodec, comparable, encode_key, remainder, restored
 from fastmr.functions.json_values import untagged
@@ -22,7 +23,7 @@ from fastmr.output.schema import ResultSchema
 from fastmr.plan.binder import Binder
 from fastmr.plan.combined import keys_in, reduced_columns
 from fastmr.plan.job_spec import JobSpec
-from fastmr.plan.pairs import PAIR_KEY, PAIR_VALUE, check_pair_orders, spread, typed, with_names
+from fastmr.plan.pairs import check_pair_orders, pair_keys, typed, with_names
 from fastmr.plan.records import chosen_record, distinct_records
 from fastmr.plan.row_layout import RowLayout, by_name, resolve_order
 from fastmr.plan.stages import (
@@ -31,6 +32,7 @@ from fastmr.plan.stages import (
     Merge,
     PairClasses,
     Plan,
+    PythonMap,
     RangeExchange,
     Stage,
     StoredResult,
@@ -41,24 +43,25 @@ GROUPS = "groups"
 T = TypeVar("T")
 
 
-def bind_keys(job: JobSpec, binder: Binder) -> dict[str, Node]:
-    if job.map:
-        return {"key": PAIR_KEY}
+def bind_keys(job: JobSpec, binder: Binder, mapper: PythonMap | None = None) -> dict[str, Node]:
+    if mapper:
+        first, *others = columns = mapper.keys()
+        return {f"key_{n}": key for n, key in enumerate(columns)} if others else {"key": first}
     schema, keys = binder.schema, {} if job.key is None else named(job.key, "key")
     is_whole_row = not schema.has_text and len(keys) == 1 and is_record(*keys.values())
-    columns = schema.columns() or {} if is_whole_row else {}
-    if len(columns) > 1:
-        return {name: schema.carried(node) for name, node in columns.items()}
+    row = schema.columns() or {} if is_whole_row else {}
+    if len(row) > 1:
+        return {name: schema.carried(node) for name, node in row.items()}
     return {name: binder.carry(expr, is_key=True) for name, expr in keys.items()}
 
 
-def bind_value(job: JobSpec, binder: Binder) -> Node | None:
+def bind_value(job: JobSpec, binder: Binder, mapper: PythonMap | None = None) -> Node | None:
     """What an aggregate with no argument takes, or a Python reducer."""
-    return PAIR_VALUE if job.map else None if job.value is None else binder.bind(job.value)
+    return mapper.values()[0] if mapper else None if job.value is None else binder.bind(job.value)
 
 
 def plan_grouping(job: JobSpec, binder: Binder, scan: Stage) -> Plan:
-    grouping = _Grouping(job, binder)
+    grouping = _Grouping(job, binder, scan.mapper)
     stages = grouping.partial_stages(scan)
     if job.map:
         check_pair_orders(job, grouping.columns)
@@ -70,8 +73,9 @@ def plan_grouping(job: JobSpec, binder: Binder, scan: Stage) -> Plan:
 class _Grouping:
     """A job's keys and aggregates. The results of those are a `Merge`'s outputs from number 1."""
 
-    def __init__(self, job: JobSpec, binder: Binder) -> None:
-        self._job, self._binder, self._keys = job, binder, bind_keys(job, binder)
+    def __init__(self, job: JobSpec, binder: Binder, mapper: PythonMap | None) -> None:
+        self._job, self._binder, self._mapper = job, binder, mapper
+        self._keys = bind_keys(job, binder, mapper)
         self._aggregates: dict[BoundAggregate, Node] = {}
         self._record: WholeRecord | None = None  # over a merge's outputs, if each row is one
         self._chosen: ResultSchema | None = None  # likewise, if the result has nothing else
@@ -168,9 +172,16 @@ class _Grouping:
         return whole.also_for(PLAIN)
 
     def _argument(self, function: str, expr: object) -> Node:
-        if expr is not None and self._job.map:
+        is_translated = isinstance(expr, Expr) and any(
+            e.op == "bound" for e in expressions_in(expr)
+        )
+        if expr is not None and self._job.map and not is_translated:
             raise JobError(f"after a mapper, {function}() takes no expression: it gets the values")
-        node = bind_value(self._job, self._binder) if expr is None else self._binder.bind(expr)
+        node = (
+            bind_value(self._job, self._binder, self._mapper)
+            if expr is None
+            else self._binder.bind(expr)
+        )
         if node is None:
             raise JobError(f"{function}() needs an expression, such as field(1).number()")
         return node
@@ -213,7 +224,7 @@ class _Grouping:
 
     def final_plan(self, classes: PairClasses | None) -> Plan:
         """The merge, whose rows go to ranges of the result's order. Ties go by key."""
-        keys = spread(self._merged_keys["key"], classes.keys) if classes else self._merged_keys
+        keys = pair_keys(self._merged_keys, classes.keys) if classes else self._merged_keys
         values = self._values(classes)
         if classes:
             keys, values = with_names(self._job.columns, keys, values, classes)

@@ -76,9 +76,33 @@ def spread(key: Node, classes: ValueClasses) -> Columns:
     return {f"key_{i}": _item(key, classes, i) for i in range(widths.pop())}
 
 
+def pair_keys(columns: Columns, classes: ValueClasses) -> Columns:
+    """A mapper's keys as typed columns, unless its translation has made them so."""
+    [first, *_] = columns.values()
+    return spread(first, classes) if first.kind is Kind.OBJECT else columns
+
+
 def _item(tuples: Node, classes: ValueClasses, position: int) -> Node:
     type = type_holding({cls for _, at, cls in classes if at == position})
     return Node("unpack", type, (tuples,), (position,))
+
+
+def exact_columns(values: Node, classes: ValueClasses) -> list[Node] | None:
+    """Python values as one column, or tuples as several, if each column's are all of one class.
+
+    A column is missing for None or, if it holds floats, for NaN. So those cannot both come.
+    """
+    widths = {width for width, _, _ in classes}
+    if len(widths) != 1 or widths == {1}:
+        return None
+    columns = []
+    for position in range(widths.pop()) or [None]:
+        held = {cls for _, at, cls in classes if at == (position or 0)}
+        if ValueClass.FLOAT in held and len(held) > 1:
+            return None
+        type = type_holding(held)._replace(nullable=ValueClass.NONE in held)
+        columns.append(Node("unpack", type, (values,), (position,)))
+    return columns
 
 
 def with_names(

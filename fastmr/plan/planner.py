@@ -7,7 +7,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from fastmr.aggregates.first_last import takes_first_rows
-from fastmr.core.types import TEXT
+from fastmr.core.types import OBJECT, TEXT
 from fastmr.errors import JobError, Message
 from fastmr.expr.expr import Expr, is_record, record
 from fastmr.expr.names import Names, unknown_column
@@ -23,6 +23,7 @@ from fastmr.plan.explodes import value_conditions
 from fastmr.plan.grouping import plan_grouping
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.joins import probes_in
+from fastmr.plan.mapper import Translation, plan_mapper
 from fastmr.plan.pairs import PAIRS, check_pair_orders, plan_pairs
 from fastmr.plan.records import REWRITTEN, chosen_record, distinct_records, selected_records
 from fastmr.plan.reducer import plan_reducer
@@ -32,6 +33,7 @@ from fastmr.plan.stages import (
     DirectWrite,
     HashExchange,
     OrderedExchange,
+    PairClasses,
     Plan,
     PythonMap,
     RangeExchange,
@@ -44,18 +46,22 @@ _FILE = Node("filename", TEXT)
 _DRAFTS = WeakKeyDictionary[JobSpec, list[Node] | None]()  # made when each job was built
 
 
-def make_plan(job: JobSpec, format: Format, is_bytes: bool) -> Plan:
+def make_plan(
+    job: JobSpec, format: Format, is_bytes: bool, translation: Translation = Translation.NONE
+) -> Plan:
     binder = Binder(format, is_bytes)
     conditions = [] if job.where is None else _conjuncts(binder.condition(job.where))
     conditions += value_conditions(job, binder)
     scan = Stage(Scan(format), conditions=(*binder.schema.conditions, *conditions))
     if job.map:
-        mapper = PythonMap(job.map, binder.schema.python_record(), job.combine, job.shuffles)
-        file = _FILE if probes_in(scan.conditions) else None
-        spreads = bool(job.columns and not job.reducer)
-        scan = scan._replace(mapper=mapper._replace(spreads=spreads, file=file))
+        mapper = plan_mapper(job, binder.schema.python_record(), translation)
+        scan = scan._replace(
+            mapper=mapper._replace(file=_FILE if probes_in(scan.conditions) else None)
+        )
     if job.reducer:
-        return plan_reducer(job, job.reducer, binder, scan)
+        return plan_reducer(job, job.reducer, binder, scan, translation)
+    if scan.mapper and scan.mapper.is_typed:
+        return _plan_typed_pairs(job, binder, scan, scan.mapper)
     if job.shuffles:
         plan = plan_grouping(job, binder, scan)
         return plan._replace(direct=_first_records(job, binder, plan.stages[0]))
@@ -83,6 +89,33 @@ def plan_by_file(scan: Stage, schema: ResultSchema, output: OutputSpec) -> Plan:
     stages = sorting_stages(scan, layout, RangeExchange(RESULT_ROWS))
     keyed = schema._replace(keys=output.file_keys)
     return Plan(stages, StoredResult(RESULT_ROWS, keyed.on(layout.stored)))
+
+
+def _plan_typed_pairs(job: JobSpec, binder: Binder, scan: Stage, mapper: PythonMap) -> Plan:
+    """Aggregates of a translated mapper's pairs. The result has the types that Python's would."""
+    untyped = mapper._replace(key_types=(OBJECT,), value_types=(OBJECT,))
+    general = plan_grouping(job, binder, scan._replace(mapper=untyped))
+    try:
+        plan = plan_grouping(job, binder, scan)
+    except JobError:  # such as a sum of text, which is an error only if a pair comes
+        return general
+
+    def after_map(classes: PairClasses) -> Plan:
+        then = (plan if classes.keys else general).then
+        assert callable(then)
+        final = then(classes)
+        result = final.then
+        assert isinstance(result, StoredResult)
+        columns = {name: _as_python_text(node) for name, node in result.schema.columns.items()}
+        return final._replace(then=result._replace(schema=result.schema._replace(columns=columns)))
+
+    return Plan(plan.stages, after_map, is_speculative=True)
+
+
+def _as_python_text(column: Node) -> Node:
+    return (
+        Node("retype", TEXT, (column,)) if column.type == TEXT._replace(nullable=False) else column
+    )
 
 
 def _conjuncts(condition: Node) -> list[Node]:

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from typing import NamedTuple, Self, TypeAlias
 
 from fastmr.aggregates.registry import BoundAggregate
+from fastmr.core.types import OBJECT, Type
 from fastmr.exchange.stored_rows import block_column
-from fastmr.expr.node import ORDINAL, ROW_KEY, ROW_VALUE, Node
+from fastmr.expr.node import ORDINAL, ROW_KEY, ROW_VALUE, Node, output
 from fastmr.formats.base import Format
 from fastmr.formats.schema import PythonRecord
 from fastmr.functions.join import JoinKind
@@ -19,6 +20,8 @@ from fastmr.functions.json_values import parts
 from fastmr.output.formats import OutputSpec
 from fastmr.output.schema import ResultSchema
 from fastmr.plan.job_spec import Mapper, Reducer
+from fastmr.translate.functions import Reduction
+from fastmr.translate.program import Program
 
 INPUT = "input"  # the name of a job's one dataset
 RESULT_ROWS = "result"  # and of the exchange that its result stays in
@@ -63,6 +66,20 @@ class JoinSides(NamedTuple):
     width: int  # the probe side's columns
 
 
+class NativeReduce(NamedTuple):
+    reduction: Reduction
+    values: tuple[Node, ...]  # the columns of a value that its folds are given
+
+
+class FoldedGroups(NamedTuple):
+    """The pairs that a translated reducer gives for a range exchange of aggregated groups."""
+
+    exchange: str
+    program: Program
+    arguments: Mapping[Node, Node]  # of the program, over the stored rows
+    spreads: bool  # as for a `PythonReduce`
+
+
 class PythonReduce(NamedTuple):
     """The pairs that a Python reducer yields for a range exchange, as PAIR_KEY and PAIR_VALUE."""
 
@@ -72,10 +89,11 @@ class PythonReduce(NamedTuple):
     is_tuple: bool  # whether the reducer gets those as one
     values: PythonRecord
     spreads: bool = False  # whether the tuples that it yields as values become columns
+    native: NativeReduce | None = None  # its translation, which takes the groups that it can
 
 
 class PythonMap(NamedTuple):
-    """Replaces each record with the pairs that a mapper yields, as PAIR_KEY and PAIR_VALUE."""
+    """Replaces each record with the pairs that a mapper yields."""
 
     mapper: Mapper
     record: PythonRecord
@@ -84,6 +102,19 @@ class PythonMap(NamedTuple):
     needs: Set[str] = frozenset()  # the `python_values` of the aggregates that get the values
     spreads: bool = False  # whether the tuples that it yields as values become columns
     file: Node | None = None  # each record's path, where a join may take records from their splits
+    program: Program | None = None  # its translation, which takes the records that it can
+    key_types: tuple[Type, ...] = (OBJECT,)  # of the columns that hold the keys
+    value_types: tuple[Type, ...] = (OBJECT,)
+
+    @property
+    def is_typed(self) -> bool:
+        return {*self.key_types, *self.value_types} != {OBJECT}
+
+    def keys(self) -> list[Node]:
+        return [output(number, type) for number, type in enumerate(self.key_types)]
+
+    def values(self) -> list[Node]:
+        return [output(n, type) for n, type in enumerate(self.value_types, len(self.key_types))]
 
     def nodes(self) -> list[Node]:
         return [*self.record.nodes, *filter(None, [self.file])]
@@ -184,7 +215,7 @@ class WriteRows(NamedTuple):
         return list(self.checks)
 
 
-Input: TypeAlias = Scan | Read | Merge | JoinSides | PythonReduce
+Input: TypeAlias = Scan | Read | Merge | JoinSides | PythonReduce | FoldedGroups
 Sink: TypeAlias = (
     HashExchange
     | RandomExchange
@@ -205,7 +236,14 @@ class Stage(NamedTuple):
 
     @property
     def calls_python(self) -> bool:
-        return self.mapper is not None or isinstance(self.input, PythonReduce)
+        return self.mapper is not None or isinstance(self.input, PythonReduce | FoldedGroups)
+
+    @property
+    def is_translated(self) -> bool:
+        """Whether it calls Python only for what its translation is not sure of."""
+        if isinstance(self.input, PythonReduce):
+            return self.input.native is not None
+        return isinstance(self.input, FoldedGroups) or bool(self.mapper and self.mapper.program)
 
     def sink_nodes(self) -> list[Node]:
         return [node for sink in self.sinks for node in sink.nodes()]
@@ -242,3 +280,4 @@ class Plan(NamedTuple):
     # Its result, or else the means to plan the rest, once Python code has shown its pairs' types.
     then: StoredResult | Callable[[PairClasses], "Plan"]
     direct: DirectWrite | None = None
+    is_speculative: bool = False  # it may raise `Misfit`, and a sum that overflows is one

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from fastmr.core.settings import MIB, Settings
 from fastmr.exchange.store import Store
 from fastmr.execution.runner import Staged, Work
-from fastmr.execution.task import Shared, Task, TaskContext, TaskResult
+from fastmr.execution.task import MOSTLY_PYTHON, Shared, Task, TaskContext, TaskResult
 from fastmr.execution.write_stage import stage_in_order
 from fastmr.formats.base import Split
 from fastmr.runners.serialize import pickled
@@ -71,12 +71,42 @@ class LocalRunner:
             self.threads.close(keeps_stores)
 
     def _delegated(self, task: Task[T], work: Work, is_ordered: bool) -> tuple[Task[T], Work]:
+        if work.is_translated and self.parallelism > 1:
+            self._seen = work.size or 0
+            return partial(self._on_thread_first, task, is_ordered, {}), work
         if self.parallelism == 1 or (work.size is not None and work.size < SMALL_INPUT):
             return task, work._replace(most_tasks=1)
         self._seen = work.size or 0
         if is_ordered:
             return partial(self._split_by_split, task), work
         return partial(self._summed, task), work._replace(most_tasks=None)
+
+    def _on_thread_first(
+        self,
+        task: Task[T],
+        is_ordered: bool,
+        shared: dict[object, Any],
+        splits: Iterable[Split],
+        store: Store,
+        _: Shared,
+    ) -> Iterator[TaskResult[T]]:
+        """Translated functions are pure, so threads may call them, until many rows need that."""
+        rest = iter(splits)
+
+        def on_thread() -> Iterator[Split]:
+            for split in rest:
+                yield split
+                if MOSTLY_PYTHON in shared:
+                    return
+
+        for result in task(on_thread(), store, shared):
+            if not (is_ordered or result.bad_record):
+                for later in self._split_by_split(task, rest, store, None):
+                    result.absorb(later)
+            yield result
+            if result.bad_record or result.deferred_error:
+                return
+        yield from self._split_by_split(task, rest, store, None)
 
     def _summed(
         self, task: Task[T], splits: Iterable[Split], store: Store, _: Shared

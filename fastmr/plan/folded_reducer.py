@@ -1,0 +1,123 @@
+"""A translated reducer as aggregates, which fold on the map side where that is exact."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from functools import partial
+
+from fastmr.aggregates import api
+from fastmr.core._pairs import Misfit
+from fastmr.core.types import OBJECT, TEXT, Kind
+from fastmr.expr.expr import Expr, when
+from fastmr.expr.node import Node
+from fastmr.formats.schema import PythonRecord
+from fastmr.functions.json_values import untagged
+from fastmr.plan.binder import Binder
+from fastmr.plan.grouping import bind_keys, plan_grouping
+from fastmr.plan.job_spec import JobSpec
+from fastmr.plan.pairs import PAIRS, plan_pairs
+from fastmr.plan.stages import FoldedGroups, PairClasses, Plan, RangeExchange, Stage, StoredResult
+from fastmr.translate.functions import Key, Reduction, translate_reducer
+from fastmr.translate.loops import Fold
+from fastmr.translate.nodes import TRUE, expression, is_present, only_where
+from fastmr.translate.program import EITHER, NO_VALUE, TUPLE
+from fastmr.translate.records import arguments
+from fastmr.translate.values import Unsupported
+
+FOLDED = "folded groups"
+_NO_KEY = Node(NO_VALUE, OBJECT)
+
+
+def plan_folded(job: JobSpec, binder: Binder, scan: Stage, values: PythonRecord) -> Plan:
+    """It raises `Unsupported` unless each of the reducer's folds is an aggregate."""
+    translate = partial(_translate, job, values)
+    folds = translate(_expected_key(job, binder, scan)).folds
+    given = dict(zip(arguments([node.type for node in values.nodes]), values.nodes))
+    aggregates = {str(n): _aggregate(fold.on(given)) for n, fold in enumerate(folds)}
+    if not job.map:  # a value that the reducer ignores may still make its record bad
+        aggregates |= {f"value {n}": api.count(expression(v)) for n, v in enumerate(values.nodes)}
+    parts = {field.name: getattr(job, field.name) for field in fields(JobSpec)}
+    parts |= dict.fromkeys(["value", "combine", "columns", "order_by", "limit"])
+    parts["reduce"] = aggregates or api.count()
+    grouping = plan_grouping(JobSpec(**parts), binder, scan)
+
+    def finish(merge: Plan, is_tuple: Callable[[Mapping[str, Node]], bool]) -> Plan:
+        assert isinstance(merge.then, StoredResult)
+        schema, (*earlier, last) = merge.then.schema, merge.stages
+        keys = dict(list(schema.columns.items())[: schema.key_count])
+        nodes = [
+            *map(untagged, keys.values()),
+            *(schema.columns[str(n)] for n in range(len(folds))),
+        ]
+        try:
+            reduction = translate(Key([n.type for n in nodes[: len(keys)]], is_tuple(keys)))
+        except Unsupported:
+            raise Misfit from None
+        if reduction.folds != folds:
+            raise Misfit
+        types = [*(node.type for node in nodes[: len(keys)]), *(fold.type for fold in folds)]
+        groups = FoldedGroups(
+            FOLDED, reduction.program, dict(zip(arguments(types), nodes)), bool(job.columns)
+        )
+        [ranges] = last.sinks
+        assert isinstance(ranges, RangeExchange)
+        last = last._replace(sinks=(ranges._replace(name=FOLDED),))
+        return Plan((*earlier, last, Stage(groups, (PAIRS,))), partial(plan_pairs, job))
+
+    if isinstance(then := grouping.then, StoredResult):
+        return finish(grouping, lambda keys: len(keys) > 1)._replace(is_speculative=True)
+
+    def after_map(classes: PairClasses) -> Plan:
+        return finish(then(classes), lambda keys: "key" not in keys)
+
+    return Plan(grouping.stages, after_map, is_speculative=True)
+
+
+def _translate(job: JobSpec, values: PythonRecord, key: Key) -> Reduction:
+    assert job.reducer
+    return translate_reducer(job.reducer, key, values)
+
+
+def _expected_key(job: JobSpec, binder: Binder, scan: Stage) -> Key:
+    """Keys of several types are known only after the map, so the first one stands for them."""
+    types = [untagged(node).type for node in bind_keys(job, binder, scan.mapper).values()]
+    if not types:
+        raise Unsupported("an aggregate with no key has a group even where there are no rows")
+    if types != [OBJECT]:
+        return Key(types, len(types) > 1)
+    program = scan.mapper and scan.mapper.program
+    shape = _first_case(program.yields[0].key) if program and program.yields else _NO_KEY
+    items = [*map(_first_case, shape.args)] if shape.op == TUPLE else [shape]
+    return Key([TEXT if item.op == NO_VALUE else item.type for item in items], shape.op == TUPLE)
+
+
+def _first_case(shape: Node) -> Node:
+    return _first_case(shape.args[1]) if shape.op == EITHER else shape
+
+
+def _aggregate(fold: Fold) -> Expr:
+    value = expression(fold.value)
+    if fold.op == "count":
+        return api.count() if fold.value == TRUE else api.count(value)
+    if fold.rank:
+        return _best(fold.op, fold.value, fold.rank)
+    if fold.value.kind is not Kind.INTEGER:
+        raise Unsupported("only integers have one sum in any order")
+    return api.sum(value).fill_missing(0) if fold.value.type.nullable else api.sum(value)
+
+
+def _best(op: str, value: Node, rank: Node) -> Expr:
+    """A strict comparison keeps the first of equals, and any other the last."""
+    choose, is_lowest = api.last if "=" in op else api.first, "<" in op
+    if value == rank or (rank.op == "when" and value == rank.args[1]):
+        extreme = (api.min if is_lowest else api.max)(number := expression(rank))
+        if rank.kind is not Kind.NUMBER:
+            return extreme
+        return when(extreme == 0, choose(when(number == 0, number)), extreme)  # or -0.0
+    by = expression(rank)
+    if is_lowest != (choose is api.first):  # `first` takes the lowest rank, and `last` the highest
+        if rank.kind not in (Kind.INTEGER, Kind.NUMBER):
+            raise Unsupported("only a number can be turned round")
+        by = -1 - by if rank.kind is Kind.INTEGER else -by
+    return choose(expression(only_where(is_present(rank), value)), by=by)

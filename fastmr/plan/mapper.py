@@ -1,0 +1,78 @@
+"""A mapper and its combiner: translated if they can be, and else in Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from enum import Enum
+
+from fastmr.core.types import OBJECT, TEXT, Type
+from fastmr.expr.node import Node
+from fastmr.formats.schema import PythonRecord
+from fastmr.plan.job_spec import JobSpec, Reducer
+from fastmr.plan.stages import PythonMap
+from fastmr.translate.functions import Key, is_fold, translate_mapper, translate_reducer
+from fastmr.translate.program import SHAPES, TUPLE, Program
+from fastmr.translate.records import arguments
+from fastmr.translate.values import Unsupported
+
+
+class Translation(Enum):
+    """How far a plan goes with Python's functions."""
+
+    NONE = 0
+    SAFE = 1  # whatever comes, the run goes on
+    SPECULATIVE = 2  # pairs may be typed and folded, and what does not fit that raises `Misfit`
+
+
+def plan_mapper(job: JobSpec, record: PythonRecord, translation: Translation) -> PythonMap:
+    assert job.map
+    spreads = bool(job.columns and not job.reducer)
+    spec = PythonMap(job.map, record, job.combine, job.shuffles, spreads=spreads)
+    if translation is not Translation.NONE:
+        with suppress(Unsupported):
+            program = translate_mapper(job.map, record)
+            if job.combine:
+                check_combiner(job.combine, program)
+            spec = spec._replace(program=program, combiner=None)
+    if spec.program and job.shuffles and translation is Translation.SPECULATIVE:
+        keys, values = pair_types(spec.program)
+        values = values if job.reducer or len(values) == 1 else (OBJECT,)
+        spec = spec._replace(key_types=keys, value_types=values)
+    return spec
+
+
+def check_combiner(combiner: Reducer, mapper: Program) -> None:
+    """A combiner may run any number of times. One that only folds need not run at all."""
+    keys, values = pair_types(mapper)
+    keys = (TEXT._replace(nullable=False),) if keys == (OBJECT,) else keys
+    if not is_fold(
+        translate_reducer(combiner, key_of(keys), values_of(arguments(values))), keys, values
+    ):
+        raise Unsupported(
+            "a combiner is translated only if it gives sums, lowest or highest values"
+        )
+
+
+def key_of(types: Sequence[Type]) -> Key:
+    return Key(types, is_tuple=len(types) > 1)
+
+
+def values_of(columns: Sequence[Node]) -> PythonRecord:
+    return PythonRecord(tuple(columns), () if len(columns) > 1 else None)
+
+
+def pair_types(program: Program) -> tuple[tuple[Type, ...], tuple[Type, ...]]:
+    """The columns that hold all of a program's keys, and its values; or else one of objects."""
+    keys, values = [each.key for each in program.yields], [each.value for each in program.yields]
+    return _column_types(keys), _column_types(values)
+
+
+def _column_types(shapes: Iterable[Node]) -> tuple[Type, ...]:
+    found = set[tuple[Type, ...]]()
+    for shape in shapes:
+        columns = shape.args if shape.op == TUPLE and len(shape.args) > 1 else [shape]
+        if any(column.op in SHAPES for column in columns):
+            return (OBJECT,)
+        found.add(tuple(Type(column.kind, nullable=False) for column in columns))
+    return found.pop() if len(found) == 1 else (OBJECT,)

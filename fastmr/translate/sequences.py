@@ -1,0 +1,351 @@
+"""Tuples and lists, and the built-in functions that take any iterable."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Callable
+from collections.abc import Sequence as Many
+from functools import partial
+from typing import Any
+
+from fastmr.translate.accumulators import add_to, reduce
+from fastmr.translate.arithmetic import COMPARISONS, is_number
+from fastmr.translate.calls import call
+from fastmr.translate.loops import Body, Iterable, Stream, fixed_items
+from fastmr.translate.nodes import any_of, negate
+from fastmr.translate.operations import apply, for_each_case, rule, test, truth
+from fastmr.translate.pieces import FAR, Computed, Mapped, Sequence, characters
+from fastmr.translate.trace import Trace
+from fastmr.translate.values import (
+    NONE,
+    Const,
+    Items,
+    Scalar,
+    Unknown,
+    Unsupported,
+    Value,
+    choose,
+    constant_in,
+    is_scalar,
+    items_of,
+    refuse,
+    scalar,
+)
+
+ZERO, ONE = Const(0), Const(1)
+SUM = "compensated sum" if sys.version_info >= (3, 12) else "sum"
+
+
+class Slice(Value):
+    type = slice
+
+    def __init__(self, start: Value, stop: Value) -> None:
+        self.start, self.stop = start, stop
+
+
+@rule(slice)
+def _slice(trace: Trace, start: Value, stop: Value, step: Value, /) -> Value | None:
+    return Slice(start, stop) if step.type is type(None) else None
+
+
+class LazyMap(Stream):
+    """An iterator over a function of a sequence's items."""
+
+    def __init__(self, trace: Trace, mapped: Mapped, is_repeatable: bool) -> None:
+        super().__init__(trace, partial(mapped.each, trace), is_repeatable)
+        self.mapped = mapped
+
+
+def mapped(
+    trace: Trace, iterable: Value, function: Callable[[Value], Value], is_repeatable: bool = False
+) -> Stream:
+    """It `is_repeatable` if the function would give the same at any later time."""
+    if isinstance(iterable, Sequence):
+        return LazyMap(trace, Mapped(iterable, function), is_repeatable)
+    return Stream.over(trace, iterable, lambda item, body: body(function(item)), is_repeatable)
+
+
+def iterable_of(trace: Trace, value: Value) -> Value:
+    """What a loop over a value goes through. What `iter` would raise is raised at once."""
+    if isinstance(value, Scalar) and value.type is str:
+        return characters(value)
+    if not isinstance(value, Iterable):
+        fixed_items(trace, value)
+    return value
+
+
+def listed(trace: Trace, iterable: Value) -> Value:
+    """As `list`. Whatever computing its items raises is raised here."""
+    iterable = iterable_of(trace, iterable)
+    if isinstance(iterable, Sequence | Computed):
+        return iterable
+    if not isinstance(iterable, Stream):
+        return Items(tuple(fixed_items(trace, iterable)), list)
+    start, items, is_fixed = trace.block, [], True
+
+    def take(item: Value) -> None:
+        nonlocal is_fixed
+        is_fixed &= trace.block is start
+        items.append((trace.path, item))
+
+    iterable.each(trace, take)
+    if is_fixed and all(set(path) <= set(trace.path) for path, _ in items):
+        return Items(tuple(item for _, item in items), list)
+    if iterable.again is None:
+        raise Unsupported("a list of what a generator gives is not translated")
+    return iterable.mapped if isinstance(iterable, LazyMap) else Computed(iterable.again)
+
+
+def unpacked(trace: Trace, value: Value, before: int, after: int | None) -> list[Value]:
+    """The items for so many targets. Unless `after` is None, a starred one lies between."""
+    least = before + (after or 0)
+    if isinstance(value, LazyMap):  # which of its errors would come first is left to Python
+        value.spend(trace)
+        value = value.mapped
+        trace.require(test(trace, operator.eq, value.length(trace), Const(least)))
+    if not isinstance(value, Sequence):
+        return _unpacked_items(trace, listed(trace, value), before, after)
+    is_wrong = operator.ne if after is None else operator.lt
+    trace.raise_if(test(trace, is_wrong, value.length(trace), Const(least)), ValueError)
+    first = [value.item(trace, Const(i), is_sure=True) for i in range(before)]
+    last = [value.item(trace, Const(i), is_sure=True) for i in range(-(after or 0), 0)]
+    return first if after is None else [*first, value.sliced(before, -after or FAR), *last]
+
+
+def _unpacked_items(trace: Trace, value: Value, before: int, after: int | None) -> list[Value]:
+    if (items := items_of(value)) is None:
+        refuse("unpacking such a", value)
+    end = len(items) - (after or 0)
+    if end < before or (after is None and end > before):
+        trace.throw(ValueError)
+    rest = [] if after is None else [Items(tuple(items[before:end]), list)]
+    return [*items[:before], *rest, *items[end:]]
+
+
+@rule(list)
+def _list(trace: Trace, iterable: Value, /) -> Value:
+    return listed(trace, iterable)
+
+
+@rule(tuple)
+def _tuple(trace: Trace, iterable: Value, /) -> Value | None:
+    items = items_of(listed(trace, iterable))
+    return None if items is None else Items(tuple(items))
+
+
+@rule(len)
+def _length(trace: Trace, value: Value, /) -> Value | None:
+    if isinstance(value, Sequence):
+        return value.length(trace)
+    if isinstance(value, Computed):
+        return _sum(trace, mapped(trace, value, lambda _: ONE))
+    if isinstance(value, Stream):
+        trace.throw(TypeError)
+    return Const(len(value.items)) if isinstance(value, Items) else None
+
+
+@rule(operator.truth)
+def _truth(trace: Trace, value: Value) -> Value | None:
+    if isinstance(value, Items | Sequence | Computed):
+        return apply(trace, operator.ne, apply(trace, len, value), ZERO)
+    return Const(True) if isinstance(value, Stream) else None
+
+
+@rule(operator.getitem)
+def _item(trace: Trace, value: Value, index: Value) -> Value | None:
+    if isinstance(value, Sequence) and index.type is slice:
+        places = constant_in(index, slice)
+        is_plain = all(type(end) in (int, type(None)) for end in (places.start, places.stop))
+        if not is_plain or places.step is not None:
+            return None
+        ends = (places.start or 0, FAR if places.stop is None else places.stop)
+        return value.sliced(*(max(-FAR, min(end, FAR)) for end in ends))
+    if isinstance(value, Sequence) and index.type in (int, bool):
+        return value.item(trace, index)
+    if not (isinstance(value, Items) and isinstance(index, Const)) or index.type is str:
+        return None
+    places = constant_in(
+        apply(trace, operator.getitem, Const(range(len(value.items))), index), int, range
+    )
+    if isinstance(places, range):
+        return Items(tuple(value.items[p] for p in places), list if value.type is list else tuple)
+    return trace.refined(value.items[places])
+
+
+@rule(operator.add)
+def _concatenate(trace: Trace, left: Value, right: Value) -> Value | None:
+    ours, theirs = items_of(left), items_of(right)
+    if ours is None or theirs is None or left.type is not right.type:
+        return None
+    return Items((*ours, *theirs), left.type)
+
+
+def _compare(function: Callable[..., Any], trace: Trace, left: Value, right: Value) -> Value | None:
+    """The first items that differ decide, or else the lengths."""
+    ours, theirs = items_of(left), items_of(right)
+    if ours is None or theirs is None or left.type is not right.type:
+        return None
+
+    def from_place(at: int) -> Value:
+        if at == min(len(ours), len(theirs)):
+            return Const(function(len(ours), len(theirs)))
+        return trace.branch(
+            test(trace, operator.eq, ours[at], theirs[at]),
+            lambda: from_place(at + 1),
+            lambda: apply(trace, function, ours[at], theirs[at]),
+        )
+
+    return from_place(0)
+
+
+for _function in COMPARISONS:
+    rule(_function)(partial(_compare, _function))
+
+
+@rule(operator.contains)
+def _contains(trace: Trace, container: Value, wanted: Value) -> Value | None:
+    if isinstance(container, Items):
+        return scalar(any_of(test(trace, operator.eq, item, wanted) for item in container.items))
+    if not isinstance(container, Sequence | Computed):
+        return None
+    return _any(
+        trace, mapped(trace, container, lambda item: apply(trace, operator.eq, item, wanted))
+    )
+
+
+@rule(list.count, tuple.count)
+def _count(trace: Trace, items: Value, wanted: Value, /) -> Value:
+    return _sum(trace, mapped(trace, items, lambda item: apply(trace, operator.eq, item, wanted)))
+
+
+@rule(map)
+def _map(trace: Trace, function: Value, iterable: Value, /) -> Value:
+    source = iterable_of(trace, iterable)
+    return mapped(trace, source, partial(call, trace, function), isinstance(function, Const))
+
+
+@rule(filter)
+def _filter(trace: Trace, function: Value, iterable: Value, /) -> Value:
+    def step(item: Value, body: Body) -> None:
+        is_kept = item if function.type is type(None) else call(trace, function, item)
+        trace.only_if(truth(trace, is_kept), lambda: body(item))
+
+    return Stream.over(trace, iterable_of(trace, iterable), step, isinstance(function, Const))
+
+
+@rule(iter)
+def _iter(trace: Trace, iterable: Value, /) -> Value:
+    if isinstance(iterable, Stream):
+        return iterable
+    return mapped(trace, iterable_of(trace, iterable), lambda item: item, is_repeatable=True)
+
+
+@rule(enumerate)
+def _enumerate(trace: Trace, iterable: Value, start: Value = ZERO) -> Value | None:
+    if isinstance(iterable, Iterable):
+        return None
+    numbered = enumerate(fixed_items(trace, iterable), constant_in(start, int))
+    return _iter(trace, Items(tuple(Items((Const(n), item)) for n, item in numbered)))
+
+
+@rule(zip)
+def _zip(trace: Trace, *iterables: Value) -> Value | None:
+    if any(isinstance(iterable, Iterable) for iterable in iterables):
+        return None
+    rows = zip(*(fixed_items(trace, iterable) for iterable in iterables))
+    return _iter(trace, Items(tuple(map(Items, rows))))
+
+
+@rule(reversed)
+def _reversed(trace: Trace, sequence: Value, /) -> Value | None:
+    items = items_of(sequence)
+    return None if items is None else _iter(trace, Items(tuple(reversed(items))))
+
+
+@rule(sorted)
+def _sorted(trace: Trace, iterable: Value, /) -> Value | None:
+    """A pair only, which takes one comparison."""
+    items = items_of(listed(trace, iterable))
+    if items is None or len(items) != 2:
+        return None
+    is_swapped, (a, b) = test(trace, operator.lt, items[1], items[0]), items
+    return Items((choose(is_swapped, b, a), choose(is_swapped, a, b)), list)
+
+
+@rule(sum)
+def _sum(trace: Trace, iterable: Value, /, start: Value = ZERO) -> Value:
+    if not is_number(start):
+        refuse("sum() from", start)
+
+    def add(total: Value, item: Value) -> Value:
+        if isinstance(total, Unknown):
+            return add_to(total, item, SUM) or refuse("sum() of", item)
+        if SUM != "sum" and float in (total.type, item.type):
+            raise Unsupported("sum() of a fixed number of floats is not translated: use +")
+        return apply(trace, operator.add, total, item)
+
+    return reduce(
+        trace, iterable, lambda item, total: [for_each_case(trace, [total, item], add)], start
+    )[0]
+
+
+def _any(trace: Trace, iterable: Value, /, wanted: bool = True) -> Value:
+    """Python would stop at the first, so what the later items raise is left to it."""
+
+    def step(item: Value, is_found: Value) -> list[Value]:
+        is_true = truth(trace, item)
+        return [choose(is_true if wanted else negate(is_true), Const(True), is_found)]
+
+    with trace.handling(()):
+        [is_found] = reduce(trace, iterable, step, Const(False))
+    return is_found if wanted else scalar(negate(truth(trace, is_found)))
+
+
+rule(any)(lambda trace, iterable, /: _any(trace, iterable))
+rule(all)(lambda trace, iterable, /: _any(trace, iterable, wanted=False))
+
+
+def _extreme(
+    beats: Callable[..., Any],
+    trace: Trace,
+    first: Value,
+    /,
+    *others: Value,
+    key: Value = NONE,
+    default: Value | None = None,
+) -> Value | None:
+    def step(item: Value, best_rank: Value, best: Value) -> list[Value]:
+        rank = item if key.type is type(None) else call(trace, key, item)
+        ranked = for_each_case(trace, [rank], _rankable)
+        item, rank = ranked if item is rank else item, ranked
+        wins = trace.branch(
+            test(trace, operator.is_, best_rank, NONE),
+            lambda: Const(True),
+            lambda: apply(trace, beats, rank, best_rank),
+        )
+        return [choose(truth(trace, wins), *pair) for pair in ((rank, best_rank), (item, best))]
+
+    if others:
+        return None if default else _extreme_of(beats, trace, [first, *others], key)
+    rank, best = reduce(trace, first, step, NONE, NONE)
+    is_empty = test(trace, operator.is_, rank, NONE)
+    return trace.branch(
+        is_empty, lambda: default or trace.throw(ValueError), lambda: trace.refined(best)
+    )
+
+
+def _rankable(rank: Value) -> Value:
+    return rank if is_scalar(rank) else refuse("the lowest or highest of", rank)
+
+
+def _extreme_of(beats: Callable[..., Any], trace: Trace, items: Many[Value], key: Value) -> Value:
+    best, *others = items
+    for item in others:
+        a, b = (v if key.type is type(None) else call(trace, key, v) for v in (item, best))
+        best = choose(test(trace, beats, a, b), item, best)
+    return best
+
+
+rule(min)(partial(_extreme, operator.lt))
+rule(max)(partial(_extreme, operator.gt))

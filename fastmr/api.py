@@ -18,6 +18,7 @@ from fastmr.aggregates.api import (
     top,
     variance,
 )
+from fastmr.core.user_context import counter, current_file
 from fastmr.errors import (
     FastMRError,
     InputError,
@@ -33,7 +34,6 @@ from fastmr.errors import (
     WorkerError,
 )
 from fastmr.execution.python_records import Row
-from fastmr.execution.user_context import counter, current_file
 from fastmr.expr.expr import (
     Expr,
     Order,

@@ -176,3 +176,7 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+class Misfit(Exception):
+    """A translation has met what it cannot hold, so its work is done again. No user sees it."""

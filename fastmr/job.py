@@ -11,7 +11,6 @@ from fastmr.formats.base import Format
 from fastmr.formats.join import Join
 from fastmr.options import Path, RunOptions, check_options
 from fastmr.plan.combined import check_aggregates
-from fastmr.plan.explain import explain
 from fastmr.plan.explodes import check_explodes
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.planner import draft_nodes
@@ -80,6 +79,8 @@ class Job(JobSpec):
 
     def explain(self) -> str:
         """For each Python function: that it is native, or the line that keeps it in Python."""
+        from fastmr.plan.explain import explain  # which imports the translator
+
         return explain(self)
 
 

@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from fastmr.core._pairs import Misfit
 from fastmr.core.settings import Settings
-from fastmr.errors import JobError, ResultError
+from fastmr.errors import JobError, Misfit, ResultError
 from fastmr.execution.bad_records import warn_of_skipped
 from fastmr.execution.counters import Clock, Counters, counters_of
 from fastmr.execution.destination import Destination, check_bad_records, check_output
@@ -28,8 +27,7 @@ from fastmr.formats.schema import PLAIN, named_format
 from fastmr.options import RunOptions
 from fastmr.output.formats import OutputSpec
 from fastmr.output.schema import ResultSchema
-from fastmr.plan.job_spec import JobSpec
-from fastmr.plan.mapper import Translation
+from fastmr.plan.job_spec import JobSpec, Translation
 from fastmr.plan.stages import INPUT, PairClasses, Plan, StoredResult
 from fastmr.runners.choose import running
 from fastmr.runners.processes import LocalRunner

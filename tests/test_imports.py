@@ -13,6 +13,7 @@ ON_DEMAND = (
     "output.parquet",
     "runners.dask",
     "storage.remote",
+    "translate",
 )
 JOBS = """
 import os, sys, fastmr as mr

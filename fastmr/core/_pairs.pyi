@@ -6,8 +6,6 @@ from typing_extensions import disjoint_base
 from fastmr.core._batch import Column, Reader
 from fastmr.core.types import Type
 
-class Misfit(Exception): ...
-
 @final
 class Shape:
     def __init__(self, column: Column | None, parts: Sequence[Shape] | None) -> None: ...

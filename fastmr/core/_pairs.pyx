@@ -21,6 +21,8 @@ from fastmr.core._py_values cimport (
 
 from datetime import date, datetime
 
+from fastmr.errors import Misfit
+
 cdef enum:
     MOST_SPREAD = 32  # items of a key that become columns, unless the job names them
     ENOUGH_BYTES = 1 << 20  # for one batch
@@ -28,10 +30,6 @@ cdef enum:
 cdef dict CLASSES = {
     TEXT: str, INTEGER: int, NUMBER: float, BOOLEAN: bool, DATE: date, TIME: datetime,
 }
-
-
-class Misfit(Exception):
-    """Python must have what a translation's types cannot hold, so the run starts again."""
 
 
 @cython.final

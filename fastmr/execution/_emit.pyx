@@ -17,7 +17,7 @@ from fastmr.core._memory cimport Arena, ObjectArray
 from fastmr.core._pairs cimport PairReader, Shape
 from fastmr.core._py_values cimport object_from
 
-from fastmr.core._pairs import Misfit
+from fastmr.errors import Misfit
 
 cdef uint32_t EVERY_ROW[BATCH]
 EVERY_ROW[:] = list(range(BATCH))

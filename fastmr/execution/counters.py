@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypedDict, cast
 
-from fastmr.execution.user_context import UserCounter
+from fastmr.core.user_context import UserCounter
 
 
 class Counters(TypedDict):

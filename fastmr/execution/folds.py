@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from fastmr.core._batch import Column, Step
 from fastmr.core.types import INTEGER, Kind
@@ -21,7 +21,7 @@ from fastmr.execution.pipeline import Pipeline
 from fastmr.expr.node import Node
 from fastmr.functions._piece_steps import Explode
 from fastmr.functions.pieces import Cut
-from fastmr.functions.registry import FUNCTIONS, ScalarFunction
+from fastmr.functions.registry import FUNCTIONS
 from fastmr.translate.loops import Fold
 from fastmr.translate.nodes import argument
 
@@ -74,6 +74,8 @@ def _make_attempt(node: Node, args: list[Column]) -> Step:
     return Attempt([step], step.outputs or args[:1])
 
 
-FUNCTIONS["fold"] = ScalarFunction(_make_fold)
-FUNCTIONS["attempt"] = ScalarFunction(_make_attempt)
-FUNCTIONS["certain"] = ScalarFunction(lambda node, args: Certain(args, node.type))
+STEPS: dict[str, Callable[[Node, list[Column]], Step]] = {
+    "fold": _make_fold,
+    "attempt": _make_attempt,
+    "certain": lambda node, args: Certain(args, node.type),
+}

@@ -10,8 +10,7 @@ from fastmr.execution.open_tables import open_tables
 from fastmr.expr.search import expressions_in
 from fastmr.formats.base import Dataset
 from fastmr.formats.by_name import format_by_content, format_by_name
-from fastmr.plan.job_spec import JobSpec
-from fastmr.plan.mapper import Translation
+from fastmr.plan.job_spec import JobSpec, Translation
 from fastmr.plan.named_fields import named_fields
 from fastmr.plan.planner import draft_nodes, make_plan
 from fastmr.plan.stages import Plan

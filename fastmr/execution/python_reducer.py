@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, repeat
 from typing import Any
 
-from fastmr.core._pairs import Misfit, PairReader
+from fastmr.core._pairs import PairReader
 from fastmr.core._python_io import Groups
 from fastmr.core.settings import Budget
 from fastmr.core.types import BYTES, OBJECT
+from fastmr.core.user_context import UserContext
 from fastmr.errors import UserCodeError
 from fastmr.exchange._runs import FirstRuns, RunReader
 from fastmr.exchange.shuffle import Partition
@@ -21,7 +22,6 @@ from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.python_records import make_records, python_columns
 from fastmr.execution.task import NO_LINE, BadRecord, Raised, TaskContext, TaskResult
 from fastmr.execution.translated_reducer import RunFolder
-from fastmr.execution.user_context import UserContext
 from fastmr.expr.node import ROW_VALUE
 from fastmr.plan.job_spec import Reducer
 from fastmr.plan.reducer import STORED_KEY

@@ -13,15 +13,19 @@ from typing import Any
 
 from fastmr.core._pairs import PairReader
 from fastmr.core._python_io import ToPython
+from fastmr.core.user_context import UserContext
 from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.programs import Fallback, attach_program
 from fastmr.execution.python_records import make_records
 from fastmr.execution.python_reducer import ReducerCalls, take_pairs
 from fastmr.execution.task import Raised, TaskResult
-from fastmr.execution.user_context import UserContext
+from fastmr.expr.node import Node
 from fastmr.formats.joined_rows import NAME as JOIN_NAME
+from fastmr.formats.schema import PythonRecord
+from fastmr.functions.encoding import constant_of
 from fastmr.plan.job_spec import Reducer
 from fastmr.plan.stages import PythonMap
+from fastmr.translate.context import FILE
 from fastmr.translate.records import arguments
 
 COMBINED_PAIRS = 1 << 16  # held for the combiner at a time
@@ -38,38 +42,35 @@ class MapperDriver(ABC):
         self._pairs = PairReader(
             spec.key_types, spec.value_types, spec.groups, compares, needs_numbers, spec.spreads
         )
-        self.pairs = Pipeline(self._pairs)
-
-    @staticmethod
-    def of(spec: PythonMap, limit: int | None) -> MapperDriver:
-        return (_TranslatedDriver if spec.program else _PythonDriver)(spec, limit)
+        self.pairs, self._context = Pipeline(self._pairs), UserContext()
 
     @abstractmethod
     def attach(self, records: Pipeline, count: Count) -> None: ...
 
     def begin(self, ordinal: int, current_file: Callable[[], str]) -> None:
+        self._current_file = current_file
         self._pairs.begin(ordinal)
 
     def report(self, result: TaskResult[Any]) -> None:
         """Add to a result that has the count of the records."""
         result.rows, result.classes = self._pairs.records, self._pairs.classes()
+        result.counts.update(self._context.take_counts())
+        del self._current_file  # which holds the store, while only the collector frees a driver
 
 
-class _TranslatedDriver(MapperDriver):
+class TranslatedDriver(MapperDriver):
     def attach(self, records: Pipeline, count: Count) -> None:
-        mapper, record, program = self._spec.mapper, self._spec.record, self._spec.program
-        assert program
-
-        def pairs_of(*values: Any) -> Any:
-            return mapper(*make_records(record, [*zip(values)]))
-
-        records.define(dict(zip(arguments([node.type for node in record.nodes]), record.nodes)))
+        spec, nodes = self._spec, self._spec.record.nodes
+        assert spec.program
+        given = dict(zip(arguments([node.type for node in nodes]), nodes))
+        if spec.file:
+            given[FILE] = Node("coalesce", FILE.type, (spec.file, constant_of(JOIN_NAME)))
+        records.define(given)
         count(records)
-        is_plain = record.names is None and record.parse is None
-        fallback = Fallback(
-            record.nodes, mapper if is_plain else pairs_of, partial(Raised.by, "the mapper")
-        )
-        self._emitter = attach_program(records, program, self._pairs, fallback, self._limit)
+        is_plain = spec.record == PythonRecord(nodes) and not spec.program.needs_context
+        pairs_of = spec.mapper if is_plain else partial(_pairs_of, spec, self._context)
+        fallback = Fallback([*given], pairs_of, partial(Raised.by, "the mapper"))
+        self._emitter = attach_program(records, spec.program, self._pairs, fallback, self._limit)
 
     def report(self, result: TaskResult[Any]) -> None:
         super().report(result)
@@ -78,28 +79,29 @@ class _TranslatedDriver(MapperDriver):
         self._emitter.in_python = self._emitter.unread = 0
 
 
-class _PythonDriver(MapperDriver):
+def _pairs_of(spec: PythonMap, context: UserContext, *values: Any) -> Iterator[Any]:
+    """The real mapper's pairs, for a row's values of the record's nodes and then of its file."""
+    [record] = make_records(spec.record, [*zip(values[: len(spec.record.nodes)])])
+    with context.calling((lambda: values[-1]) if spec.file else None):
+        yield from spec.mapper(record) or ()
+
+
+class PythonDriver(MapperDriver):
     def __init__(self, spec: PythonMap, limit: int | None) -> None:
         super().__init__(spec, limit)
         self._mapper, self._record, self._combiner = spec.mapper, spec.record, spec.combiner
         self._held: defaultdict[Any, list[Any]] = defaultdict(list)
-        self._held_count, self._context = 0, UserContext()
+        self._held_count = 0
 
     def attach(self, records: Pipeline, count: Count) -> None:
         nodes = self._spec.nodes()
         records.add(ToPython(records.columns(nodes), [node.type for node in nodes], self._map))
         count(records)
 
-    def begin(self, ordinal: int, current_file: Callable[[], str]) -> None:
-        super().begin(ordinal, current_file)
-        self._current_file = current_file
-
     def report(self, result: TaskResult[Any]) -> None:
         self._flush()
         super().report(result)
         result.counts["records_in_python"] += result.counts["rows_out"]
-        result.counts.update(self._context.take_counts())
-        del self._current_file  # which holds the store, while only the collector frees a driver
 
     def _flush(self) -> None:
         if self._combiner:

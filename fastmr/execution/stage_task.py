@@ -18,11 +18,9 @@ from fastmr.execution.final_aggregate import FinalAggregate
 from fastmr.execution.inputs import Attach, ReadInput, ScanInput, TaskInput
 from fastmr.execution.merge_join import JoinInput
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.python_reducer import ReducerInput
-from fastmr.execution.python_udf import MapperDriver
+from fastmr.execution.python_stages import mapper_driver, reducer_input
 from fastmr.execution.sinks import SINKS, WriteSink
 from fastmr.execution.task import MOSTLY_PYTHON, Shared, TaskContext, TaskResult
-from fastmr.execution.translated_reducer import FoldedInput
 from fastmr.execution.waiting_chunks import Chunks
 from fastmr.formats.base import Split
 from fastmr.functions.encoding import unencoded
@@ -40,8 +38,8 @@ INPUTS: dict[type, Callable[[Any, TaskContext, Store, Attach], TaskInput]] = {
     Read: ReadInput,
     Merge: FinalAggregate,
     JoinSides: JoinInput,
-    PythonReduce: ReducerInput,
-    FoldedGroups: FoldedInput,
+    PythonReduce: reducer_input,
+    FoldedGroups: reducer_input,
 }
 
 
@@ -108,7 +106,7 @@ class _StageBody:
         self._stage = stage = context.stage
         self._sinks = [SINKS[type(sink)](sink, context, store, shared) for sink in stage.sinks]
         self.writer = next((sink for sink in self._sinks if isinstance(sink, WriteSink)), None)
-        self._mapper = stage.mapper and MapperDriver.of(stage.mapper, stage.limit)
+        self._mapper = stage.mapper and mapper_driver(stage.mapper, stage.limit)
         self._records = Limit(None if self._mapper else stage.limit)
         self._expansion: Expand | None = None  # the first, whose parents are the records
         room = context.settings.memory // context.settings.workers // BATCHES_PER_SHARE

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from fastmr.core.settings import Settings
+from fastmr.core.user_context import UserCounter
 from fastmr.errors import FastMRError, UserCodeError
 from fastmr.exchange.shuffle import ShuffleWriter
 from fastmr.exchange.store import Store
-from fastmr.execution.user_context import UserCounter
 from fastmr.expr.node import walk
 from fastmr.formats.base import SplitLines
 from fastmr.plan.stages import Stage

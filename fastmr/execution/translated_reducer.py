@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
 from fastmr.core._batch import Reader
-from fastmr.core._pairs import Misfit, PairReader
+from fastmr.core._pairs import PairReader
 from fastmr.core.settings import Budget
 from fastmr.core.types import BYTES, INTEGER, OBJECT
+from fastmr.errors import Misfit
 from fastmr.exchange.shuffle import Partition
 from fastmr.exchange.store import Store
 from fastmr.exchange.stored_rows import SortedRows

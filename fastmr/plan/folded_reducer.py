@@ -7,8 +7,8 @@ from dataclasses import fields
 from functools import partial
 
 from fastmr.aggregates import api
-from fastmr.core._pairs import Misfit
 from fastmr.core.types import OBJECT, TEXT, Kind
+from fastmr.errors import Misfit
 from fastmr.expr.expr import Expr, when
 from fastmr.expr.node import Node
 from fastmr.formats.schema import PythonRecord
@@ -41,6 +41,8 @@ def plan_folded(job: JobSpec, binder: Binder, scan: Stage, values: PythonRecord)
     parts |= dict.fromkeys(["value", "combine", "columns", "order_by", "limit"])
     parts["reduce"] = aggregates or api.count()
     grouping = plan_grouping(JobSpec(**parts), binder, scan)
+    first, *later = grouping.stages  # whose mapper must give its values just as they are
+    grouping = grouping._replace(stages=(first._replace(mapper=scan.mapper), *later))
 
     def finish(merge: Plan, is_tuple: Callable[[Mapping[str, Node]], bool]) -> Plan:
         assert isinstance(merge.then, StoredResult)
@@ -100,6 +102,8 @@ def _aggregate(fold: Fold) -> Expr:
     value = expression(fold.value)
     if fold.op == "count":
         return api.count() if fold.value == TRUE else api.count(value)
+    if fold.op == "distinct":
+        return api.count_distinct(value)
     if fold.rank:
         return _best(fold.op, fold.value, fold.rank)
     if fold.value.kind is not Kind.INTEGER:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, TypeAlias
 
 from fastmr.aggregates.api import Aggregate, Columns
@@ -16,6 +17,14 @@ from fastmr.formats.text.lines import lines
 Pairs: TypeAlias = Iterable[tuple[Any, Any]] | None
 Mapper: TypeAlias = Callable[[Any], Pairs]
 Reducer: TypeAlias = Callable[[Any, Iterator[Any]], Pairs]
+
+
+class Translation(Enum):
+    """How far a plan goes with Python's functions."""
+
+    NONE = 0
+    SAFE = 1  # whatever comes, the run goes on
+    SPECULATIVE = 2  # pairs may be typed and folded, and what does not fit that raises `Misfit`
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -4,37 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from enum import Enum
 
+from fastmr.aggregates.api import aggregates_in
+from fastmr.aggregates.registry import AGGREGATES
 from fastmr.core.types import OBJECT, TEXT, Type
 from fastmr.expr.node import Node
-from fastmr.formats.schema import PythonRecord
-from fastmr.plan.job_spec import JobSpec, Reducer
-from fastmr.plan.stages import PythonMap
+from fastmr.formats.schema import PythonRecord, Schema
+from fastmr.plan.job_spec import JobSpec, Reducer, Translation
+from fastmr.plan.joins import probes_in
+from fastmr.plan.stages import PythonMap, Stage
 from fastmr.translate.functions import Key, is_fold, translate_mapper, translate_reducer
 from fastmr.translate.program import SHAPES, TUPLE, Program
 from fastmr.translate.records import arguments
 from fastmr.translate.values import Unsupported
 
-
-class Translation(Enum):
-    """How far a plan goes with Python's functions."""
-
-    NONE = 0
-    SAFE = 1  # whatever comes, the run goes on
-    SPECULATIVE = 2  # pairs may be typed and folded, and what does not fit that raises `Misfit`
+_FILE = Node("filename", TEXT)
 
 
-def plan_mapper(job: JobSpec, record: PythonRecord, translation: Translation) -> PythonMap:
+def plan_mapper(job: JobSpec, schema: Schema, scan: Stage, translation: Translation) -> PythonMap:
     assert job.map
-    spreads = bool(job.columns and not job.reducer)
-    spec = PythonMap(job.map, record, job.combine, job.shuffles, spreads=spreads)
+    record, spreads = schema.python_record(), bool(job.columns and not job.reducer)
+    file = _FILE if probes_in(scan.conditions) else None  # a join takes records from their splits
+    spec = PythonMap(job.map, record, job.combine, job.shuffles, spreads=spreads, file=file)
     if translation is not Translation.NONE:
         with suppress(Unsupported):
-            program = translate_mapper(job.map, record)
+            needs = {AGGREGATES[call.name].python_values for call in aggregates_in(job.reduce)}
+            program = translate_mapper(job.map, record, "numeric" in needs)
             if job.combine:
                 check_combiner(job.combine, program)
-            spec = spec._replace(program=program, combiner=None)
+            file = _FILE if program.needs_context else None
+            spec = spec._replace(program=program, combiner=None, file=file)
     if spec.program and job.shuffles and translation is Translation.SPECULATIVE:
         keys, values = pair_types(spec.program)
         values = values if job.reducer or len(values) == 1 else (OBJECT,)

@@ -7,7 +7,6 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from fastmr.aggregates.first_last import takes_first_rows
-from fastmr.core.types import OBJECT, TEXT
 from fastmr.errors import JobError, Message
 from fastmr.expr.expr import Expr, is_record, record
 from fastmr.expr.names import Names, unknown_column
@@ -15,34 +14,26 @@ from fastmr.expr.node import ORDINAL, Node, post_order
 from fastmr.formats.base import Format
 from fastmr.formats.schema import FieldsUnknown
 from fastmr.functions.json_values import untagged
-from fastmr.functions.to_string import pair_line
 from fastmr.output.formats import OutputSpec
 from fastmr.output.schema import ResultSchema
 from fastmr.plan.binder import Binder
 from fastmr.plan.explodes import value_conditions
 from fastmr.plan.grouping import plan_grouping
-from fastmr.plan.job_spec import JobSpec
-from fastmr.plan.joins import probes_in
-from fastmr.plan.mapper import Translation, plan_mapper
-from fastmr.plan.pairs import PAIRS, check_pair_orders, plan_pairs
+from fastmr.plan.job_spec import JobSpec, Translation
 from fastmr.plan.records import REWRITTEN, chosen_record, distinct_records, selected_records
-from fastmr.plan.reducer import plan_reducer
 from fastmr.plan.row_layout import RowLayout, by_name, resolve_order, sorting_stages
 from fastmr.plan.stages import (
     RESULT_ROWS,
     DirectWrite,
     HashExchange,
     OrderedExchange,
-    PairClasses,
     Plan,
-    PythonMap,
     RangeExchange,
     Scan,
     Stage,
     StoredResult,
 )
 
-_FILE = Node("filename", TEXT)
 _DRAFTS = WeakKeyDictionary[JobSpec, list[Node] | None]()  # made when each job was built
 
 
@@ -53,19 +44,14 @@ def make_plan(
     conditions = [] if job.where is None else _conjuncts(binder.condition(job.where))
     conditions += value_conditions(job, binder)
     scan = Stage(Scan(format), conditions=(*binder.schema.conditions, *conditions))
-    if job.map:
-        mapper = plan_mapper(job, binder.schema.python_record(), translation)
-        scan = scan._replace(
-            mapper=mapper._replace(file=_FILE if probes_in(scan.conditions) else None)
-        )
-    if job.reducer:
-        return plan_reducer(job, job.reducer, binder, scan, translation)
-    if scan.mapper and scan.mapper.is_typed:
-        return _plan_typed_pairs(job, binder, scan, scan.mapper)
+    if job.map or job.reducer:
+        from fastmr.plan.python_jobs import plan_python_job  # which imports the translator
+
+        return plan_python_job(job, binder, scan, translation)
     if job.shuffles:
         plan = plan_grouping(job, binder, scan)
         return plan._replace(direct=_first_records(job, binder, plan.stages[0]))
-    return _plan_mapper(job, scan) if job.map else _plan_projection(job, binder, scan)
+    return _plan_projection(job, binder, scan)
 
 
 def draft_nodes(job: JobSpec, format: Format, is_bytes: bool) -> list[Node] | None:
@@ -89,33 +75,6 @@ def plan_by_file(scan: Stage, schema: ResultSchema, output: OutputSpec) -> Plan:
     stages = sorting_stages(scan, layout, RangeExchange(RESULT_ROWS))
     keyed = schema._replace(keys=output.file_keys)
     return Plan(stages, StoredResult(RESULT_ROWS, keyed.on(layout.stored)))
-
-
-def _plan_typed_pairs(job: JobSpec, binder: Binder, scan: Stage, mapper: PythonMap) -> Plan:
-    """Aggregates of a translated mapper's pairs. The result has the types that Python's would."""
-    untyped = mapper._replace(key_types=(OBJECT,), value_types=(OBJECT,))
-    general = plan_grouping(job, binder, scan._replace(mapper=untyped))
-    try:
-        plan = plan_grouping(job, binder, scan)
-    except JobError:  # such as a sum of text, which is an error only if a pair comes
-        return general
-
-    def after_map(classes: PairClasses) -> Plan:
-        then = (plan if classes.keys else general).then
-        assert callable(then)
-        final = then(classes)
-        result = final.then
-        assert isinstance(result, StoredResult)
-        columns = {name: _as_python_text(node) for name, node in result.schema.columns.items()}
-        return final._replace(then=result._replace(schema=result.schema._replace(columns=columns)))
-
-    return Plan(plan.stages, after_map, is_speculative=True)
-
-
-def _as_python_text(column: Node) -> Node:
-    return (
-        Node("retype", TEXT, (column,)) if column.type == TEXT._replace(nullable=False) else column
-    )
 
 
 def _conjuncts(condition: Node) -> list[Node]:
@@ -180,10 +139,3 @@ def _bind_order(job: JobSpec, binder: Binder, schema: ResultSchema, term: str | 
             raise
         absent = unknown_column(term, list(own)).message
         raise JobError(Message("{}; nor is it a field: {}", absent, error.message)) from None
-
-
-def _plan_mapper(job: JobSpec, scan: Stage) -> Plan:
-    check_pair_orders(job, ["value"])
-    stage = scan._replace(sinks=(PAIRS,), limit=None if job.orders else job.limit)
-    direct = DirectWrite(ResultSchema({}, line=pair_line(*PAIRS.columns)), PAIRS.columns)
-    return Plan((stage,), partial(plan_pairs, job), None if job.orders or job.columns else direct)

@@ -16,8 +16,8 @@ from fastmr.functions.json_values import untagged
 from fastmr.plan.binder import Binder
 from fastmr.plan.folded_reducer import plan_folded
 from fastmr.plan.grouping import bind_keys, bind_value
-from fastmr.plan.job_spec import JobSpec, Reducer
-from fastmr.plan.mapper import Translation, values_of
+from fastmr.plan.job_spec import JobSpec, Reducer, Translation
+from fastmr.plan.mapper import values_of
 from fastmr.plan.pairs import PAIRS, check_pair_orders, exact_columns, pair_keys, plan_pairs
 from fastmr.plan.stages import (
     NativeReduce,
@@ -78,7 +78,10 @@ def _translated(spec: PythonReduce, classes: ValueClasses) -> NativeReduce:
     if [node.kind for node in values.nodes] == [Kind.OBJECT]:
         values = values_of(exact_columns(values.nodes[0], classes) or values.nodes)
     key = Key([node.type for node in spec.keys], spec.is_tuple)
-    return NativeReduce(translate_reducer(spec.reducer, key, values), values.nodes)
+    reduction = translate_reducer(spec.reducer, key, values)
+    if any(fold.op == "distinct" for fold in reduction.folds):
+        raise Unsupported("only an exchange can count distinct values")
+    return NativeReduce(reduction, values.nodes)
 
 
 def _lay_out_keys(keys: Sequence[Node]) -> tuple[Node, Node, list[Node]]:

@@ -7,7 +7,7 @@ A sink other than `WriteRows` fills an exchange, which later stages read by name
 """
 
 from collections.abc import Callable, Iterable, Mapping, Set
-from typing import NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 from fastmr.aggregates.registry import BoundAggregate
 from fastmr.core.types import OBJECT, Type
@@ -20,8 +20,10 @@ from fastmr.functions.json_values import parts
 from fastmr.output.formats import OutputSpec
 from fastmr.output.schema import ResultSchema
 from fastmr.plan.job_spec import Mapper, Reducer
-from fastmr.translate.functions import Reduction
-from fastmr.translate.program import Program
+
+if TYPE_CHECKING:
+    from fastmr.translate.functions import Reduction
+    from fastmr.translate.program import Program
 
 INPUT = "input"  # the name of a job's one dataset
 RESULT_ROWS = "result"  # and of the exchange that its result stays in
@@ -67,7 +69,7 @@ class JoinSides(NamedTuple):
 
 
 class NativeReduce(NamedTuple):
-    reduction: Reduction
+    reduction: "Reduction"
     values: tuple[Node, ...]  # the columns of a value that its folds are given
 
 
@@ -75,7 +77,7 @@ class FoldedGroups(NamedTuple):
     """The pairs that a translated reducer gives for a range exchange of aggregated groups."""
 
     exchange: str
-    program: Program
+    program: "Program"
     arguments: Mapping[Node, Node]  # of the program, over the stored rows
     spreads: bool  # as for a `PythonReduce`
 
@@ -101,8 +103,8 @@ class PythonMap(NamedTuple):
     groups: bool  # whether equal keys must meet
     needs: Set[str] = frozenset()  # the `python_values` of the aggregates that get the values
     spreads: bool = False  # whether the tuples that it yields as values become columns
-    file: Node | None = None  # each record's path, where a join may take records from their splits
-    program: Program | None = None  # its translation, which takes the records that it can
+    file: Node | None = None  # each record's path, unless its split's will do
+    program: "Program | None" = None  # its translation, which takes the records that it can
     key_types: tuple[Type, ...] = (OBJECT,)  # of the columns that hold the keys
     value_types: tuple[Type, ...] = (OBJECT,)
 

@@ -8,23 +8,25 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from fastmr.core.types import BOOLEAN
 from fastmr.expr.node import Node, walk
-from fastmr.functions.encoding import constant_of
+from fastmr.functions.encoding import constant_of, encode_key
 from fastmr.translate.arithmetic import as_number, is_number
 from fastmr.translate.loops import CARRIED, MARKER, Body, Fold, Loop, each, has_marker
-from fastmr.translate.nodes import FALSE, TRUE, all_of, any_of, bind, negate, only_where
+from fastmr.translate.nodes import FALSE, TRUE, all_of, any_of, bind, negate, only_where, present
 from fastmr.translate.operations import apply, rule, test
+from fastmr.translate.pieces import Computed
 from fastmr.translate.trace import Frame, Trace, Variables
 from fastmr.translate.values import (
     UNBOUND,
     Const,
     Deferred,
     Items,
+    OneOf,
     Scalar,
     Unknown,
     Unsupported,
@@ -32,8 +34,10 @@ from fastmr.translate.values import (
     cases_of,
     choose,
     is_scalar,
+    items_of,
     node_of,
     one_of,
+    refuse,
 )
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -55,6 +59,23 @@ class Added(Unknown):
     def __init__(self, carried: Carried, term: Value, op: str) -> None:
         super().__init__(CARRIED)
         self.carried, self.term, self.op = carried, term, op
+
+
+class Appended(Unknown):
+    """A carried list with one more item."""
+
+    def __init__(self, carried: Carried, item: Value) -> None:
+        super().__init__(CARRIED)
+        self.carried, self.item = carried, item
+
+
+def append_to(items: Value, item: Value) -> Value:
+    """A list as it is after `append`."""
+    if isinstance(items, Carried) and items.initial.type is list:
+        return Appended(items, item)
+    if items.type is not list or (known := items_of(items)) is None:
+        refuse(".append() on such a", items)
+    return Items((*known, item), list)
 
 
 def iterate(
@@ -85,11 +106,11 @@ def iterate(
 
 
 def _placeholder(initial: Value) -> Value:
-    def refuse() -> Value:
+    def unreadable() -> Value:
         raise Unsupported(CARRIED)
 
-    is_plain = is_scalar(initial) or (isinstance(initial, Const) and initial.value is None)
-    return Carried(initial) if is_plain else Deferred(refuse)
+    is_plain = is_scalar(initial) or initial.type is type(None) or items_of(initial) == []
+    return Carried(initial) if is_plain else Deferred(unreadable)
 
 
 def reduce(
@@ -133,12 +154,28 @@ def _final(run: _Pass, name: str) -> Value:
     changes, carried = run.changes(name), run.carried[name]
     if all(isinstance(value, Added) and value.carried is carried for _, value in changes):
         return _total(run, run.initial[name], changes)
+    if all(isinstance(value, Appended) and value.carried is carried for _, value in changes):
+        return _listed(run, changes)
     if len(changes) > 1:
         raise Unsupported(CARRIED)
     [(condition, value)] = changes
     if has_marker([condition]):
         return _best(run, condition, value, run.initial[name])
     return _last(run, all_of([run.guard, condition]), value, run.initial[name])
+
+
+def _listed(run: _Pass, changes: Sequence[tuple[Node, Any]]) -> Value:
+    """Each use of the list is another pass of the loop."""
+    trace = run.trace
+    taken = all_of([run.guard, any_of(condition for condition, _ in changes)])
+    item = one_of((condition, appended.item) for condition, appended in changes)
+
+    def each_item(body: Body) -> None:
+        run.loop.again(trace).run(
+            trace, lambda: item, lambda _: trace.only_if(taken, lambda: body(trace.refined(item)))
+        )
+
+    return Computed(each_item)
 
 
 def _total(run: _Pass, initial: Value, changes: Sequence[tuple[Node, Any]]) -> Value:
@@ -179,7 +216,9 @@ def _last(run: _Pass, taken: Node, value: Value, initial: Value) -> Value:
     """A variable that is simply assigned to, as a flag is."""
     return run.trace.branch(
         run.loop.has(taken),
-        lambda: _kept(run, value, partial(Fold, ">=", rank=only_where(taken, constant_of(0)))),
+        lambda: kept(
+            run.trace, run.loop, value, partial(Fold, ">=", rank=only_where(taken, constant_of(0)))
+        ),
         lambda: initial,
     )
 
@@ -193,7 +232,8 @@ def _best(run: _Pass, condition: Node, value: Value, initial: Value) -> Value:
     [beats] = comparisons
     best, op = beats.params
     name = next((name for name, carried in run.carried.items() if carried is best), None)
-    if name is None or run.changes(name) != [(condition, Scalar(beats.args[0]))]:
+    ranked = run.changes(name) if name else []
+    if [(where, _rank(new)) for where, new in ranked] != [(condition, beats.args[0])]:
         raise Unsupported(CARRIED)
     unset = _is_unset(best)
     won, lost = (_assuming(condition, {beats: c, unset: FALSE}) for c in (TRUE, FALSE))
@@ -207,20 +247,29 @@ def _best(run: _Pass, condition: Node, value: Value, initial: Value) -> Value:
     fold = partial(Fold, op, rank=only_where(taken, beats.args[0]))
 
     def if_any() -> Value:
-        rank = _kept(run, Scalar(beats.args[0]), fold)
+        rank = kept(run.trace, run.loop, ranked[0][1], fold)
         wins = TRUE if is_unset else test(trace, _ORDERS[op], rank, best.initial)
-        return choose(wins, _kept(run, value, fold), initial)
+        return choose(wins, kept(run.trace, run.loop, value, fold), initial)
 
     return trace.branch(run.loop.has(taken), if_any, lambda: initial)
 
 
-def _kept(run: _Pass, value: Value, fold: Callable[[Node], Fold]) -> Value:
-    """The value of the item that a fold chooses."""
+def kept(trace: Trace, loop: Loop, value: Value, fold: Callable[[Node], Fold]) -> Value:
+    """The value of the item that a fold chooses, where there is one."""
     if isinstance(value, Items):
-        return Items(tuple(_kept(run, item, fold) for item in value.items), value.type)
-    return (
-        value if isinstance(value, Const) else run.trace.result(run.loop.fold(fold(node_of(value))))
-    )
+        return replace(value, items=tuple(kept(trace, loop, item, fold) for item in value.items))
+    if isinstance(value, OneOf):
+        of_item = partial(kept, trace, loop, fold=fold)
+        return one_of((node_of(of_item(Scalar(c))), of_item(case)) for c, case in value.cases)
+    return value if isinstance(value, Const) else Scalar(present(loop.fold(fold(node_of(value)))))
+
+
+def _rank(value: Value) -> Node | None:
+    """A node that is ordered as the value is."""
+    items = value.items if isinstance(value, Items) and value.type is tuple else ()
+    if items and all(map(is_scalar, items)):
+        return encode_key([*map(node_of, items)])
+    return value.node if isinstance(value, Scalar) else None
 
 
 def _assuming(condition: Node, known: Mapping[Node, Node]) -> Node:
@@ -267,13 +316,13 @@ def _subtract(trace: Trace, left: Value, right: Value) -> Value | None:
 def _compare(op: str, trace: Trace, left: Value, right: Value) -> Value | None:
     if isinstance(left, Carried):
         left, right, op = right, left, _MIRRORED[op]
-    if not (isinstance(left, Scalar) and isinstance(right, Carried)):
+    if not isinstance(right, Carried) or (rank := _rank(left)) is None:
         return None
     if right.initial.type is type(None) and negate(_is_unset(right)) not in trace.path:
         return None
     kinds = {left.type, right.initial.type} - {type(None)}
     is_ordered = len(kinds) == 1 or kinds <= {int, float, bool}
-    return Scalar(Node(MARKER, BOOLEAN, (left.node,), (right, op))) if is_ordered else None
+    return Scalar(Node(MARKER, BOOLEAN, (rank,), (right, op))) if is_ordered else None
 
 
 for _op, _function in _ORDERS.items():

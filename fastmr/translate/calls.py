@@ -11,7 +11,7 @@ from typing import Any
 
 from fastmr.translate.operations import RULES, apply, for_each_case, is_immutable
 from fastmr.translate.trace import Trace
-from fastmr.translate.values import Const, Unknown, Unsupported, Value, refuse
+from fastmr.translate.values import Const, Unsupported, Value, refuse
 
 # The value of an attribute that is no method, by its class and name.
 ATTRIBUTES: dict[tuple[type, str], Callable[[Trace, Any], Value]] = {}
@@ -74,7 +74,7 @@ def attribute(trace: Trace, owner: Value, name: str) -> Value:
 
 
 def _attribute(trace: Trace, owner: Value, name: str) -> Value:
-    if isinstance(owner, Unknown) or name.startswith("__"):
+    if owner.type is object or name.startswith("__"):
         refuse(f".{name} of", owner)
     if isinstance(owner, Const) and owner.type.__module__ not in ("builtins", "re", "datetime"):
         return _users_attribute(owner.value, name)

@@ -10,7 +10,7 @@ from fastmr.core.types import Type
 from fastmr.errors import JobError
 from fastmr.expr.node import Node, walk
 from fastmr.formats.schema import PythonRecord
-from fastmr.translate import formatting, objects  # noqa: F401 (each adds its rules)
+from fastmr.translate import collecting, context, formatting, objects  # noqa: F401 (each adds its rules)
 from fastmr.translate.calls import call
 from fastmr.translate.loops import Body, Fold, Loop, Stream, each
 from fastmr.translate.nodes import TRUE, argument
@@ -38,13 +38,16 @@ class Reduction(NamedTuple):
     program: Program
 
 
-def translate_mapper(mapper: Callable[..., Any], record: PythonRecord) -> Program:
-    """Its arguments are the record's nodes."""
+def translate_mapper(
+    mapper: Callable[..., Any], record: PythonRecord, needs_numbers: bool = False
+) -> Program:
+    """Its arguments are the record's nodes. If it `needs_numbers`, Python gets other values."""
     trace = Trace(Closure.of)
     with _tracing():
         columns = arguments([node.type for node in record.nodes])
-        _take_pairs(trace, call(trace, Const(mapper), record_value(trace, record, columns)))
-    return program_of(trace.block)
+        pairs = call(trace, Const(mapper), record_value(trace, record, columns))
+        _take_pairs(trace, pairs, needs_numbers)
+    return program_of(trace.block)._replace(needs_context=trace.needs_context)
 
 
 def translate_reducer(reducer: Callable[..., Any], key: Key, value: PythonRecord) -> Reduction:
@@ -60,6 +63,8 @@ def translate_reducer(reducer: Callable[..., Any], key: Key, value: PythonRecord
         given = Items(tuple(keys)) if key.is_tuple else keys[0] if keys else NONE
         values = Stream(trace, each_value, is_repeatable=True)
         _take_pairs(trace, call(trace, Const(reducer), given, values))
+    if trace.needs_context:
+        raise Unsupported("a reducer with a counter is not translated")
     if trace.block.loops:
         raise Unsupported("a reducer that yields within a loop is not translated")
     numbered = {column: argument(n, column.type) for n, column in enumerate(columns)}
@@ -84,7 +89,7 @@ def is_fold(reduction: Reduction, keys: Sequence[Type], values: Sequence[Type]) 
         and all(
             fold
             and not fold.start
-            and fold.op not in ("count", "join")
+            and fold.op not in ("count", "distinct", "join")
             and {*map(_plain, fold.nodes())} == {column}
             for fold, column in zip(chosen, arguments(values))
         )
@@ -96,10 +101,10 @@ def _plain(node: Node) -> Node:
 
 
 class _ValuesLoop(Loop):
-    is_never_empty = True
+    is_never_empty = has_distinct = True
 
     def __init__(self, trace: Trace, folds: dict[Fold, Node], first_argument: int) -> None:
-        super().__init__(trace)
+        super().__init__(trace, rows=GROUP_VALUE)
         self._folds, self._first_argument = folds, first_argument
 
     def folded(self, fold: Fold) -> Node:
@@ -118,11 +123,16 @@ def _tracing() -> Iterator[None]:
         raise Unsupported(str(error)) from None
 
 
-def _take_pairs(trace: Trace, returned: Value) -> None:
+def _take_pairs(trace: Trace, returned: Value, needs_numbers: bool = False) -> None:
+    def number(value: Value) -> Value:
+        return value if value.type in (type(None), bool, int, float) else trace.give_up()
+
     def take(pair: Value) -> Value:
         items = items_of(pair)
         if items is None or len(items) != 2:
             refuse("yielding no pair but a", pair)
+        if needs_numbers:
+            items = [items[0], for_each_case(trace, [trace.refined(items[1])], number)]
         key, value = (shape_of(trace, item) for item in items)
         trace.block.yields.append((trace.path, key, value))
         return NONE

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import partial
 from types import GeneratorType
 from typing import Any, NamedTuple, TypeAlias
@@ -26,6 +27,7 @@ class Fold(NamedTuple):
     """What the rows of a loop come to, in their order. Those that lack a node are left out.
 
     count:       how many meet the condition `value`.
+    distinct:    how many different values there are.
     sum:         the values, added to `start`. It is missing on overflow.
     compensated sum: the same for floats, as `sum` adds them from Python 3.12 on.
     join:        the texts, with `start` between them.
@@ -39,7 +41,7 @@ class Fold(NamedTuple):
 
     @property
     def type(self) -> Type:
-        is_count = self.op == "count"
+        is_count = self.op in ("count", "distinct")
         return (INTEGER if is_count else self.value.type)._replace(nullable=not is_count)
 
     def nodes(self) -> list[Node]:
@@ -54,9 +56,14 @@ class Loop(Block, ABC):
     """A loop whose length varies from row to row."""
 
     is_never_empty = False
+    has_distinct = False  # whether it can count its distinct values
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, rows: object = None) -> None:
+        """Loops over the same `rows` have the same nodes for an item, so they cannot nest."""
         super().__init__()
+        self.rows = rows or object()
+        if isinstance(trace.block, Loop) and any(o.rows is rows for o in trace.block.nest()):
+            raise Unsupported("a loop within a loop over the same items is not translated")
         self.outer, self.path = trace.block, trace.path
         self.on_exit: list[Callable[[], None]] = []
 
@@ -67,6 +74,12 @@ class Loop(Block, ABC):
     def fold(self, fold: Fold) -> Node:
         refuse_markers(fold.nodes())
         return self.folded(fold)
+
+    def again(self, trace: Trace) -> Loop:
+        """Another pass over the same rows."""
+        loop = copy(self)
+        Loop.__init__(loop, trace, self.rows)
+        return loop
 
     def nest(self) -> list[Loop]:
         """This loop, and those that it lies in."""

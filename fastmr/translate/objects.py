@@ -125,10 +125,13 @@ def _found(key: Expr, entries: Mapping[Any, Any]) -> list[tuple[Node, Value]] | 
     """For each shape of the values, where the key has one of that shape, and that value."""
     shapes: dict[object, dict[Any, Any]] = {}
     for name, value in entries.items():
-        shape = tuple(map(type, value)) if type(value) is tuple else type(value)
-        shapes.setdefault(shape, {})[name] = value
+        shapes.setdefault(_shape(value), {})[name] = value
     cases = [(bind(key.isin(table)), _column(key, table)) for table in shapes.values()]
     return None if any(value is None for _, value in cases) else cases  # type: ignore[return-value]
+
+
+def _shape(value: object) -> object:
+    return tuple(map(_shape, value)) if type(value) is tuple else type(value)
 
 
 def _column(key: Expr, table: Mapping[Any, Any]) -> Value | None:

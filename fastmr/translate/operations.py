@@ -110,7 +110,7 @@ def _apply(
     trace: Trace, function: Callable[..., Any], args: Sequence[Value], named: Mapping[str, Value]
 ) -> Value:
     values = [*args, *named.values()]
-    if all(isinstance(value, Const) and is_plain(value.value) for value in values):
+    if values and all(isinstance(value, Const) and is_plain(value.value) for value in values):
         result = _evaluate(trace, function, args, named)
         if not isinstance(result.value, Iterator):
             return result

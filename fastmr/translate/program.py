@@ -53,6 +53,7 @@ class Program(NamedTuple):
 
     body: Body
     loop: Loop | None = None
+    needs_context: bool = False  # whether the real function calls `counter` or `current_file`
 
     @property
     def yields(self) -> tuple[Yield, ...]:

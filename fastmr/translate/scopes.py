@@ -24,6 +24,7 @@ class Scope(NamedTuple):
         if name.startswith("__") and not name.endswith("__"):
             raise Unsupported(f"a class may have renamed {name}")
         if name in self.names:
+            self.frame.unshared.discard(name)
             return self.frame.variables.get(name, UNBOUND)
         return self.outer.find(name) if self.outer else _free(self.function, name)
 
@@ -56,7 +57,16 @@ def own_nodes(code: Iterable[ast.AST]) -> Iterator[ast.AST]:
             yield from own_nodes(ast.iter_child_nodes(node))
 
 
+def appended_in(code: Iterable[ast.AST]) -> set[str]:
+    methods = [node for node in own_nodes(code) if isinstance(node, ast.Attribute)]
+    return {m.value.id for m in methods if m.attr == "append" and isinstance(m.value, ast.Name)}
+
+
 def assigned_in(code: Iterable[ast.AST]) -> list[str]:
+    return list(dict.fromkeys(assignments_in(code)))
+
+
+def assignments_in(code: Iterable[ast.AST]) -> list[str]:
     names = []
     for node in own_nodes(code):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
@@ -69,7 +79,7 @@ def assigned_in(code: Iterable[ast.AST]) -> list[str]:
             raise Unsupported(f"a {type(node).__name__.lower()} statement is not translated")
         elif isinstance(node, _COMPREHENSIONS) and _has_assignment(node):
             raise Unsupported(":= in a comprehension is not translated")
-    return list(dict.fromkeys(names))
+    return names
 
 
 def _has_assignment(node: ast.AST) -> bool:

@@ -336,7 +336,8 @@ def _extreme(
 
 
 def _rankable(rank: Value) -> Value:
-    return rank if is_scalar(rank) else refuse("the lowest or highest of", rank)
+    parts = rank.items if isinstance(rank, Items) and rank.type is tuple else [rank]
+    return rank if parts and all(map(is_scalar, parts)) else refuse("the best of", rank)
 
 
 def _extreme_of(beats: Callable[..., Any], trace: Trace, items: Many[Value], key: Value) -> Value:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import ast
 import inspect
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
 from types import FunctionType
 
-from fastmr.translate.accumulators import iterate
+from fastmr.translate.accumulators import append_to, iterate
 from fastmr.translate.calls import Function, attribute
 from fastmr.translate.expressions import OPERATORS, Evaluator
 from fastmr.translate.loops import Body, Stream, each
-from fastmr.translate.operations import apply
-from fastmr.translate.scopes import Scope, assigned_in, own_nodes
+from fastmr.translate.operations import apply, for_each_case
+from fastmr.translate.scopes import Scope, appended_in, assigned_in, assignments_in, own_nodes
 from fastmr.translate.source import Definition, definition_of
 from fastmr.translate.trace import Frame, Handler, Label, Trace, Unreachable
 from fastmr.translate.values import (
@@ -100,10 +101,12 @@ class Interpreter(Evaluator):
     _end: Label  # of the function
     _consumer: Body | None = None  # of what it yields
     _outside: Sequence[Handler]  # the handlers of the code that called it
+    _assignments: Counter[str]  # how many places give each variable a value
     _loop: tuple[Label, Label]  # where `continue` and `break` go
 
     def run_function(self, body: Sequence[ast.stmt], end: Label, consumer: Body | None) -> Value:
         self._end, self._consumer, self._outside = end, consumer, self.trace.handlers
+        self._assignments = Counter([*self.scope.frame.variables, *assignments_in(body)])
         return self._run_all(body)
 
     def _run_all(self, statements: Sequence[ast.stmt]) -> Value:
@@ -112,7 +115,22 @@ class Interpreter(Evaluator):
         return NONE
 
     def Expr(self, node: ast.Expr) -> None:
-        self.run(node.value)
+        match node.value:
+            case ast.Call(ast.Attribute(ast.Name(name), "append"), [item], []):
+                self._append(name, self.run(item))
+            case _:
+                self.run(node.value)
+
+    def _append(self, name: str, item: Value) -> None:
+        """It is an assignment, if no other name can see the list change."""
+        frame = self.scope.frame
+        if name not in frame.unshared:
+            raise Unsupported(f"it changes {name}")
+        items = self.trace.read(frame.variables.get(name, UNBOUND))
+        grown = for_each_case(
+            self.trace, [items], lambda case: append_to(case, item), is_pure=False
+        )
+        frame.set(name, grown)
 
     def Pass(self, node: ast.Pass) -> None:
         pass
@@ -121,6 +139,9 @@ class Interpreter(Evaluator):
         value = self.run(node.value)
         for target in node.targets:
             self.assign(target, value)
+        match node:
+            case ast.Assign([ast.Name(name)], ast.List()) if self._assignments[name] == 1:
+                self.scope.frame.unshared.add(name)
 
     def AnnAssign(self, node: ast.AnnAssign) -> None:
         if node.value or not isinstance(node.target, ast.Name):
@@ -173,8 +194,9 @@ class Interpreter(Evaluator):
             def step(item: Value) -> None:
                 self.trace.scope(lambda next_item: run_body(item, next_item))
 
-            names = assigned_in([node.target, *node.body])
-            iterate(self.trace, iterable, self.scope.frame, names, step)
+            names = {*assigned_in([node.target, *node.body])}
+            names |= appended_in(node.body) & {*self.scope.names}
+            iterate(self.trace, iterable, self.scope.frame, sorted(names), step)
             return self._run_all(node.orelse)
 
         self.trace.scope(run_loop)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -49,6 +50,7 @@ class Frame:
 
     def __init__(self, variables: Variables) -> None:
         self.variables = variables
+        self.unshared: builtins.set[str] = set()  # whose new lists nothing else has been given
 
     def set(self, name: str, value: Value) -> None:
         self.variables = {**self.variables, name: value}
@@ -90,7 +92,12 @@ class Trace:
         self.block = Block()
         self.frames: list[Frame] = []
         self.handlers: Sequence[Handler] = ()  # innermost first
+        self.needs_context = False  # as a `Program` has it
         self._steps = 0
+
+    @property
+    def is_unconditional(self) -> bool:
+        return not (self.path or isinstance(self.block, _Rehearsal))
 
     def count_step(self) -> None:
         self._steps += 1

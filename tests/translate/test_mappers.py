@@ -185,6 +185,26 @@ def searched(line):
     yield line[: line.find(",")], (line[0], line[len(line) // 2], line.index(","))
 
 
+@mapper
+def appended(line):
+    pairs = []
+    for word in line.split(","):
+        if word.isdigit():
+            pairs.append((word, int(word)))
+        elif word:
+            pairs.append((word, None))
+    return pairs
+
+
+@mapper
+def appended_in_turn(line):
+    parts = [line[0]]
+    if "e" in line:
+        parts.append("e")
+    parts.append(line[-1])
+    yield "/".join(parts), len(parts)
+
+
 def scaled(factor, line):
     yield line[-1], len(line) * factor
 

@@ -87,6 +87,26 @@ def last_negative(key, values):
     yield key, found
 
 
+@reducer
+def first_and_last(key, values):
+    kept = []
+    for value in values:
+        if value != 3:
+            kept.append(value * 2)
+    if kept:
+        yield key, (kept[0], kept[-1], len(kept))
+
+
+@reducer
+def first(key, values):
+    yield key, next(values)
+
+
+@reducer
+def highest_pair(key, values):
+    yield key, max((value % 2, -value) for value in values)
+
+
 def integers(line):
     key, value = line.split(",")
     yield key, int(value)
@@ -186,3 +206,12 @@ def test_groups_of_many_batches(mapper, setup):
     setup = setup._replace(split_size=20_000)
     for function in (of_a_list, joined):
         assert check(mr.Job(map=mapper, reduce=function), lines, setup)["groups_in_python"] == 0
+
+
+def test_distinct_values_are_counted_by_an_exchange():
+    def distinct(key, values):
+        yield key, len(set(values))
+
+    job, lines = mr.Job(map=floats, reduce=distinct), [*USUAL, "c,-0.0", "b,3"]
+    assert check(job, lines)["groups_in_python"] == 0
+    assert check(job, lines, PLAIN._replace(is_stream=True))["groups_in_python"] == 3

@@ -42,10 +42,11 @@ def scan(
     most = min(filter(None, [most, dataset.most_tasks, fitting]))
     policy = SplitPolicy(
         min(runner.parallelism, most or runner.parallelism),
-        stage.calls_python,
+        stage.calls_python and not stage.is_translated,
         context.yields_per_split,
         may_guess,
         stage.input_nodes(),
+        stage.is_translated,
     )
     with suppress(Misaligned):
         return attempt(Work(dataset.splits(policy), size, most, on_done))

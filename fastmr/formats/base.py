@@ -61,6 +61,7 @@ class SplitPolicy(NamedTuple):
     is_ordered: bool = False  # their results wait in memory for their turn
     may_guess: bool = True  # a line break may be taken to end a record, subject to proof
     nodes: Sequence[Node] = ()  # all that is computed from the records
+    is_translated: bool = False  # they go to a mapper's translation, which may give up
 
 
 class Dataset(NamedTuple):

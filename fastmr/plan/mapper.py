@@ -32,6 +32,8 @@ def plan_mapper(job: JobSpec, schema: Schema, scan: Stage, translation: Translat
             program = translate_mapper(job.map, record, "numeric" in needs)
             if job.combine:
                 check_combiner(job.combine, program)
+            if program.needs_context and not file and probes_in(record.nodes):
+                raise Unsupported("this join has been opened without its files' names")
             file = _FILE if program.needs_context else None
             spec = spec._replace(program=program, combiner=None, file=file)
     if spec.program and job.shuffles and translation is Translation.SPECULATIVE:

@@ -44,6 +44,7 @@ from fastmr.storage.sources import ByteSource
 
 COMPRESSION_RATIO = 4  # a guess, for choosing how many workers to start
 IN_FLIGHT = 16 * MIB  # of text whose results wait for their turn, among all workers
+MOST_TRANSLATED = 3 * MIB  # in a split, which may turn out to need Python, and then holds the GIL
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,9 +88,7 @@ class TextFormat(Format):
         names = {named_format(source) for source in sources}
         named = replace(self, is_open=True, named_as=names.pop() if len(names) == 1 else None)
         format = named.inspect(sources, nodes, settings)
-        # Small files share a split, unless the job must tell them apart.
-        bundles = format.shares_splits and not any(node.op == "filename" for node in walk(nodes))
-        return text_dataset(format, place(sources), bundles, settings)
+        return text_dataset(format, place(sources), format.shares_splits, settings)
 
     def known_columns(self, sources: Sequence[Any], settings: Settings) -> Columns:
         known = super().known_columns(sources, settings)
@@ -143,7 +142,7 @@ class TextSchema(Schema):
 
 
 def text_dataset(
-    format: TextFormat, inputs: Sequence[PlacedSource], bundles: bool, settings: Settings
+    format: TextFormat, inputs: Sequence[PlacedSource], may_bundle: bool, settings: Settings
 ) -> Dataset:
     sources = [placed.source for placed in inputs]
     is_known = not any(source.is_one_shot for source in sources)
@@ -151,6 +150,8 @@ def text_dataset(
 
     def streams(policy: SplitPolicy) -> Iterator[SplitStream[TextSplit]]:
         planner = _planner(format, sources, size if is_known else None, policy, settings)
+        # Small files share a split, unless the job must tell them apart.
+        bundles = may_bundle and not any(node.op == "filename" for node in walk(policy.nodes))
         groups = bundled(inputs, settings.encoding) if bundles else ([one] for one in inputs)
         return (_stream(planner, group) for group in groups)
 
@@ -184,6 +185,8 @@ def _planner(
     shares = 1 if policy.workers == 1 else 3 * policy.workers
     # The last term keeps the splits of terabytes few enough to list.
     even = max(min(total // shares, MOST_SPLIT), LEAST_SPLIT // slowness, total >> 17)
+    if policy.is_translated and policy.workers > 1:
+        even = max(min(even // 8, MOST_TRANSLATED), LEAST_SPLIT, total >> 17)
     if not all(isinstance(source, LocalFile) for source in sources):
         even = min(even, settings.budget.table // 4 + held)  # a remote range is held whole
     if policy.is_ordered:

@@ -62,6 +62,7 @@ ON_A_BUDGET = (
 )
 WITH_A_MAPPER = (
     enter("fastmr"),
+    enter("fastmr", "untranslated", translate=False),
     enter("dask", "mapper"),
     enter("dask", "counter", job="word_count"),  # bag's fastest way, which makes no pairs
     enter("mrjob"),
@@ -88,6 +89,16 @@ SUITES = {
     "spill": [
         Case(f"{job}_spill", job, WORKLOADS[job], 1000, ON_A_BUDGET)
         for job in ("word_count", "dedupe", "access_count")
+    ],
+    "plain": [
+        Case(
+            f"plain_{job}",
+            job,
+            WORKLOADS[job],
+            1000,
+            (enter("fastmr", job=f"mapped_{job}"), *ENGINES[1:]),
+        )
+        for job in ("word_count", "station_range")
     ],
     "python": [Case("python_mapper", "mapped_word_count", Input("prose"), 50, WITH_A_MAPPER)],
     "dask": [

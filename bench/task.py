@@ -15,6 +15,7 @@ class Task:
     memory: str | None = None
     workers: int | None = None
     cluster: bool = False
+    translate: bool | None = None
 
     @property
     def glob(self) -> str:

@@ -1,7 +1,7 @@
 """fastmr, with default options unless the case sets one."""
 
 import fastmr as mr
-from bench.contenders.mapper import word_pairs
+from bench.contenders.mapper import extremes, readings, total, word_pairs
 from bench.task import Task
 from fastmr import streaming
 
@@ -28,7 +28,12 @@ def error_report(source, output, **options):
 
 
 def mapped_word_count(source, output, **options):
-    mr.Job(map=word_pairs, reduce=mr.sum()).run(source, output, **options)
+    mr.Job(map=word_pairs, reduce=total).run(source, output, **options)
+
+
+def mapped_station_range(source, output, **options):
+    columns = ["station", "low", "high", "n"]
+    mr.Job(map=readings, reduce=extremes, columns=columns).run(source, output, **options)
 
 
 def cat_sort_cat(source, output, **options):
@@ -46,7 +51,8 @@ ID1, ID2, ID3 = map(mr.field, ["id1", "id2", "id3"])
 ID4, ID5, ID6, V1, V2 = (mr.field(name).integer() for name in ["id4", "id5", "id6", "v1", "v2"])
 V3 = mr.field("v3").number()
 OWN_JOBS = {
-    **{f.__name__: f for f in (station_range, error_report, mapped_word_count, cat_sort_cat)},
+    **{f.__name__: f for f in (station_range, error_report, cat_sort_cat)},
+    **{f.__name__: f for f in (mapped_word_count, mapped_station_range)},
     "q1": by(ID1, reduce=mr.sum(V1)),
     "q2": by(ID1, ID2, reduce=mr.sum(V1)),
     "q3": by(ID3, reduce={"v1": mr.sum(V1), "v3": mr.mean(V3)}),
@@ -63,4 +69,5 @@ OWN_JOBS = {
 def run(task: Task, client=None) -> None:
     job = OWN_JOBS.get(task.job) or getattr(mr.jobs, task.job)
     options = {"memory": task.memory, "workers": task.workers, "client": client}
+    options["translate"] = task.translate
     job(task.source, task.target, **{name: v for name, v in options.items() if v is not None})

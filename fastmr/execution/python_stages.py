@@ -17,9 +17,13 @@ if TYPE_CHECKING:
 
 
 def mapper_driver(spec: PythonMap, limit: int | None) -> MapperDriver:
-    from fastmr.execution.python_udf import PythonDriver, TranslatedDriver
+    if spec.program:
+        from fastmr.execution.translated_mapper import TranslatedDriver
 
-    return (TranslatedDriver if spec.program else PythonDriver)(spec, limit)
+        return TranslatedDriver(spec, limit)
+    from fastmr.execution.python_udf import PythonDriver
+
+    return PythonDriver(spec, limit)
 
 
 def reducer_input(

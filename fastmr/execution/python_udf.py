@@ -6,7 +6,6 @@ import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import chain, islice
 from operator import length_hint
 from typing import Any
@@ -15,18 +14,12 @@ from fastmr.core._pairs import PairReader
 from fastmr.core._python_io import ToPython
 from fastmr.core.user_context import UserContext
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.programs import Fallback, attach_program
 from fastmr.execution.python_records import make_records
 from fastmr.execution.python_reducer import ReducerCalls, take_pairs
 from fastmr.execution.task import Raised, TaskResult
-from fastmr.expr.node import Node
 from fastmr.formats.joined_rows import NAME as JOIN_NAME
-from fastmr.formats.schema import PythonRecord
-from fastmr.functions.encoding import constant_of
 from fastmr.plan.job_spec import Reducer
 from fastmr.plan.stages import PythonMap
-from fastmr.translate.context import FILE
-from fastmr.translate.records import arguments
 
 COMBINED_PAIRS = 1 << 16  # held for the combiner at a time
 
@@ -56,34 +49,6 @@ class MapperDriver(ABC):
         result.rows, result.classes = self._pairs.records, self._pairs.classes()
         result.counts.update(self._context.take_counts())
         del self._current_file  # which holds the store, while only the collector frees a driver
-
-
-class TranslatedDriver(MapperDriver):
-    def attach(self, records: Pipeline, count: Count) -> None:
-        spec, nodes = self._spec, self._spec.record.nodes
-        assert spec.program
-        given = dict(zip(arguments([node.type for node in nodes]), nodes))
-        if spec.file:
-            given[FILE] = Node("coalesce", FILE.type, (spec.file, constant_of(JOIN_NAME)))
-        records.define(given)
-        count(records)
-        is_plain = spec.record == PythonRecord(nodes) and not spec.program.needs_context
-        pairs_of = spec.mapper if is_plain else partial(_pairs_of, spec, self._context)
-        fallback = Fallback([*given], pairs_of, partial(Raised.by, "the mapper"))
-        self._emitter = attach_program(records, spec.program, self._pairs, fallback, self._limit)
-
-    def report(self, result: TaskResult[Any]) -> None:
-        super().report(result)
-        result.counts["records_in_python"] += self._emitter.in_python
-        result.counts["rows_out"] -= self._emitter.unread
-        self._emitter.in_python = self._emitter.unread = 0
-
-
-def _pairs_of(spec: PythonMap, context: UserContext, *values: Any) -> Iterator[Any]:
-    """The real mapper's pairs, for a row's values of the record's nodes and then of its file."""
-    [record] = make_records(spec.record, [*zip(values[: len(spec.record.nodes)])])
-    with context.calling((lambda: values[-1]) if spec.file else None):
-        yield from spec.mapper(record) or ()
 
 
 class PythonDriver(MapperDriver):

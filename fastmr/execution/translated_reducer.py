@@ -22,8 +22,8 @@ from fastmr.execution.task import TaskContext, TaskResult
 from fastmr.expr.node import ORDINAL, ROW_KEY, ROW_VALUE, Node, output
 from fastmr.plan.reducer import STORED_KEY
 from fastmr.plan.stages import FoldedGroups, NativeReduce, PythonReduce
+from fastmr.translate.nodes import as_arguments
 from fastmr.translate.program import Program
-from fastmr.translate.records import arguments
 
 
 def _attach(
@@ -50,8 +50,7 @@ class FoldedInput(TaskInput):
         _attach(Pipeline(self._rows.reader), spec.program, spec.arguments, self._pairs)
 
     def read(self, split: Partition) -> Iterable[None]:
-        for _ in self._rows.load(split, self._budget, self._store):
-            self._rows.reader.push_all()
+        self._rows.push_in_order(split, self._budget, self._store)
         return ()
 
     def report(self, split: Partition, result: TaskResult[Any]) -> None:
@@ -61,27 +60,37 @@ class FoldedInput(TaskInput):
 class RunFolder:
     """Folds each key's values in their order, and gives `pairs` what the reducer yields."""
 
-    def __init__(self, spec: PythonReduce, native: NativeReduce, pairs: PairReader) -> None:
+    def __init__(self, spec: PythonReduce, pairs: PairReader, budget: Budget, store: Store) -> None:
+        self._spec, self._pairs, self._budget, self._store = spec, pairs, budget, store
+        self._rows = SortedRows()
+        self._groups: FoldGroups | None = None
+        self.count = 0  # of the last partition's groups that it took
+
+    def read(self, partition: Partition) -> bool:
+        """Return whether it took them all. It stops at the first that it is not sure of."""
+        if not self._spec.native:
+            return False
+        groups = self._groups = self._groups or self._connect(self._spec.native)
+        groups.begin(0)
+        try:
+            self._rows.push_in_order(partition, self._budget, self._store)
+            groups.flush()
+        except Misfit as misfit:  # which has left the pipelines in the middle of a batch
+            self._rows, self._groups, [self.count] = SortedRows(), None, misfit.args
+            return False
+        self.count = groups.records
+        return True
+
+    def _connect(self, native: NativeReduce) -> FoldGroups:
         folds, program = native.reduction
-        reader = Reader([BYTES, INTEGER])
-        values = Pipeline(reader)
-        values.define(dict(zip(arguments([n.type for n in native.values]), native.values)))
+        values = Pipeline(reader := Reader([BYTES, INTEGER]))
+        values.define(as_arguments(native.values))
         steps = [add_fold(values, reader.outputs[1], fold) for fold in folds]
         values.connect()
-        self._rows = SortedRows()
         runs = Pipeline(self._rows.reader)
         key, stored_key, run = runs.columns([STORED_KEY, ROW_KEY, ROW_VALUE])
-        self._groups = FoldGroups(key, stored_key, run, reader, steps)
-        runs.add(self._groups)
+        runs.add(groups := FoldGroups(key, stored_key, run, reader, steps))
         runs.connect()
-        nodes = [*spec.keys, *(output(n, fold.type) for n, fold in enumerate(folds, 1))]
-        given = dict(zip(arguments([node.type for node in nodes]), nodes))
-        _attach(Pipeline(self._groups), program, given, pairs)
-
-    def read(self, partition: Partition, budget: Budget, store: Store) -> int:
-        """Count the groups. After a `Misfit` this folder is spent."""
-        self._groups.begin(0)
-        for _ in self._rows.load(partition, budget, store):
-            self._rows.reader.push_all()
-        self._groups.flush()
-        return self._groups.records
+        results = [output(number, fold.type) for number, fold in enumerate(folds, 1)]
+        _attach(Pipeline(groups), program, as_arguments([*self._spec.keys, *results]), self._pairs)
+        return groups

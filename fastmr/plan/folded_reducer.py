@@ -20,7 +20,7 @@ from fastmr.plan.pairs import PAIRS, plan_pairs
 from fastmr.plan.stages import FoldedGroups, PairClasses, Plan, RangeExchange, Stage, StoredResult
 from fastmr.translate.functions import Key, Reduction, translate_reducer
 from fastmr.translate.loops import Fold
-from fastmr.translate.nodes import TRUE, expression, is_present, only_where
+from fastmr.translate.nodes import TRUE, as_arguments, expression, is_present, only_where
 from fastmr.translate.program import EITHER, NO_VALUE, TUPLE
 from fastmr.translate.records import arguments
 from fastmr.translate.values import Unsupported
@@ -33,7 +33,7 @@ def plan_folded(job: JobSpec, binder: Binder, scan: Stage, values: PythonRecord)
     """It raises `Unsupported` unless each of the reducer's folds is an aggregate."""
     translate = partial(_translate, job, values)
     folds = translate(_expected_key(job, binder, scan)).folds
-    given = dict(zip(arguments([node.type for node in values.nodes]), values.nodes))
+    given = as_arguments(values.nodes)
     aggregates = {str(n): _aggregate(fold.on(given)) for n, fold in enumerate(folds)}
     if not job.map:  # a value that the reducer ignores may still make its record bad
         aggregates |= {f"value {n}": api.count(expression(v)) for n, v in enumerate(values.nodes)}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from fastmr.core.types import BOOLEAN, INTEGER, Kind, Type
@@ -17,6 +17,11 @@ TRUE, FALSE = constant_of(True), constant_of(False)
 def argument(number: int, type: Type) -> Node:
     """A column that translated code is given."""
     return Node("argument", type, (), (number,))
+
+
+def as_arguments(nodes: Sequence[Node]) -> dict[Node, Node]:
+    """The node that each argument stands for."""
+    return {argument(number, node.type): node for number, node in enumerate(nodes)}
 
 
 def expression(node: Node) -> Expr:

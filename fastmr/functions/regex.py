@@ -1,6 +1,7 @@
 """Functions that search a text with a regular expression.
 
-The matcher is imported by the first job that has a pattern.
+The matcher is imported by the first job that has a pattern. A node's literals are its pattern, and
+then what its step takes: the numbers of some groups, or a template's parts and how often to use it.
 """
 
 from __future__ import annotations
@@ -30,6 +31,10 @@ def _bind(call: Call, returns: Type | None = None, may_miss: bool = False) -> No
     return node
 
 
+def _bind_extract(call: Call) -> Node:
+    return _of_main_group(_bind(call, may_miss=True))
+
+
 def _bind_findall(call: Call) -> Node:
     node = _bind(call)
     if (groups := len(_pattern(node).names)) > 1:
@@ -38,20 +43,21 @@ def _bind_findall(call: Call) -> Node:
             f"{groups}: write the others as (?:...)"
         )
     piece = node.type._replace(nullable=False)
-    return node.with_type(Type(Kind.LIST, node.type.nullable, item=piece))
+    return _of_main_group(node.with_type(Type(Kind.LIST, node.type.nullable, item=piece)))
 
 
 def _bind_sub(call: Call) -> Node:
-    node, template = _bind(call), call.expr.params[1]
+    node, (source, template) = _bind(call), call.expr.params
     if not isinstance(template, str | bytes):
         raise JobError(f".sub() replaces with a string, not {template!r}")
-    _pattern(node).parse_template(template)
-    return node
+    parts = tuple(_pattern(node).parse_template(template))
+    return Node(node.op, node.type, node.args, (source, parts, 0))
 
 
-def _main_group(node: Node) -> int:
-    """The first group, or the whole match if there is none."""
-    return 1 if _pattern(node).names else 0
+def _of_main_group(node: Node) -> Node:
+    """That is the first group, or the whole match if there is none."""
+    number = 1 if _pattern(node).names else 0
+    return Node(node.op, node.type, node.args, (*node.params, (number,)))
 
 
 def _make_matches(node: Node, args: list[Column]) -> Step:
@@ -63,23 +69,23 @@ def _make_matches(node: Node, args: list[Column]) -> Step:
 def _make_extract(node: Node, args: list[Column]) -> Step:
     from fastmr.functions.patterns._steps import Extract
 
-    return Extract(args[0], [node.type], _pattern(node), [_main_group(node)])
+    numbers = node.params[1]
+    return Extract(args[0], [node.type] * len(numbers), _pattern(node), numbers)
 
 
 def _make_findall(node: Node, args: list[Column]) -> Step:
     from fastmr.functions.patterns._steps import FindAll
 
-    return FindAll(args[0], node.type, _pattern(node), node, _main_group(node))
+    return FindAll(args[0], node.type, _pattern(node), node, node.params[1])
 
 
 def _make_sub(node: Node, args: list[Column]) -> Step:
     from fastmr.functions.patterns._steps import Substitute
 
-    pattern = _pattern(node)
-    return Substitute(args[0], node.type, pattern, node, pattern.parse_template(node.params[1]))
+    return Substitute(args[0], node.type, _pattern(node), node, *node.params[1:])
 
 
 FUNCTIONS["matches"] = ScalarFunction(_make_matches, lambda call: _bind(call, BOOLEAN))
-FUNCTIONS["extract"] = ScalarFunction(_make_extract, lambda call: _bind(call, may_miss=True))
+FUNCTIONS["extract"] = ScalarFunction(_make_extract, _bind_extract)
 FUNCTIONS["findall"] = ScalarFunction(_make_findall, _bind_findall, explain_length)
 FUNCTIONS["sub"] = ScalarFunction(_make_sub, _bind_sub, explain_length)

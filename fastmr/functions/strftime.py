@@ -14,6 +14,7 @@ Part: TypeAlias = tuple[Field, Sequence[bytes]]  # a field, and the text for eac
 
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 _MONTHS = "- January February March April May June July August September October November December"
+DAYS, MONTHS = _DAYS.split(), _MONTHS.split()[1:]
 
 # Each directive's fields, with what each value of a field shows, and the format for that.
 _DIRECTIVES: dict[str, tuple[Sequence[Field], Sequence[object], str]] = {

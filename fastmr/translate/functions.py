@@ -10,7 +10,14 @@ from fastmr.core.types import Type
 from fastmr.errors import JobError
 from fastmr.expr.node import Node, walk
 from fastmr.formats.schema import PythonRecord
-from fastmr.translate import collecting, context, formatting, objects  # noqa: F401 (each adds its rules)
+from fastmr.translate import (  # noqa: F401 (each adds its rules)
+    collecting,
+    context,
+    formatting,
+    objects,
+    regexes,
+    times,
+)
 from fastmr.translate.calls import call
 from fastmr.translate.loops import Body, Fold, Loop, Stream, each
 from fastmr.translate.nodes import TRUE, argument

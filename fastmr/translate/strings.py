@@ -8,13 +8,14 @@ from collections.abc import Sequence as Many
 from functools import partial
 from typing import Any
 
-from fastmr.core.types import TEXT
+from fastmr.core.types import BOOLEAN, TEXT
 from fastmr.errors import JobError
 from fastmr.expr.expr import Expr
 from fastmr.expr.node import Node
+from fastmr.functions import python_methods  # noqa: F401 (it adds its entries)
 from fastmr.functions.registry import FUNCTIONS
 from fastmr.translate.arithmetic import COMPARISONS
-from fastmr.translate.loops import Fold, Loop, each
+from fastmr.translate.loops import Fold, Loop, each, has_marker
 from fastmr.translate.nodes import all_of, attempted, bind, only_where, present
 from fastmr.translate.operations import apply, for_each_case, rule, test
 from fastmr.translate.pieces import FAR, Pieces, characters
@@ -36,8 +37,25 @@ from fastmr.translate.values import (
 EMPTY = Const("")
 
 
+class Characters(Pieces):
+    """A list of a text's characters."""
+
+    def __init__(self, text: Value) -> None:
+        super().__init__(characters(text).pieces)
+        self.text = text
+
+
 def is_text(value: Value) -> bool:
     return value.type is str and is_scalar(value)
+
+
+def reached(trace: Trace, text: Value) -> Node:
+    """It is missing for the rows that are not here, which a dear step then passes over."""
+    return only_where(all_of(t for t in trace.path if not has_marker([t])), node_of(text))
+
+
+def all_characters(text: Value, function: Callable[[str], object]) -> Node:
+    return Node("all_characters", BOOLEAN, (node_of(text),), (function,))
 
 
 def _call_method(
@@ -155,6 +173,8 @@ def _join(trace: Trace, separator: Value, iterable: Value, /) -> Value | None:
 
     if not is_text(separator):
         return None
+    if isinstance(iterable, Characters) and getattr(separator, "value", None) == "":
+        return iterable.text
     each(trace, iterable, take)
     if all(block is start and set(path) <= set(trace.path) for block, path, _ in taken):
         return concatenated(trace, [part for *_, text in taken for part in (separator, text)][1:])

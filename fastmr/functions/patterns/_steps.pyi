@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import final
 
 from typing_extensions import disjoint_base
@@ -8,6 +9,10 @@ from fastmr.core.bad_records import Problem
 from fastmr.core.types import Type
 from fastmr.expr.node import Node
 from fastmr.functions.patterns.pattern import Pattern
+
+class Mark(IntEnum):
+    NO_GROUP = 0xFE
+    BETWEEN_GROUPS = 0xFF
 
 @disjoint_base
 class PatternStep(Step):
@@ -37,7 +42,7 @@ class Rewrite(PatternStep):
 @final
 class FindAll(Rewrite):
     def __init__(
-        self, text: Column, type: Type, pattern: Pattern, problem: Node, number: int
+        self, text: Column, type: Type, pattern: Pattern, problem: Node, numbers: Sequence[int]
     ) -> None: ...
 
 @final
@@ -49,4 +54,5 @@ class Substitute(Rewrite):
         pattern: Pattern,
         problem: Node,
         template: Sequence[bytes | int],
+        most: int,
     ) -> None: ...

@@ -13,10 +13,16 @@ from fastmr.core._row_encoding cimport put_text
 from fastmr.functions._characters cimport position
 from fastmr.functions._needle cimport Needle, Selection, mark_selected, select_wanted
 from fastmr.functions._string cimport LONGEST, is_ascii
+from fastmr.functions._substring cimport size_of
 from fastmr.functions.patterns._dfa cimport LANES
 from fastmr.functions.patterns._matcher cimport Matcher
 
 from array import array
+
+
+cpdef enum Mark:  # bytes that UTF-8 never has
+    NO_GROUP = 0xFE
+    BETWEEN_GROUPS = 0xFF
 
 
 cdef class PatternStep(Step):
@@ -173,22 +179,43 @@ cdef class Rewrite(PatternStep):
 
 @cython.final
 cdef class FindAll(Rewrite):
-    """As `re.findall`: a list of one group of each match."""
+    """As `re.findall`: a list with a piece for each match, which is one of its groups.
 
-    cdef size_t number
+    Several are joined by BETWEEN_GROUPS, and then NO_GROUP stands for one that took no part.
+    """
 
-    def __init__(self, text, type, pattern, problem, size_t number):
+    cdef Buffer numbers, joined
+
+    def __init__(self, text, type, pattern, problem, numbers):
         Rewrite.__init__(self, text, type, pattern, problem, False)
-        self.number = number
+        self.numbers, self.joined = Buffer().assign(array("I", numbers)), Buffer()
 
     cdef int write(self, Span text) except -1 nogil:
-        cdef const Span* group = self.matcher.groups + self.number
-        cdef size_t length
+        cdef const Span* first = self.matcher.groups + (<uint32_t*>self.numbers.data)[0]
+        cdef Span piece
         cdef uint8_t* out
         while self.matcher.next_match():
-            length = group.end - group.start
-            out = reserve(self.written, 2 * length + 1)  # each byte may need an escape
-            self.written.size += put_text(out, group.start, length) - out
+            piece = first[0]
+            if self.numbers.size > sizeof(uint32_t):
+                self.join_groups()
+                piece = Span(self.joined.data, self.joined.data + self.joined.size - 1)
+            out = reserve(self.written, 2 * size_of(piece) + 1)  # each byte may need an escape
+            self.written.size += put_text(out, piece.start, size_of(piece)) - out
+        return 0
+
+    cdef int join_groups(self) except -1 nogil:
+        cdef Span group
+        cdef uint8_t* out
+        cdef size_t i
+        self.joined.size = 0
+        for i in range(self.numbers.size // sizeof(uint32_t)):
+            group = self.matcher.groups[(<uint32_t*>self.numbers.data)[i]]
+            out = reserve(self.joined, size_of(group) + 2)
+            if group.end:
+                out = copy_padded(out, group.start, size_of(group))
+            else:
+                out[0], out = NO_GROUP, out + 1
+            out[0], self.joined.size = BETWEEN_GROUPS, out + 1 - self.joined.data
         return 0
 
 
@@ -198,16 +225,18 @@ cdef class Substitute(Rewrite):
 
     cdef ObjectArray texts
     cdef Buffer numbers
+    cdef size_t most  # replacements, or 0 for all
 
-    def __init__(self, text, type, pattern, problem, template):
+    def __init__(self, text, type, pattern, problem, template, size_t most):
         Rewrite.__init__(self, text, type, pattern, problem, True)
+        self.most = most
         self.texts = ObjectArray([Buffer().assign(part) for part in template[::2]])
         self.numbers = Buffer().assign(array("I", template[1::2]))
 
     cdef int write(self, Span text) except -1 nogil:
         cdef const Span* groups = self.matcher.groups
         cdef const uint8_t* part
-        cdef size_t i
+        cdef size_t i, count = 0
         while self.matcher.next_match():
             self.append(Span(text.start, groups[0].start))
             for i in range(self.texts.count):
@@ -215,7 +244,9 @@ cdef class Substitute(Rewrite):
                     self.append(groups[(<uint32_t*>self.numbers.data)[i - 1]])
                 part = (<Buffer>self.texts.items[i]).data
                 self.append(Span(part, part + (<Buffer>self.texts.items[i]).size))
-            text.start = groups[0].end
+            text.start, count = groups[0].end, count + 1
+            if count == self.most:
+                break
         return self.append(text)
 
     cdef inline int append(self, Span text) except -1 nogil:

@@ -1,30 +1,27 @@
-"""Which characters a pattern's atoms match, as RE2 says when it is asked."""
+"""Which characters a pattern's atoms match, as RE2 or Python says when it is asked."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import TypeAlias
 
 from fastmr.functions.patterns.syntax import Character
+
+# Of some classes, the places of those that match any of a text's characters, and all of them.
+Judge: TypeAlias = Callable[[str], tuple[set[int], set[int]]]
 
 _WIDEST = 256  # code points that are asked about at once
 _BYTES = 256
 
 
 class Alphabet:
-    def __init__(self, atoms: Mapping[Character, int], codec: str, options: Any) -> None:
-        import re2
-
-        self._codec = codec
+    def __init__(
+        self, atoms: Mapping[Character, int], judge_of: Callable[[Sequence[str]], Judge]
+    ) -> None:
         self._literals = {ord(a.literal): number for a, number in atoms.items() if a.literal}
         self._classes = [number for atom, number in atoms.items() if atom.source]
-        self._some, self._all = re2.Set.SearchSet(options), re2.Set.FullMatchSet(options)
-        for source in (atom.source for atom in atoms if atom.source):
-            self._some.Add(source.encode(codec))
-            self._all.Add(f"{source}+".encode(codec))
-        self._some.Compile()
-        self._all.Compile()
+        self._judge = judge_of([atom.source for atom in atoms if atom.source])
         self._shared_atoms = cache(self._ask)
 
     def classify(self, point: int) -> tuple[range, frozenset[int]]:
@@ -43,8 +40,7 @@ class Alphabet:
         literals = [self._literals[point] for point in points if point in self._literals]
         if literals and len(points) > 1:
             return None
-        text = "".join(map(chr, points)).encode(self._codec, "ignore")
-        some, every = (set(classes.Match(text) or ()) for classes in (self._some, self._all))
+        some, every = self._judge("".join(map(chr, points)).encode(errors="ignore").decode())
         return frozenset([*literals, *(self._classes[i] for i in every)]) if some == every else None
 
 

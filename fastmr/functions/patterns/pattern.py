@@ -1,39 +1,73 @@
-"""A pattern as the kernels take it. RE2 checks its syntax."""
+"""A pattern as the kernels take it."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from fastmr.errors import JobError
-from fastmr.functions.patterns.alphabet import Alphabet
+from fastmr.functions.patterns import python_syntax
+from fastmr.functions.patterns.alphabet import Alphabet, Judge
 from fastmr.functions.patterns.nfa import Nfa
-from fastmr.functions.patterns.syntax import literals, parse, reach
+from fastmr.functions.patterns.python_syntax import PythonRegex
+from fastmr.functions.patterns.syntax import Tree, literals, parse, reach
 
 
 class Pattern:
-    """Texts are UTF-8, unless `is_bytes`: then each byte is a character, in the pattern too."""
+    """Texts are UTF-8, unless `is_bytes`: then each byte is a character, in the pattern too.
 
-    def __init__(self, source: str | bytes, is_bytes: bool) -> None:
-        import re2  # only now, since most jobs have no pattern
+    A string is in RE2's syntax, which RE2 checks.
+    """
 
+    def __init__(self, source: str | bytes | PythonRegex, is_bytes: bool) -> None:
         self.source, self.is_bytes = source, is_bytes
         self._codec = "latin-1" if is_bytes else "utf-8"
+        if isinstance(source, PythonRegex):
+            self.names = source.names()
+            self._compile(source.tree())
+            self.alphabet = Alphabet(self.nfa.atoms, python_syntax.judge_of)
+        else:
+            self._compile_re2(source)
+
+    def _compile(self, tree: Tree) -> None:
+        self.nfa, self.reach = Nfa(tree, self._codec), reach(tree)
+        runs = [run.encode(self._codec) for run in literals(tree)]
+        self.prefix, self.longest_literal = runs[0], max(runs, key=len)
+
+    def _compile_re2(self, source: str | bytes) -> None:
+        import re2  # only now, since most jobs have no pattern
+
         options = re2.Options()
         options.log_errors = False
-        options.encoding = options.Encoding.LATIN1 if is_bytes else options.Encoding.UTF8
+        options.encoding = options.Encoding.LATIN1 if self.is_bytes else options.Encoding.UTF8
         try:
-            source = source if is_bytes or isinstance(source, bytes) else _respelled(source)
+            source = source if self.is_bytes or isinstance(source, bytes) else _respelled(source)
             re2.compile(source.encode() if isinstance(source, str) else source, options)
             tree, self.names = parse(self._characters(source))
-            self.nfa, self.reach = Nfa(tree, self._codec), reach(tree)
-            self.alphabet = Alphabet(self.nfa.atoms, self._codec, options)
-            runs = [run.encode(self._codec) for run in literals(tree)]
+            self._compile(tree)
+            self.alphabet = Alphabet(self.nfa.atoms, lambda sets: self._re2_judge(sets, options))
         except (re2.error, UnicodeError, RecursionError) as error:
             raise self._refusal(error.args[-1]) from None
         if any(atom.source.endswith(r")\C") for atom in self.nfa.atoms):
             raise self._refusal(r"\C would cut characters in two: write (?s:.)")
-        self.prefix, self.longest_literal = runs[0], max(runs, key=len)
+
+    def _re2_judge(self, classes: Sequence[str], options: Any) -> Judge:
+        import re2
+
+        some, every = re2.Set.SearchSet(options), re2.Set.FullMatchSet(options)
+        for source in classes:
+            some.Add(source.encode(self._codec))
+            every.Add(f"{source}+".encode(self._codec))
+        some.Compile()
+        every.Compile()
+
+        def judge(text: str) -> tuple[set[int], set[int]]:
+            encoded = text.encode(self._codec, "ignore")
+            return set(some.Match(encoded) or ()), set(every.Match(encoded) or ())
+
+        return judge
 
     def parse_template(self, template: str | bytes) -> list[bytes | int]:
         """A replacement as texts and, between each two of them, the number of a group.

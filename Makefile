@@ -6,7 +6,7 @@ HEADERS := fastmr/core/include
 SANITIZED := build/sanitized
 OLDEST := build/oldest
 
-.PHONY: demo test lint bench bench-check race sanitize fuzz test-oldest test-arm dist clean
+.PHONY: demo test lint bench bench-check race sanitize fuzz fuzz-translate test-oldest test-arm dist clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
@@ -46,6 +46,10 @@ sanitize: $(VENV)/built $(VENV)/has-test
 
 fuzz:
 	$(MAKE) sanitize RUN=tests.fuzz
+
+# Without the sanitizers, far more functions are tried.
+fuzz-translate: $(VENV)/built $(VENV)/has-test
+	$(BIN)/python -m tests.fuzz translate $(ARGS)
 
 # The tests' own packages take whatever versions fit those.
 test-oldest: $(VENV)/built

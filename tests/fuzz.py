@@ -1,4 +1,4 @@
-"""Runs the parsers' and converters' properties on fresh random input, each for a set time.
+"""Runs the properties of parsers, converters and the translator on fresh input, for a set time.
 
 make fuzz ARGS="--minutes 10 csv numbers"
 """
@@ -19,6 +19,7 @@ TARGETS = {
     "jsonl": "formats/test_jsonl.py",
     "numbers": "functions/test_numbers.py",
     "times": "functions/test_times.py",
+    "translate": "translate/test_generated.py",
 }
 
 

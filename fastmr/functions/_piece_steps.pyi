@@ -14,14 +14,17 @@ class Explode(Expand):
 
 @disjoint_base
 class PieceStep(Step):
-    def __init__(self, values: Column, type: Type, pieces: Pieces) -> None: ...
+    def __init__(
+        self, inputs: Sequence[Column], type: Type, pieces: Pieces, has_index: bool = False
+    ) -> None: ...
 
 @final
-class CountPieces(PieceStep): ...
+class CountPieces(PieceStep):
+    def __init__(self, inputs: Sequence[Column], type: Type, pieces: Pieces) -> None: ...
 
 @final
 class PieceAt(PieceStep):
-    def __init__(self, values: Column, type: Type, pieces: Pieces, index: int) -> None: ...
+    def __init__(self, inputs: Sequence[Column], type: Type, pieces: Pieces) -> None: ...
 
 @final
 class ListPieces(PieceStep):

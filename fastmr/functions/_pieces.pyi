@@ -17,6 +17,9 @@ class Ngrams(Pieces):
     def __init__(self, type: Type, pieces: Pieces, n: int) -> None: ...
 
 @final
+class Places(Pieces): ...
+
+@final
 class Sliced(Pieces):
     def __init__(
         self, type: Type, pieces: Pieces, first: int, end: int, takes_rest: bool = False

@@ -5,7 +5,7 @@ from libc.stdint cimport SIZE_MAX, uint8_t
 from libc.string cimport memmove
 
 from fastmr.core._batch cimport (
-    BATCH, Column, Value, Vector, clear_missing, set_missing, set_span, set_value, span_at,
+    BATCH, Cell, Column, Value, Vector, clear_missing, set_missing, set_span, set_value, span_at,
 )
 from fastmr.core._bits cimport Span, copy_padded
 from fastmr.core._expand cimport BATCH_BYTES
@@ -78,6 +78,26 @@ cdef class ListItems(Pieces):
     cdef int release(self) except -1 nogil:
         self.texts.reset()
         return 0
+
+
+@cython.final
+cdef class Places(Pieces):
+    """The integers from 0 up to a value, which is an integer and comes in place of a text."""
+
+    cdef Py_ssize_t next, stop
+
+    cdef int start(self, const uint8_t* value, size_t length) except -1 nogil:
+        self.next, self.stop = 0, Cell(text=value).integer
+        self.is_done = self.stop <= 0
+        return 0
+
+    cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil:
+        cdef Py_ssize_t i, next = self.next
+        cdef Py_ssize_t count = min(<Py_ssize_t>(end - first), self.stop - next)
+        for i in range(count):
+            out.cells[first + i].integer = next + i
+        self.next, self.is_done = next + count, next + count == self.stop
+        return first + count
 
 
 @cython.final

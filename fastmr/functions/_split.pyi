@@ -7,6 +7,8 @@ from fastmr.functions._pieces import Pieces
 
 @disjoint_base
 class Splitter(Pieces):
+    @property
+    def glue(self) -> bytes | None: ...
     def __init__(self, type: Type) -> None: ...
 
 @final

@@ -6,26 +6,18 @@ from libc.stdint cimport uint8_t, uint64_t
 from fastmr.core._batch cimport Vector, set_span
 from fastmr.core._bits cimport Span, shared_length, trailing_zeros, unlikely, vectorized
 from fastmr.core._memory cimport Buffer
-from fastmr.core._simd cimport Simd, simd
+from fastmr.core._simd cimport simd
 from fastmr.functions._characters cimport character_size, continues, count_characters, is_space
 from fastmr.functions._pieces cimport Pieces, reset
 
 cdef enum:
-    BLOCK = 64
+    CHUNK = 32  # blocks that are flagged at once
     SPACE = 1  # the flag of ASCII white space
     MAY_START_SPACE = 2  # and of a byte that starts wider white space, among other characters
 
 
-cdef struct Cuts:
-    const uint8_t* block
-    uint64_t mask  # those of the block that are still to come
-
-
 cdef class Splitter(Pieces):
     """A subclass implements `cuts_in`. Its blocks cover one position more than the text."""
-
-    cdef Cuts cuts
-    cdef const Simd* simd
 
     def __init__(self, type):
         Pieces.__init__(self, type)
@@ -33,6 +25,10 @@ cdef class Splitter(Pieces):
 
     cdef uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
         return 0
+
+    cdef int mark(self, const uint8_t* text, size_t length, uint64_t* masks) except -1 nogil:
+        """Give the cuts of all a text's blocks at once. Only a splitter that has `glue` can."""
+        raise NotImplementedError
 
 
 cdef inline const uint8_t* next_cut(Splitter splitter, Cuts* cuts) noexcept nogil:
@@ -86,6 +82,7 @@ cdef class Separated(Splitter):
     def __init__(self, type, separator):
         Splitter.__init__(self, type)
         self.separator = Buffer().assign(separator)
+        self.glue = separator if len(separator) == 1 else None
 
     cdef inline int start(self, const uint8_t* text, size_t length) except -1 nogil:
         reset(self, text, length)
@@ -96,6 +93,13 @@ cdef class Separated(Splitter):
     cdef inline uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
         cdef uint64_t firsts = matches(self, block, self.separator.data[0]) & within(self, block)
         return firsts if self.separator.size == 1 else self.whole_separators(block, firsts)
+
+    cdef int mark(self, const uint8_t* text, size_t length, uint64_t* masks) except -1 nogil:
+        cdef size_t last = length // BLOCK
+        reset(self, text, length)
+        self.simd.match(text, last, self.separator.data[0], self.separator.data[0], masks)
+        masks[last] = self.cuts_in(text + last * BLOCK)
+        return 0
 
     cdef uint64_t whole_separators(self, const uint8_t* block, uint64_t firsts) noexcept nogil:
         cdef size_t size = self.separator.size
@@ -174,7 +178,7 @@ cdef class Words(Splitter):
 
     def __init__(self, type):
         Splitter.__init__(self, type)
-        self.is_bytes = type.is_bytes
+        self.is_bytes, self.glue = type.is_bytes, b" x "
 
     cdef int start(self, const uint8_t* text, size_t length) except -1 nogil:
         reset(self, text, length)
@@ -184,12 +188,31 @@ cdef class Words(Splitter):
 
     cdef inline uint64_t cuts_in(self, const uint8_t* block) noexcept nogil:
         cdef uint8_t flags[BLOCK]
-        cdef uint64_t cuts, leads, letters = within(self, block) & ~self.overhang
-        flag_spaces(block, self.is_bytes, flags)
-        letters &= ~matches(self, flags, SPACE)
+        flag_spaces(block, 1, self.is_bytes, flags)
+        return self.edges(block, matches(self, flags, SPACE), matches(self, flags, MAY_START_SPACE))
+
+    cdef int mark(self, const uint8_t* text, size_t length, uint64_t* masks) except -1 nogil:
+        cdef uint8_t flags[CHUNK * BLOCK]
+        cdef uint64_t leads[CHUNK]
+        cdef size_t i, count, left = length // BLOCK + 1
+        reset(self, text, length)
+        self.was_letter = self.overhang = 0
+        while count := min(left, <size_t>CHUNK):
+            flag_spaces(text, count, self.is_bytes, flags)
+            self.simd.match(flags, count, SPACE, SPACE, masks)
+            self.simd.match(flags, count, MAY_START_SPACE, MAY_START_SPACE, leads)
+            for i in range(count):
+                masks[i] = self.edges(text + i * BLOCK, masks[i], leads[i])
+            text, masks, left = text + count * BLOCK, masks + count, left - count
+        return 0
+
+    cdef inline uint64_t edges(self, const uint8_t* block, uint64_t spaces,
+                               uint64_t leads) noexcept nogil:
+        """A block's cuts, given where each flag is."""
+        cdef uint64_t cuts, letters = within(self, block) & ~self.overhang & ~spaces
         self.overhang = 0
-        if not self.is_bytes and (leads := matches(self, flags, MAY_START_SPACE) & letters):
-            letters &= ~self.wide_spaces(block, leads)
+        if not self.is_bytes and leads & letters:
+            letters &= ~self.wide_spaces(block, leads & letters)
         cuts, self.was_letter = letters ^ (letters << 1 | self.was_letter), letters >> 63
         return cuts
 
@@ -218,11 +241,12 @@ cdef class Words(Splitter):
         return end
 
 
-cdef vectorized flag_spaces(const uint8_t* block, bint is_bytes, uint8_t* flags) noexcept nogil:
+cdef vectorized flag_spaces(const uint8_t* text, size_t blocks, bint is_bytes,
+                            uint8_t* flags) noexcept nogil:
     """Only for `str` are the separators 1C to 1F white space."""
     cdef uint8_t byte, first = c' ' if is_bytes else 0x1C, count = c' ' + 1 - first
     cdef size_t i
-    for i in range(BLOCK):
-        byte = block[i]
+    for i in range(blocks * BLOCK):
+        byte = text[i]
         flags[i] = (SPACE * ((<uint8_t>(byte - 9) < 5) | (<uint8_t>(byte - first) < count))
                     + MAY_START_SPACE * ((byte == 0xC2) | (<uint8_t>(byte - 0xE1) < 3)))

@@ -1,16 +1,18 @@
 """Steps that make text of text. Positions count characters unless the job reads bytes."""
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from fastmr.core._batch cimport (
-    Batch, Cell, Column, Elementwise, Step, Vector, clear_missing, inherit_missing, is_active,
-    set_missing, set_span, set_text, span_at, total_length,
+    BATCH, Batch, Cell, Column, Elementwise, Step, Vector, clear_missing, inherit_missing,
+    is_active, set_missing, set_span, set_text, span_at, total_length,
 )
-from fastmr.core._bits cimport Span, copy_padded, load, load32, repeat, trailing_zeros, vectorized
+from fastmr.core._bits cimport (
+    Span, copy_padded, load, load32, low_bytes, repeat, trailing_zeros, unlikely, vectorized,
+)
 from fastmr.core._memory cimport Arena, allocate
-from fastmr.core._simd cimport simd
+from fastmr.core._simd cimport list_flagged, simd
 from fastmr.functions._arguments cimport lacks_argument
 from fastmr.functions._characters cimport (
     CODE_POINTS, character_size, code_point, continues, is_space, position,
@@ -98,20 +100,61 @@ cdef class Slice(Elementwise):
         cdef const Cell* stops = self.args[2].cells
         cdef Vector* out = self.outs[0]
         cdef const uint8_t* start
+        cdef uint32_t passed[BATCH]
         cdef size_t row
-        for row in range(batch.count):
-            start = self.bound(span_at(texts, row), starts[row].integer)
-            set_span(out, row,
-                     Span(start, max(start, self.bound(span_at(texts, row), stops[row].integer))))
+        slice_bytes(texts, starts, stops, batch.count, out, passed)
+        for row in range(0 if self.is_bytes else batch.count):
+            if unlikely(not starts_with_ascii(texts.cells[row].text, passed[row])):
+                start = self.bound(span_at(texts, row), starts[row].integer)
+                set_span(out, row, Span(
+                    start, max(start, self.bound(span_at(texts, row), stops[row].integer))))
         return 0
 
     cdef inline const uint8_t* bound(self, Span text, Py_ssize_t index) noexcept nogil:
         """Bytes will do for characters if the bound passes only ASCII, or passes all of them."""
         cdef const uint8_t* place = position(text, index, True)
         cdef Span passed = Span(text.start, place) if index >= 0 else Span(place, text.end)
-        if self.is_bytes or size_of(passed) == size_of(text) or end_of_ascii(passed) >= passed.end:
+        if size_of(passed) == size_of(text) or end_of_ascii(passed) >= passed.end:
             return place
         return position(text, index, False)
+
+
+cdef vectorized slice_bytes(const Vector* texts, const Cell* starts, const Cell* stops,
+                            size_t count, Vector* out, uint32_t* passed) noexcept nogil:
+    """It holds for characters too, if a text's first `passed` bytes are ASCII."""
+    cdef uint32_t firsts[BATCH]
+    cdef uint32_t ends[BATCH]
+    cdef size_t row
+    memset(passed, 0, count * sizeof(uint32_t))
+    place_bounds(texts.lengths, starts, count, firsts, passed)
+    place_bounds(texts.lengths, stops, count, ends, passed)
+    for row in range(count):
+        out.cells[row].integer = texts.cells[row].integer + firsts[row]
+    for row in range(count):
+        out.lengths[row] = max(ends[row], firsts[row]) - firsts[row]
+
+
+cdef inline void place_bounds(const uint32_t* lengths, const Cell* bounds, size_t count,
+                              uint32_t* places, uint32_t* passed) noexcept nogil:
+    """By masks of 32 bits, so that it is vectorised."""
+    cdef uint32_t low, high, is_negative, distance, length
+    cdef size_t row
+    for row in range(count):
+        low, high, length = bounds[row].integer, <uint64_t>bounds[row].integer >> 32, lengths[row]
+        is_negative = <int32_t>high >> 31
+        distance = (low ^ is_negative) | -<uint32_t>(high != is_negative)  # less 1, if negative
+        distance = min(min(distance, length) - is_negative, length)
+        places[row] = (distance ^ is_negative) + (length + 1 & is_negative)
+        passed[row] = max(max(passed[row], length & is_negative),
+                          distance & -<uint32_t>(distance < length))
+
+
+cdef inline bint starts_with_ascii(const uint8_t* text, size_t size) noexcept nogil:
+    """A quick test in whole strides, which may miss that it does."""
+    cdef uint64_t bits = load(text) | load(text + 8)
+    if size > 16:
+        bits |= load(text + 16) | load(text + 24) | (0x80 if size > 32 else 0)
+    return not bits & repeat(0x80)
 
 
 @cython.final
@@ -127,8 +170,23 @@ cdef class Strip(TextStep):
         self.at_start, self.at_end, self.is_bytes = at_start, at_end, type.is_bytes
 
     cdef int run(self, Batch batch) except -1 nogil:
-        self.known = Span(NULL, NULL)  # the same place may now hold others
-        return TextStep.run(self, batch)
+        """Most texts have no white space at their ends, which two bytes show."""
+        cdef const Vector* texts = self.args[0]
+        cdef Vector* out = self.outs[0]
+        cdef Span text
+        cdef size_t row
+        if self.arg_count > 1:
+            self.known = Span(NULL, NULL)  # the same place may now hold others
+            return TextStep.run(self, batch)
+        for row in range(batch.count):
+            text = span_at(texts, row)
+            # A row outside the branch may have failed its check for UTF-8.
+            if unlikely(not has_plain_ends(text)) and is_active(batch, row):
+                self.apply(batch, &text, row)
+            set_span(out, row, text)
+        clear_missing(out)
+        inherit_missing(out, texts, batch.count)
+        return 0
 
     cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:
         cdef Span rest = text[0]
@@ -162,6 +220,11 @@ cdef class Strip(TextStep):
         if not self.members[character.end[-1]]:
             return False
         return size_of(character) == 1 or find(self.known, character) != NULL
+
+
+cdef inline bint has_plain_ends(Span text) noexcept nogil:
+    """Whether both are ASCII above the space."""
+    return text.start < text.end and <int8_t>text.start[0] > c' ' and <int8_t>text.end[-1] > c' '
 
 
 @cython.final
@@ -240,6 +303,8 @@ cdef class Replace(TextStep):
 
 cdef enum:
     IN_CONTEXT = 0xFF  # marks a letter that depends on its whole text, or becomes several
+    WIDEST_GAP = 32  # between texts that are copied as one; a power of two
+    OVERSHOOT = 16  # of `list_flagged`
 
 # Each character's lower and upper case in UTF-8, learnt from Python when it is first met.
 # Threads that race to fill an entry write the same value.
@@ -257,44 +322,103 @@ cdef class ChangeCase(TextStep):
         self.is_upper, self.is_bytes = is_upper, type.is_bytes
 
     cdef int run(self, Batch batch) except -1 nogil:
-        """All the texts are changed as ASCII, end to end. Any that are not are done again."""
+        """All the texts are changed together, as ASCII. Any that need more are done again."""
+        cdef Span copy
+        cdef uint8_t bits = 0
+        self.copy_texts(batch.count, &copy)
+        swap_ascii(<uint8_t*>copy.start, size_of(copy), c'a' if self.is_upper else c'A', &bits)
+        if bits & 0x80 and not self.is_bytes:
+            self.redo_unicode(batch, copy)
+        clear_missing(self.outs[0])
+        inherit_missing(self.outs[0], self.args[0], batch.count)
+        return 0
+
+    cdef int copy_texts(self, size_t count, Span* copy) except -1 nogil:
+        """Those that lie close, as the pieces of lines do, are copied as one, with their gaps."""
         cdef const Vector* texts = self.args[0]
         cdef Vector* out = self.outs[0]
-        cdef size_t row, size = total_length(texts, batch.count)
+        cdef Span whole = Span(texts.cells[0].text, span_at(texts, count - 1).end)
+        cdef bint are_close = False
+        check_gaps(texts, count, &are_close)
+        cdef size_t row, size = size_of(whole) if are_close else total_length(texts, count)
         self.texts.reset()
         cdef uint8_t* end = allocate(self.texts, size)
-        for row in range(batch.count):
+        copy[0] = Span(end, end + size)
+        if are_close:
+            memcpy(end, whole.start, size)
+            move_texts(texts, count, <size_t>end - <size_t>whole.start, out)
+            return 0
+        for row in range(count):
             set_text(out, row, end, texts.lengths[row])
             end = copy_padded(end, texts.cells[row].text, texts.lengths[row])
-        swap_ascii(end - size, size, c'a' if self.is_upper else c'A')
-        if not self.is_bytes:
-            self.redo_unicode(batch, Span(end - size, end))
-        clear_missing(out)
-        inherit_missing(out, texts, batch.count)
         return 0
 
-    cdef int redo_unicode(self, Batch batch, Span rest) except -1 nogil:
-        cdef Vector* out = self.outs[0]
+    cdef int redo_unicode(self, Batch batch, Span copy) except -1 nogil:
+        """Only a character that is not known to stay as it is needs its row found."""
+        cdef uint8_t flags[BATCH]
+        cdef uint32_t leads[BATCH + OVERSHOOT]
+        cdef const uint8_t* done = copy.start
+        cdef const uint8_t* lead
+        cdef size_t i, size, row = 0
+        while size := min(size_of(copy), <size_t>BATCH):
+            flag_leads(copy.start, size, flags)
+            for i in range(list_flagged(flags, size, leads)):
+                lead = copy.start + leads[i]
+                if lead >= done and not keeps_case(lead, self.is_upper):
+                    while (done := span_at(self.outs[0], row).end) <= lead:
+                        row += 1
+                    self.redo(batch, row)
+                    row += 1
+            copy.start += size
+        return 0
+
+    cdef int redo(self, Batch batch, size_t row) except -1 nogil:
+        cdef Span text = span_at(self.args[0], row)
         cdef uint8_t* start
-        cdef const uint8_t* high
-        cdef size_t row = 0
-        while (high := end_of_ascii(rest)) < rest.end:
-            while span_at(out, row).end <= high:
-                row += 1
-            rest.start = span_at(out, row).end
-            if is_active(batch, row):  # one outside the branch may have failed its check for UTF-8
-                start = allocate(self.texts, 3 * <size_t>out.lengths[row] + 4)  # 2 bytes become 6
-                set_span(out, row, Span(
-                    start, change_unicode(span_at(self.args[0], row), self.is_upper, start)))
-            row += 1
+        if is_active(batch, row):  # one outside the branch may have failed its check for UTF-8
+            start = allocate(self.texts, 3 * size_of(text) + 4)  # 2 bytes may become 6
+            set_span(self.outs[0], row, Span(start, change_unicode(text, self.is_upper, start)))
         return 0
 
 
-cdef vectorized swap_ascii(uint8_t* text, size_t size, uint8_t first) noexcept nogil:
-    """Swap the case of the 26 letters from `first`."""
+cdef vectorized check_gaps(const Vector* texts, size_t count, bint* are_close) noexcept nogil:
+    """Whether each text starts in the padding of the one before it."""
+    cdef uint64_t gaps = 0
+    cdef size_t row
+    for row in range(1, count):
+        gaps |= texts.cells[row].integer - texts.cells[row - 1].integer - texts.lengths[row - 1]
+    are_close[0] = gaps < WIDEST_GAP
+
+
+cdef vectorized move_texts(const Vector* texts, size_t count, size_t distance,
+                           Vector* out) noexcept nogil:
+    cdef size_t row
+    for row in range(count):
+        out.cells[row].integer = texts.cells[row].integer + distance
+    memcpy(out.lengths, texts.lengths, count * sizeof(uint32_t))
+
+
+cdef vectorized swap_ascii(uint8_t* text, size_t size, uint8_t first, uint8_t* bits) noexcept nogil:
+    """Swap the case of the 26 letters from `first`, and give the union of all the bytes."""
+    cdef uint8_t seen = 0
     cdef size_t i
     for i in range(size):
+        seen |= text[i]
         text[i] ^= 0x20 if <uint8_t>(text[i] - first) < 26 else 0
+    bits[0] = seen
+
+
+cdef vectorized flag_leads(const uint8_t* text, size_t size, uint8_t* flags) noexcept nogil:
+    cdef size_t i
+    for i in range(size):
+        flags[i] = text[i] >= 0xC0
+
+
+cdef inline bint keeps_case(const uint8_t* character, bint is_upper) noexcept nogil:
+    """It may be given bytes that are not UTF-8."""
+    cdef uint32_t point = code_point(character)
+    cdef uint32_t same = load32(character) & low_bytes(character_size(character[0]))
+    return point < CODE_POINTS and CASES[is_upper][point] == same
 
 
 cdef inline const uint8_t* end_of_ascii(Span text) noexcept nogil:

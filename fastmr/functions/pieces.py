@@ -6,22 +6,27 @@ A node of pieces that are cut from a value is a list only if the job takes it wh
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
+from fastmr.core._batch import Column, Step
 from fastmr.core.bad_records import is_utf8
-from fastmr.core.types import INTEGER, NOUNS, Kind, Type
+from fastmr.core.types import BYTES, INTEGER, NOUNS, Kind, Type
 from fastmr.errors import JobError, Message, Option
 from fastmr.expr.node import Node
 from fastmr.functions._json_items import JsonItems, Shape
+from fastmr.functions._piece_index import IndexPieces, IndexTogether, SliceByIndex
 from fastmr.functions._piece_steps import CountPieces, Explode, ListPieces, PieceAt
 from fastmr.functions._pieces import ListItems, Ngrams, Pieces, Sliced
-from fastmr.functions._split import Characters, Separated, Words
+from fastmr.functions._split import Characters, Separated, Splitter, Words
 from fastmr.functions.encoding import constant_of
 from fastmr.functions.json_items import as_texts, member, of_shape
 from fastmr.functions.json_values import parsed, tagged, untagged
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, shown_in_field
 from fastmr.functions.string import bind_text_slice, checked
+
+LONGEST_INDEXED = 1 << 17  # bytes of a text, since an index may take eight times as many
+_SHORT = 256  # a longer text costs more to index than its first pieces do to find
 
 
 class Cut(NamedTuple):
@@ -49,8 +54,14 @@ class PiecesOf(NamedTuple):
     def counted(self) -> Node:
         return self.node("len", INTEGER)
 
-    def at(self, index: int) -> Node:
-        return self.node("item", self.cut.type._replace(nullable=True), index)
+    def at(self, place: int | Node, *index: Node) -> Node:
+        """With the pieces' index, it takes the same time for any place."""
+        args = (self.value, constant_of(place) if isinstance(place, int) else place, *index)
+        return Node("item", self.cut.type._replace(nullable=True), args, (self.cut,))
+
+    def indexed(self, longest: int = LONGEST_INDEXED) -> Node:
+        """Where each piece lies. It is missing for a longer text, or if one lies outside it."""
+        return self.node("piece index", BYTES._replace(nullable=True), longest)
 
     def sliced(self, first: int, end: int, takes_rest: bool = False) -> PiecesOf:
         return PiecesOf(self.value, Cut(Sliced, self.cut.type, (self.cut, first, end, takes_rest)))
@@ -170,6 +181,31 @@ def _bind_explode(call: Call) -> Node:
     return pieces_of(value).exploded()
 
 
+def _shared_index(node: Node, siblings: Collection[Node]) -> Node | None:
+    """A split that is read several times is made once."""
+    pieces = PiecesOf(node.args[0], node.params[0])
+    if pieces.cut.iterator not in (_separated, Words) or node.args[-1].op == "piece index":
+        return None
+    ops = ("len", "item", "piece index")
+    readers = [other for other in siblings if other.op in ops and other.params[0] == pieces.cut]
+    if len(readers) < 2:
+        return None
+    return pieces.indexed(_SHORT) if all(map(_counts_from_start, readers)) else pieces.indexed()
+
+
+def _counts_from_start(node: Node) -> bool:
+    return node.op == "item" and node.args[1].op == "constant" and node.args[1].params[0] >= 0
+
+
+def _make_index(node: Node, args: list[Column]) -> Step:
+    cut, longest = node.params
+    if isinstance(pieces := cut.make(), Splitter) and pieces.glue:
+        return IndexTogether(args[0], node.type, longest, pieces)
+    return IndexPieces(args[0], node.type, longest, pieces)
+
+
+FUNCTIONS["piece index"] = ScalarFunction(_make_index)
+FUNCTIONS["slice by index"] = ScalarFunction(lambda node, args: SliceByIndex(args, node.type))
 FUNCTIONS["pieces"] = _LIST = ScalarFunction(
     make_step=lambda node, args: ListPieces(args[0], node.type, node.params[0].make(), node),
     explain=lambda node, value: (
@@ -183,12 +219,14 @@ FUNCTIONS["ngrams"] = _LIST._replace(bind=_bind_ngrams, takes_json=True)
 FUNCTIONS["slice"] = FUNCTIONS["slice"]._replace(bind=_bind_slice)
 FUNCTIONS["len"] = ScalarFunction(
     bind=_bind_len,
-    make_step=lambda node, args: CountPieces(args[0], node.type, node.params[0].make()),
+    make_step=lambda node, args: CountPieces(args, node.type, node.params[0].make()),
+    shared=_shared_index,
     takes_json=True,
 )
 FUNCTIONS["item"] = ScalarFunction(
     bind=_bind_item,
-    make_step=lambda node, args: PieceAt(args[0], node.type, node.params[0].make(), node.params[1]),
+    make_step=lambda node, args: PieceAt(args, node.type, node.params[0].make()),
+    shared=_shared_index,
     takes_json=True,
 )
 FUNCTIONS["explode"] = ScalarFunction(

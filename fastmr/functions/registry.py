@@ -1,6 +1,6 @@
 """The table of scalar functions, and what its entries share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from fastmr.core._batch import Column, Step
@@ -54,6 +54,8 @@ class ScalarFunction(NamedTuple):
     needs_order: bool = False
     # The most bytes that it may add to a row, from somewhere other than the row's record.
     adds: Callable[[Node], int] = lambda node: 0
+    # A last argument that saves work, given the nodes that have the same first argument.
+    shared: Callable[[Node, Collection[Node]], Node | None] = lambda node, siblings: None
     # The Python class whose method of this name it is, exactly, wherever it gives a value.
     method_of: type | None = None
 

@@ -397,3 +397,35 @@ def test_slices_and_maxsplit_are_pythons(lines, sep, maxsplit, part):
     for pieces, source in ((some, iter(lines)), (mr.field("all")[part], stored)):
         rows = mr.Job(select=pieces.explode()).run(source)
         assert list(rows) == [(piece,) for p in lists for piece in p[part]]
+
+
+@given(
+    setup=setups,
+    lines=st.lists(made_of("a", "é", " ", ",", "\u2003", "x" * 90, most=12), max_size=6),
+    sep=st.sampled_from([None, ",", " "]),
+    places=st.lists(st.integers(-4, 4), min_size=2, max_size=3),
+    is_counted=st.booleans(),
+)
+def test_a_split_that_is_read_several_times_gives_each_reader_its_own(
+    setup, lines, sep, places, is_counted
+):
+    parts = mr.record().split(sep)
+    first, *others = (parts[place] for place in places)
+    select = [mr.when(mr.record().startswith("a"), first), *others, *[parts.len()][:is_counted]]
+    found = setup.run(mr.Job(select=select).run, "".join(f"{line}\n" for line in lines).encode())
+
+    def expected(line):
+        first, *others = (at(line.split(sep), place) for place in places)
+        return first if line[:1] == "a" else None, *others, *[len(line.split(sep))][:is_counted]
+
+    assert list(found) == [*map(expected, lines)]
+
+
+def test_a_line_too_long_for_an_index_still_has_its_pieces():
+    parts = mr.record().split(",")
+    job = mr.Job(select=[parts.len(), parts[1], parts[-1]])
+    assert list(job.run(iter(["a,b", "x," * 100_000 + "y", "c"]))) == [
+        (2, "b", "b"),
+        (100_001, "x", "y"),
+        (1, None, "c"),
+    ]

@@ -13,6 +13,7 @@ from fastmr.formats.schema import PythonRecord
 from fastmr.translate import (  # noqa: F401 (each adds its rules)
     collecting,
     context,
+    counting,
     formatting,
     objects,
     regexes,

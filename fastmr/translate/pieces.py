@@ -6,14 +6,15 @@ import builtins
 from collections.abc import Callable
 from itertools import count
 
-from fastmr.core.types import INTEGER
+from fastmr.core.types import INTEGER, Kind
 from fastmr.expr.expr import Expr
 from fastmr.expr.node import Node, post_order, walk
 from fastmr.functions.pieces import PiecesOf, pieces_of
 from fastmr.translate.loops import Body, Fold, Iterable, Loop
-from fastmr.translate.nodes import all_of, argument, bind, only_where
+from fastmr.translate.nodes import all_of, argument, bind, is_present, only_where
+from fastmr.translate.operations import apply
 from fastmr.translate.trace import Trace
-from fastmr.translate.values import Scalar, Value, constant_in, expr_of
+from fastmr.translate.values import Const, Scalar, Unsupported, Value, expr_of, node_of
 
 FAR = 2**62  # beyond the end of any list
 
@@ -47,6 +48,7 @@ class Sequence(Iterable):
     """A list of varying length whose items can be had by their places."""
 
     type: builtins.type = list
+    usual_length: int | None = None  # of a slice, wherever it has all its items
 
     def length(self, trace: Trace) -> Value:
         raise NotImplementedError
@@ -83,11 +85,25 @@ class Pieces(Sequence):
         return Scalar(self.pieces.counted().with_type(INTEGER._replace(nullable=False)))
 
     def item(self, trace: Trace, index: Value, is_sure: bool = False) -> Value:
-        place = max(-FAR, min(constant_in(index, int, bool), FAR))
-        piece = self.pieces.at(place).with_type(self.pieces.cut.type)
+        piece = self._at(trace, apply(trace, int, index)).with_type(self.pieces.cut.type)
         if not is_sure:
             trace.raise_if_missing(piece, IndexError)
         return self._as_value(trace, piece)
+
+    def _at(self, trace: Trace, place: Value) -> Node:
+        if isinstance(place, Const):
+            return self.pieces.at(max(-FAR, min(place.value, FAR)))
+        if not isinstance(trace.block, Loop):
+            return self.pieces.at(node_of(place))
+        pieces, index = self.indexed(trace)
+        return pieces.at(node_of(place), index)
+
+    def indexed(self, trace: Trace) -> tuple[PiecesOf, Node]:
+        """The pieces and their index, which keeps a loop linear. Python gets the rows with none."""
+        if self.pieces.cut.type.kind is not Kind.TEXT:
+            raise Unsupported("a loop by place is translated only over pieces of text")
+        trace.require(index := self.pieces.indexed())
+        return self.pieces._replace(value=only_where(is_present(index), self.pieces.value)), index
 
     def sliced(self, first: int, end: int) -> Pieces:
         return Pieces(self.pieces.sliced(first, end), self._as_value)
@@ -109,7 +125,7 @@ class Mapped(Sequence):
         return self._function(self._base.item(trace, index, is_sure))
 
     def sliced(self, first: int, end: int) -> Mapped:
-        return Mapped(self._base.sliced(first, end), self._function)
+        return type(self)(self._base.sliced(first, end), self._function)
 
 
 class Computed(Iterable):

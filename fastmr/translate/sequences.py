@@ -16,6 +16,7 @@ from fastmr.translate.loops import Body, Iterable, Stream, fixed_items
 from fastmr.translate.nodes import any_of, negate
 from fastmr.translate.operations import apply, for_each_case, rule, test, truth
 from fastmr.translate.pieces import FAR, Computed, Mapped, Sequence, characters
+from fastmr.translate.places import ONE, ZERO, Range, width_between, window
 from fastmr.translate.trace import Trace
 from fastmr.translate.values import (
     NONE,
@@ -33,7 +34,6 @@ from fastmr.translate.values import (
     scalar,
 )
 
-ZERO, ONE = Const(0), Const(1)
 SUM = "compensated sum" if sys.version_info >= (3, 12) else "sum"
 
 
@@ -78,6 +78,8 @@ def iterable_of(trace: Trace, value: Value) -> Value:
 def listed(trace: Trace, iterable: Value) -> Value:
     """As `list`. Whatever computing its items raises is raised here."""
     iterable = iterable_of(trace, iterable)
+    if isinstance(iterable, Range):
+        return Mapped(iterable, lambda number: number)
     if isinstance(iterable, Sequence | Computed):
         return iterable
     if not isinstance(iterable, Stream):
@@ -100,6 +102,7 @@ def listed(trace: Trace, iterable: Value) -> Value:
 def unpacked(trace: Trace, value: Value, before: int, after: int | None) -> list[Value]:
     """The items for so many targets. Unless `after` is None, a starred one lies between."""
     least = before + (after or 0)
+    value = listed(trace, value) if isinstance(value, Range) else value
     if isinstance(value, LazyMap):  # which of its errors would come first is left to Python
         value.spend(trace)
         value = value.mapped
@@ -130,6 +133,9 @@ def _list(trace: Trace, iterable: Value, /) -> Value:
 
 @rule(tuple)
 def _tuple(trace: Trace, iterable: Value, /) -> Value | None:
+    if isinstance(iterable, Sequence) and (length := iterable.usual_length):
+        trace.require(test(trace, operator.eq, iterable.length(trace), Const(length)))
+        return Items(tuple(iterable.item(trace, Const(i), is_sure=True) for i in range(length)))
     items = items_of(listed(trace, iterable))
     return None if items is None else Items(tuple(items))
 
@@ -155,12 +161,7 @@ def _truth(trace: Trace, value: Value) -> Value | None:
 @rule(operator.getitem)
 def _item(trace: Trace, value: Value, index: Value) -> Value | None:
     if isinstance(value, Sequence) and index.type is slice:
-        places = constant_in(index, slice)
-        is_plain = all(type(end) in (int, type(None)) for end in (places.start, places.stop))
-        if not is_plain or places.step is not None:
-            return None
-        ends = (places.start or 0, FAR if places.stop is None else places.stop)
-        return value.sliced(*(max(-FAR, min(end, FAR)) for end in ends))
+        return _part(trace, value, index)
     if isinstance(value, Sequence) and index.type in (int, bool):
         return value.item(trace, index)
     if not (isinstance(value, Items) and isinstance(index, Const)) or index.type is str:
@@ -171,6 +172,28 @@ def _item(trace: Trace, value: Value, index: Value) -> Value | None:
     if isinstance(places, range):
         return Items(tuple(value.items[p] for p in places), list if value.type is list else tuple)
     return trace.refined(value.items[places])
+
+
+def _part(trace: Trace, sequence: Sequence, places: Value) -> Value | None:
+    if isinstance(places, Const) and places.value.step is None:
+        places = Slice(Const(places.value.start), Const(places.value.stop))
+    if not isinstance(places, Slice) or {places.start.type, places.stop.type} - {int, type(None)}:
+        return None
+    start, stop = _bound(places.start, 0), _bound(places.stop, FAR)
+    if isinstance(start, Const) and isinstance(stop, Const):
+        part = sequence.sliced(start.value, stop.value)
+    elif isinstance(sequence, Range):
+        return None
+    else:
+        part = window(trace, sequence, start, stop)
+    part.usual_length = width_between(start, stop)
+    return part
+
+
+def _bound(bound: Value, default: int) -> Value:
+    if not isinstance(bound, Const):
+        return bound
+    return Const(default if bound.value is None else max(-FAR, min(bound.value, FAR)))
 
 
 @rule(operator.add)
@@ -207,7 +230,7 @@ for _function in COMPARISONS:
 def _contains(trace: Trace, container: Value, wanted: Value) -> Value | None:
     if isinstance(container, Items):
         return scalar(any_of(test(trace, operator.eq, item, wanted) for item in container.items))
-    if not isinstance(container, Sequence | Computed):
+    if not isinstance(container, Sequence | Computed) or isinstance(container, Range):
         return None
     return _any(
         trace, mapped(trace, container, lambda item: apply(trace, operator.eq, item, wanted))
@@ -239,28 +262,6 @@ def _iter(trace: Trace, iterable: Value, /) -> Value:
     if isinstance(iterable, Stream):
         return iterable
     return mapped(trace, iterable_of(trace, iterable), lambda item: item, is_repeatable=True)
-
-
-@rule(enumerate)
-def _enumerate(trace: Trace, iterable: Value, start: Value = ZERO) -> Value | None:
-    if isinstance(iterable, Iterable):
-        return None
-    numbered = enumerate(fixed_items(trace, iterable), constant_in(start, int))
-    return _iter(trace, Items(tuple(Items((Const(n), item)) for n, item in numbered)))
-
-
-@rule(zip)
-def _zip(trace: Trace, *iterables: Value) -> Value | None:
-    if any(isinstance(iterable, Iterable) for iterable in iterables):
-        return None
-    rows = zip(*(fixed_items(trace, iterable) for iterable in iterables))
-    return _iter(trace, Items(tuple(map(Items, rows))))
-
-
-@rule(reversed)
-def _reversed(trace: Trace, sequence: Value, /) -> Value | None:
-    items = items_of(sequence)
-    return None if items is None else _iter(trace, Items(tuple(reversed(items))))
 
 
 @rule(sorted)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, TypeAlias
@@ -33,6 +33,7 @@ class Pipeline:
         self._gathered: dict[Expand, dict[Column, Column | None]] = {}
         self._parents: _Parents | None = None  # of the last function that expands
         self._attempted: list[Step] = []  # which an `Attempt` among the steps runs
+        self._siblings = defaultdict[Node, set[Node]](set)  # by their first argument
 
     @property
     def all_steps(self) -> list[Step]:
@@ -44,7 +45,7 @@ class Pipeline:
     def columns(self, nodes: Iterable[Node]) -> list[Column]:
         """Add what it takes to compute nodes. Expansions go first, and so lie in no branch."""
         nodes = list(nodes)
-        new = list(post_order(nodes, lambda node: () if node in self._compiled else node.args))
+        new = self.foresee(nodes)
         self._in_branches = _in_branches([node for node in new if node not in self._compiled])
         for node in [*filter(expands, new), *self._hoisted(nodes), *nodes]:
             self._add_node(node)
@@ -52,9 +53,17 @@ class Pipeline:
 
     def eager_columns(self, nodes: Sequence[Node]) -> list[Column]:
         """The same, but with nothing in a branch: it suits nodes that can reject no row."""
-        for node in post_order(nodes, lambda node: () if node in self._compiled else node.args):
+        for node in self.foresee(nodes):
             self._add_node(node)
         return [self._column_of(node) for node in nodes]
+
+    def foresee(self, nodes: Sequence[Node]) -> list[Node]:
+        """What these nodes need, in order. Steps that are added from now on may share its work."""
+        new = list(post_order(nodes, lambda node: () if node in self._compiled else node.args))
+        for node in new:
+            if node.args:
+                self._siblings[node.args[0]].add(node)
+        return new
 
     def define(self, names: Mapping[Node, Node]) -> None:
         """From now on, each of these nodes stands for another's column."""
@@ -167,6 +176,8 @@ class Pipeline:
             function, args = FUNCTIONS[node.op], []
             for number, arg in enumerate(node.args):
                 args.append((yield from self._argument(arg, function.guard(node, number))))
+            if args and (shared := function.shared(node, self._siblings[node.args[0]])):
+                args.append((yield from self._argument(shared, None)))
             self._add_call(node, function.make_step(node, args), args)
 
     def _is_cheap(self, node: Node) -> bool:

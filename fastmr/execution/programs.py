@@ -32,6 +32,7 @@ def attach_program(
     limit: int | None = None,
 ) -> Emitter:
     """End a pipeline that has the program's arguments in steps that give `pairs` its pairs."""
+    pipeline.foresee(program.nodes())
     body, loop = _Compiled(pipeline, program.body), program.loop
     place, record = loop.place if loop else None, pipeline.columns(fallback.record)
     before, after = body.yields[:place], body.yields[place:] if loop else []

@@ -69,6 +69,8 @@ class Binder:
                 return record if is_raw_record(expr) else checked(record)
             case "with_field":
                 return self._with_fields(expr)
+            case "bound":  # by a translation
+                return self.bind(expr.params[0])
             case "position":
                 return self.schema.position()
             case "filename":

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from typing import cast
 
 from fastmr.core.types import BOOLEAN, INTEGER, Kind, Type
 from fastmr.expr.expr import Expr
 from fastmr.expr.node import Node, constant
 from fastmr.functions.encoding import constant_of
-from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction
+from fastmr.functions.registry import FUNCTIONS, Call
 
 TRUE, FALSE = constant_of(True), constant_of(False)
 
@@ -30,11 +31,13 @@ def expression(node: Node) -> Expr:
 
 def bind(expr: Expr) -> Node:
     """The node of an expression over nodes. It is missing where a step would reject a row."""
+    if expr.op == "bound":
+        return cast(Node, expr.params[0])
     function = FUNCTIONS[expr.op]
     assert function.bind
     args = tuple(map(bind, expr.args))
     node = function.bind(Call(expr, args))
-    return node if expr.op == "bound" or node in args else attempted(node)
+    return node if node in args else attempted(node)
 
 
 def attempted(node: Node) -> Node:
@@ -124,6 +127,3 @@ def certainty(checks: Iterable[tuple[Node, Node]]) -> Node | None:
     """
     args = tuple(node for check in dict.fromkeys(checks) for node in check)
     return Node("certain", INTEGER, args) if args else None
-
-
-FUNCTIONS["bound"] = ScalarFunction(lambda node, args: None, lambda call: call.expr.params[0])

@@ -182,15 +182,15 @@ def _bind_explode(call: Call) -> Node:
 
 
 def _shared_index(node: Node, siblings: Collection[Node]) -> Node | None:
-    """A split that is read several times is made once."""
+    """An index pays for a split that is read to its end, or several times."""
     pieces = PiecesOf(node.args[0], node.params[0])
     if pieces.cut.iterator not in (_separated, Words) or node.args[-1].op == "piece index":
         return None
     ops = ("len", "item", "piece index")
     readers = [other for other in siblings if other.op in ops and other.params[0] == pieces.cut]
-    if len(readers) < 2:
-        return None
-    return pieces.indexed(_SHORT) if all(map(_counts_from_start, readers)) else pieces.indexed()
+    if not all(map(_counts_from_start, readers)):
+        return pieces.indexed()
+    return pieces.indexed(_SHORT) if readers[1:] else None
 
 
 def _counts_from_start(node: Node) -> bool:

@@ -36,7 +36,7 @@ def _enumerate(trace: Trace, iterable: Value, start: Value = ZERO) -> Value | No
     iterable, is_repeatable = iterable_of(trace, iterable), True
     if isinstance(iterable, LazyMap):
         iterable.spend(trace)
-        iterable, is_repeatable = iterable.mapped, iterable.again is not None
+        is_repeatable, iterable = iterable.again is not None, iterable.mapped
 
     def numbered(place: Value, item: Value) -> Value:
         return Items((plus(trace, start, place), item))

@@ -27,7 +27,9 @@ cdef class PairReader(Reader):
     cdef Half keys, values
     cdef size_t count  # of the pairs that wait to be pushed
     cdef bint needs_numbers
+    cdef bint has_gil  # whether the caller of `take` does
 
     cdef int add(self, object pair) except -1
     cdef int take(self, Shape key, Shape value, const uint32_t* rows, size_t count) except -1 nogil
+    cdef int push_without_gil(self) except -1 with gil
     cdef int push_pending(self) except -1 nogil

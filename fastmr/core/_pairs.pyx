@@ -175,35 +175,40 @@ cdef inline void* chosen(Shape shape, size_t row) noexcept nogil:
 cdef class Typed(Half):
     """One column, or several for a tuple. No value is missing, so neither None nor NaN fits."""
 
+    cdef tuple classes  # of the columns
     cdef size_t width
     cdef bint is_key
     cdef Arena texts  # from Python
     cdef bint has_any
 
-    def __cinit__(self, size_t width, bint is_key):
-        self.width, self.is_key, self.texts = width, is_key, Arena()
+    def __cinit__(self, types, bint is_key):
+        self.classes = tuple([CLASSES[type.kind] for type in types])
+        self.width, self.is_key, self.texts = len(types), is_key, Arena()
 
     cdef int put(self, size_t row, object item) except -1:
         cdef size_t i
         if self.width == 1:
-            return self.put_item(self.outs[0], row, item)
+            return self.put_item(0, row, item)
         if type(item) is not tuple or len(item) != self.width:
             raise Misfit
         for i in range(self.width):
-            self.put_item(self.outs[i], row, (<tuple>item)[i])
+            self.put_item(i, row, (<tuple>item)[i])
         return TUPLE
 
-    cdef int put_item(self, Vector* out, size_t row, object item) except -1:
+    cdef inline int put_item(self, size_t column, size_t row, object item) except -1:
+        cdef Vector* out = self.outs[column]
         cdef Py_ssize_t length = 0
         cdef const char* text
-        if type(item) is not CLASSES[out.kind] or item != item:
+        if type(item) is not self.classes[column]:
             raise Misfit
         try:
             if out.kind == TEXT:
                 text = PyUnicode_AsUTF8AndSize(item, &length)
                 set_text(out, row, <uint8_t*>memcpy(allocate(self.texts, length), text, length),
                          length)
-            elif out.kind != TIME or item.tzinfo is None:
+            elif out.kind == INTEGER:
+                out.cells[row].integer = item
+            elif item == item and (out.kind != TIME or item.tzinfo is None):
                 set_value(out, row, value_from(item, out.kind))
             else:
                 raise Misfit
@@ -292,7 +297,11 @@ cdef class PairReader(Reader):
             self.values.take(self.count, value, rows, some)
             self.count, rows, count = self.count + some, rows + some, count - some
             if self.count == BATCH or self.keys.size + self.values.size > ENOUGH_BYTES:
-                self.push_pending()
+                self.push_without_gil() if self.has_gil else self.push_pending()
+        return 0
+
+    cdef int push_without_gil(self) except -1 with gil:
+        self.flush()
         return 0
 
     def flush(self):
@@ -315,4 +324,4 @@ cdef class PairReader(Reader):
 cdef Half half_for(types, bint is_key, bint takes_subclasses, bint spreads):
     if types[0].kind == OBJECT:
         return Encoded(is_key, takes_subclasses, SIZE_MAX if spreads else MOST_SPREAD)
-    return Typed(len(types), is_key)
+    return Typed(types, is_key)

@@ -1,6 +1,8 @@
 from collections.abc import Sequence
 from typing import final
 
+from typing_extensions import disjoint_base
+
 from fastmr.core._batch import Column, Step
 from fastmr.core._expand import Expand
 from fastmr.core._pairs import PairReader, Shape
@@ -26,12 +28,15 @@ class Emitter:
         limit: int | None,
     ) -> None: ...
 
+@disjoint_base
+class Emitting(Step): ...
+
 @final
-class Emit(Step):
+class Emit(Emitting):
     def __init__(self, inputs: Sequence[Column], emitter: Emitter, loop: Expand | None) -> None: ...
 
 @final
-class EmitLoop(Step):
+class EmitLoop(Emitting):
     def __init__(
         self,
         inputs: Sequence[Column],

@@ -9,18 +9,28 @@ from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr
 
 from fastmr.core._batch cimport (
-    BATCH, BOOLEAN, Batch, Cell, Column, Step, Vector, clear_missing, value_at,
+    BATCH, BOOLEAN, Batch, Cell, Column, Kind, Step, Vector, clear_missing, value_at,
 )
 from fastmr.core._bits cimport vectorized
 from fastmr.core._expand cimport Expand
-from fastmr.core._memory cimport Arena, ObjectArray
+from fastmr.core._memory cimport Arena, Buffer, ObjectArray
 from fastmr.core._pairs cimport PairReader, Shape
 from fastmr.core._py_values cimport object_from
 
 from fastmr.errors import Misfit
 
+cdef enum:
+    MOST_SPINS = 100_000  # some tens of microseconds
+
+cdef volatile int calling = 0  # how many threads are at a batch's doubts; the GIL guards changes
 cdef uint32_t EVERY_ROW[BATCH]
 EVERY_ROW[:] = list(range(BATCH))
+
+
+cdef struct PythonType:
+    Kind kind
+    size_t depth
+    bint is_bytes
 
 
 @cython.final
@@ -56,7 +66,8 @@ cdef class Emitter:
     cdef PairReader pairs
     cdef ObjectArray before, after, record
     cdef Column certain
-    cdef object types, fallback
+    cdef object pairs_of, problem
+    cdef Buffer types  # a `PythonType` for each column of the record
     cdef Arena decoded
     cdef uint64_t limit  # of pairs from one split
     cdef void* records  # their Batch
@@ -69,10 +80,15 @@ cdef class Emitter:
 
     def __init__(self, PairReader pairs, Column certain, before, after, record, types, fallback,
                  limit):
-        self.pairs, self.certain, self.fallback = pairs, certain, fallback
+        self.pairs, self.certain = pairs, certain
+        self.pairs_of, self.problem = fallback.pairs_of, fallback.problem
         self.before, self.after = ObjectArray(before), ObjectArray(after)
         self.record, self.decoded = ObjectArray(record), Arena()
-        self.types = [(type.leaf.kind, type.depth, type.leaf.is_bytes) for type in types]
+        cdef PythonType wanted
+        self.types = Buffer()
+        for type in types:
+            wanted = PythonType(type.leaf.kind, type.depth, type.leaf.is_bytes)
+            self.types.append(&wanted, sizeof(wanted))
         self.limit = UINT64_MAX if limit is None else min(limit, UINT64_MAX)
 
     cdef inline uint64_t given(self) noexcept nogil:
@@ -155,18 +171,18 @@ cdef class Emitter:
         cdef size_t row = self.next - 1
         self.in_python += 1
         self.decoded.reset()
-        record = [self.value(i, row) for i in range(self.record.count)]
         pairs = None
         while not self.end:
             try:
-                pairs = pairs or iter(self.fallback.pairs_of(*record) or ())
+                if pairs is None:
+                    pairs = iter(self.pairs_for(row) or ())
                 if not self.fill(pairs, &passed_over):
                     break
             except Misfit:
                 raise
             except Exception as error:
                 self.end = self.next
-                return (<Batch>self.records).reject(row, self.fallback.problem(error), NULL, 0)
+                return (<Batch>self.records).reject(row, self.problem(error), NULL, 0)
             self.pairs.flush()
         return 0
 
@@ -183,18 +199,51 @@ cdef class Emitter:
                 return is_full
         return False
 
+    cdef object pairs_for(self, size_t row):
+        if self.record.count == 1:
+            return self.pairs_of(self.value(0, row))
+        return self.pairs_of(*[self.value(i, row) for i in range(self.record.count)])
+
     cdef object value(self, size_t number, size_t row):
-        kind, depth, is_bytes = self.types[number]
-        return object_from(value_at(&(<Column>self.record.items[number]).vector, row), kind, depth,
-                           is_bytes, self.decoded)
+        cdef PythonType type = (<PythonType*>self.types.data)[number]
+        return object_from(value_at(&(<Column>self.record.items[number]).vector, row), type.kind,
+                           type.depth, type.is_bytes, self.decoded)
+
+
+cdef class Emitting(Step):
+    """A step that takes the GIL once for a batch that has doubts. A subclass implements `give`."""
+
+    cdef Emitter emit
+
+    cdef int give(self, Batch batch) except -1 nogil:
+        raise NotImplementedError
+
+    cdef int give_and_push(self, Batch batch, bint has_doubts) except -1 nogil:
+        """A thread that sleeps on the GIL takes longer to wake than most doubts do, so it spins."""
+        cdef size_t _
+        for _ in range(MOST_SPINS if has_doubts else 0):
+            if not calling:
+                break
+        self.give_with_gil(batch) if has_doubts else self.give(batch)
+        return self.emit.pairs.push_pending()
+
+    cdef int give_with_gil(self, Batch batch) except -1 with gil:
+        global calling
+        calling += 1
+        self.emit.pairs.has_gil = True
+        try:
+            return self.give(batch)
+        finally:
+            self.emit.pairs.has_gil = False
+            calling -= 1
 
 
 @cython.final
-cdef class Emit(Step):
+cdef class Emit(Emitting):
     """Ends the steps of a function's records. It runs its `loop` on them, if it has one."""
 
-    cdef Emitter emit
     cdef Expand loop
+    cdef size_t count  # of the batch's records, before any limit
 
     def __init__(self, inputs, Emitter emitter, Expand loop):
         Step.__init__(self, [*inputs, *(() if loop is None else loop.inputs)])
@@ -203,21 +252,23 @@ cdef class Emit(Step):
     cdef int run(self, Batch batch) except -1 nogil:
         cdef size_t count = batch.count
         self.emit.records, self.emit.next, self.emit.end = <void*>batch, 0, 0
+        self.count = count
         if self.loop is not None:
             self.loop.run(batch)
-        self.emit.advance(count)
-        self.emit.pairs.push_pending()
+        self.give_and_push(batch, first_doubt(self.emit.certain, self.emit.next, count) < count)
         if self.emit.end:
             self.emit.unread = count - self.emit.end
             batch.stop_after(self.emit.end - 1)
         return 0
 
+    cdef int give(self, Batch batch) except -1 nogil:
+        return self.emit.advance(self.count)
+
 
 @cython.final
-cdef class EmitLoop(Step):
+cdef class EmitLoop(Emitting):
     """Gives the pairs of the rows that a loop makes of the records."""
 
-    cdef Emitter emit
     cdef ObjectArray yields
     cdef Column certain
 
@@ -227,6 +278,12 @@ cdef class EmitLoop(Step):
         self.emit, self.certain, self.yields = emitter, certain, ObjectArray(yields)
 
     cdef int run(self, Batch batch) except -1 nogil:
+        self.give_and_push(batch, self.has_doubts(batch))
+        if self.emit.end:
+            batch.stop_after(0)
+        return 0
+
+    cdef int give(self, Batch batch) except -1 nogil:
         cdef const Cell* parents = self.args[0].cells
         cdef size_t start = 0, end
         if self.is_plain(batch):  # all but the last record's rows, whose pairs must be counted
@@ -242,19 +299,19 @@ cdef class EmitLoop(Step):
                 end += 1
             self.give_record(parents[start].integer, start, end)
             start = end
-        self.emit.pairs.push_pending()
-        if self.emit.end:
-            batch.stop_after(0)
         return 0
+
+    cdef inline bint has_doubts(self, Batch batch) noexcept nogil:
+        cdef size_t first = self.emit.next - (self.emit.next > 0)
+        cdef size_t end = self.args[0].cells[batch.count - 1].integer + 1
+        return (first_doubt(self.emit.certain, first, end) < end
+                or first_doubt(self.certain, 0, batch.count) < batch.count)
 
     cdef inline bint is_plain(self, Batch batch) noexcept nogil:
         """Whether the batch's pairs are just the loop's."""
-        cdef size_t first = self.emit.next - (self.emit.next > 0)
-        cdef size_t end = self.args[0].cells[batch.count - 1].integer + 1
         return (not (self.emit.before.count or self.emit.after.count)
                 and (self.emit.is_open or self.args[0].cells[0].integer >= self.emit.next)
-                and first_doubt(self.emit.certain, first, end) == end
-                and first_doubt(self.certain, 0, batch.count) == batch.count
+                and not self.has_doubts(batch)
                 and not self.emit.is_near_limit(BATCH * self.yields.count))
 
     cdef int give_record(self, size_t record, size_t start, size_t end) except -1 nogil:

@@ -114,7 +114,7 @@ def _aggregate(fold: Fold) -> Expr:
 def _best(op: str, value: Node, rank: Node) -> Expr:
     """A strict comparison keeps the first of equals, and any other the last."""
     choose, is_lowest = api.last if "=" in op else api.first, "<" in op
-    if value == rank or (rank.op == "when" and value == rank.args[1]):
+    if value == rank or (rank.op == "when" and rank == only_where(rank.args[0], value)):
         extreme = (api.min if is_lowest else api.max)(number := expression(rank))
         if rank.kind is not Kind.NUMBER:
             return extreme

@@ -219,7 +219,7 @@ class _Grouping:
                 Stage(Merge(name), (HashExchange(GROUPS, key, aggregates, {number: (value,)}),))
             )
         needs = {AGGREGATES[call.name].python_values for call in self._calls}
-        mapper = scan.mapper and scan.mapper.needing(needs)
+        mapper = scan.mapper and scan.mapper._replace(needs=needs)
         return scan._replace(sinks=tuple(sinks), mapper=mapper), *later
 
     def final_plan(self, classes: PairClasses | None) -> Plan:

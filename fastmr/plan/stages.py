@@ -112,13 +112,6 @@ class PythonMap(NamedTuple):
     def is_typed(self) -> bool:
         return {*self.key_types, *self.value_types} != {OBJECT}
 
-    def needing(self, needs: Set[str]) -> "PythonMap":
-        """Only the real function's values are checked, so it runs if a sum may get no number."""
-        is_unsure = "numeric" in needs and self.value_types == (OBJECT,)
-        if is_unsure and self.program and not self.program.yields_only_numbers():
-            return self._replace(needs=needs, program=None)
-        return self._replace(needs=needs)
-
     def keys(self) -> list[Node]:
         return [output(number, type) for number, type in enumerate(self.key_types)]
 

@@ -51,6 +51,7 @@ class Carried(Unknown):
     def __init__(self, initial: Value) -> None:
         super().__init__(CARRIED)
         self.initial = initial
+        self.met = set[type]()  # the classes of what it is added to or compared with
 
 
 class Added(Unknown):
@@ -59,6 +60,7 @@ class Added(Unknown):
     def __init__(self, carried: Carried, term: Value, op: str) -> None:
         super().__init__(CARRIED)
         self.carried, self.term, self.op = carried, term, op
+        carried.met.add(term.type)
 
 
 class Appended(Unknown):
@@ -83,6 +85,12 @@ def iterate(
 ) -> None:
     """Run a loop whose body may assign to `names`."""
     outer, seen = trace.block, set[Loop]()
+    frame.captured.difference_update(names)
+
+    def check_source() -> None:
+        """The code that gives the items would see the variables as they were before the loop."""
+        if seen and (read := frame.captured.intersection(names)):
+            raise Unsupported(f"a loop's items depend on {min(read)}, which it assigns to")
 
     def step(item: Value) -> None:
         if (loop := trace.block) is outer:
@@ -98,11 +106,16 @@ def iterate(
         frame.variables = {**before, **run.carried}
         is_only_pass = loop is outermost and loop not in seen
         seen.add(loop)
-        body(item)
+        check_source()
+        try:
+            body(item)
+        finally:
+            frame.captured.difference_update(names)
         run.after.update(frame.variables if is_only_pass else {})
         frame.variables = before
 
     each(trace, iterable, step)
+    check_source()
 
 
 def _placeholder(initial: Value) -> Value:
@@ -147,7 +160,21 @@ class _Pass:
 def _settle(run: _Pass, frame: Frame) -> None:
     """A variable that is no accumulator matters only if it is read again."""
     for name, initial in run.initial.items():
+        _check_class(run, name)
         frame.set(name, Deferred(partial(_final, run, name)) if run.changes(name) else initial)
+
+
+def _check_class(run: _Pass, name: str) -> None:
+    """Its operations suit its first value, and must not raise for a later one."""
+    carried, changes = run.carried[name], [value for _, value in run.changes(name)]
+    if isinstance(carried, Carried) and carried.met:
+        new = [v for v in changes if not (isinstance(v, Added) and v.carried is carried)]
+        if not _are_alike({*carried.met, *(value.type for value in new)}):
+            raise Unsupported(CARRIED)
+
+
+def _are_alike(classes: set[type]) -> bool:
+    return (len(classes) == 1 and object not in classes) or classes <= {int, float, bool}
 
 
 def _final(run: _Pass, name: str) -> Value:
@@ -195,8 +222,8 @@ def _total(run: _Pass, initial: Value, changes: Sequence[tuple[Node, Any]]) -> V
     op = changes[0][1].op
     if op != "sum" and term.type is not float:
         raise Unsupported("sum() of integers from a float is not translated")
-    if not (isinstance(initial, Const)):
-        raise Unsupported("a sum of floats is translated only from a constant")
+    if not isinstance(initial, Const) or repr(initial.value) == "-0.0":  # whose fold equals 0.0's
+        raise Unsupported("a sum of floats is translated only from a constant other than -0.0")
     terms = only_where(taken, bind(as_number(term, is_float=True)))
     total_node = loop.fold(Fold(op, terms, float(initial.value)))
     return trace.branch(loop.has(taken), lambda: trace.result(total_node), lambda: initial)
@@ -320,9 +347,10 @@ def _compare(op: str, trace: Trace, left: Value, right: Value) -> Value | None:
         return None
     if right.initial.type is type(None) and negate(_is_unset(right)) not in trace.path:
         return None
-    kinds = {left.type, right.initial.type} - {type(None)}
-    is_ordered = len(kinds) == 1 or kinds <= {int, float, bool}
-    return Scalar(Node(MARKER, BOOLEAN, (rank,), (right, op))) if is_ordered else None
+    if not _are_alike({left.type, right.initial.type} - {type(None)}):
+        return None
+    right.met.add(left.type)
+    return Scalar(Node(MARKER, BOOLEAN, (rank,), (right, op)))
 
 
 for _op, _function in _ORDERS.items():

@@ -55,7 +55,9 @@ def _call_object(trace: Trace, function: Any, /, *args: Value, **named: Value) -
     if type(function) is partial:
         keywords = {name: Const(value) for name, value in function.keywords.items()} | named
         return _call_object(trace, function.func, *map(Const, function.args), *args, **keywords)
-    owner = getattr(function, "__self__", None) if type(function) is BuiltinFunctionType else None
+    owner = (
+        getattr(function, "__self__", None) if isinstance(function, BuiltinFunctionType) else None
+    )
     if owner is not None and _is_pure(method := getattr(type(owner), function.__name__, print)):
         return apply(trace, method, Const(owner), *args, **named)
     name = getattr(function, "__qualname__", type(function).__name__)

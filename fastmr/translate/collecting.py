@@ -40,7 +40,7 @@ def _set(trace: Trace, iterable: Value, /) -> Value | None:
         )
 
     each(trace, iterable, take)
-    return found[0] if found else None
+    return found[0] if found and found[0].loop.covers(trace) else None
 
 
 @rule(len)
@@ -59,10 +59,13 @@ def _end_of(trace: Trace, iterable: Iterable, is_last: bool) -> Value:
         rank = only_where(all_of(trace.path), node_of(Const(0)))
         found.append((loop, item, Fold(">=" if is_last else "<", rank, rank=rank)))
 
-    iterable.each(trace, take)
+    with trace.handling(()):  # `next` stops before whatever the later code raises
+        iterable.each(trace, take)
     if not found:
         trace.give_up()
     [(loop, item, fold)] = found
+    if not loop.covers(trace):
+        refuse("an item of such a", iterable)
     if not (loop.is_never_empty and fold.value.op == "constant"):
         trace.require(loop.fold(fold))
     return kept(trace, loop, item, lambda value: fold._replace(value=value))

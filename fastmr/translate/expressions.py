@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from fastmr.expr.node import Node
-from fastmr.translate.calls import attribute, call
+from fastmr.translate.calls import Function, attribute, call
 from fastmr.translate.loops import Body, Stream, each
 from fastmr.translate.nodes import negate
 from fastmr.translate.operations import apply, for_each_case, truth
@@ -17,7 +17,17 @@ from fastmr.translate.scopes import Scope, assigned_in
 from fastmr.translate.sequences import iterable_of, mapped, unpacked
 from fastmr.translate.strings import EMPTY, concatenated
 from fastmr.translate.trace import Frame, Trace
-from fastmr.translate.values import NONE, Const, Items, Unsupported, Value, items_of, refuse, scalar
+from fastmr.translate.values import (
+    NONE,
+    Const,
+    Items,
+    OneOf,
+    Unsupported,
+    Value,
+    items_of,
+    refuse,
+    scalar,
+)
 
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -141,6 +151,7 @@ class Evaluator:
 
     def Call(self, node: ast.Call) -> Value:
         function = self.run(node.func)
+        self.trace.calls[node] = True
         is_list = isinstance(function, Const) and function.value is list
         if is_list and [type(arg) for arg in (*node.args, *node.keywords)] == [ast.GeneratorExp]:
             return self.ListComp(ast.ListComp(**dict(ast.iter_fields(node.args[0]))))
@@ -250,7 +261,17 @@ class Evaluator:
                 items = self.run(node.generators[at + 1].iter)
                 each(self.trace, items, lambda item: self._run_clauses(node, at + 1, item, body))
                 return NONE
-            element = self.run(node.elt)
+            if _has_closure(element := self.run(node.elt)):
+                raise Unsupported("a function or a generator in a comprehension is not translated")
             return element if body is None else (body(element), NONE)[1]
 
         return passed(clause.ifs)
+
+
+def _has_closure(value: Value) -> bool:
+    """Whether it may read a variable later, when that has another value."""
+    if isinstance(value, OneOf):
+        return any(_has_closure(case) for _, case in value.cases)
+    if isinstance(value, Items):
+        return any(map(_has_closure, value.items))
+    return isinstance(value, Function | Stream)

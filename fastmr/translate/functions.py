@@ -55,7 +55,9 @@ def translate_mapper(
         columns = arguments([node.type for node in record.nodes])
         pairs = call(trace, Const(mapper), record_value(trace, record, columns))
         _take_pairs(trace, pairs, needs_numbers)
-    return program_of(trace.block)._replace(needs_context=trace.needs_context)
+    # The real function may reach a call that no native row does, as one for NaN.
+    needs_context = trace.needs_context or not all(trace.calls.values())
+    return program_of(trace.block)._replace(needs_context=needs_context)
 
 
 def translate_reducer(reducer: Callable[..., Any], key: Key, value: PythonRecord) -> Reduction:

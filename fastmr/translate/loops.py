@@ -81,6 +81,11 @@ class Loop(Block, ABC):
         Loop.__init__(loop, trace, self.rows)
         return loop
 
+    def covers(self, trace: Trace) -> bool:
+        """Whether its folds hold for all the rows here, though only some may have come to it."""
+        is_reached = set(self.path) <= set(trace.path)
+        return self.outer is trace.block and (is_reached or not self.is_never_empty)
+
     def nest(self) -> list[Loop]:
         """This loop, and those that it lies in."""
         return [self, *(self.outer.nest() if isinstance(self.outer, Loop) else ())]

@@ -9,6 +9,7 @@ from typing import cast
 from fastmr.core.types import BOOLEAN, INTEGER, Kind, Type
 from fastmr.expr.expr import Expr
 from fastmr.expr.node import Node, constant
+from fastmr.functions import python_methods  # noqa: F401 (it adds its entries)
 from fastmr.functions.encoding import constant_of
 from fastmr.functions.registry import FUNCTIONS, Call
 

@@ -110,6 +110,8 @@ def _apply(
     trace: Trace, function: Callable[..., Any], args: Sequence[Value], named: Mapping[str, Value]
 ) -> Value:
     values = [*args, *named.values()]
+    if function is operator.is_ and _are_twins(*args):
+        raise Unsupported("`is` between equal constants depends on how Python stores them")
     if values and all(isinstance(value, Const) and is_plain(value.value) for value in values):
         result = _evaluate(trace, function, args, named)
         if not isinstance(result.value, Iterator):
@@ -120,6 +122,16 @@ def _apply(
     if not named and _is_type_error(function, args):
         trace.throw(TypeError)
     refuse(f"{getattr(function, '__name__', function)}() of", *values)
+
+
+def _are_twins(left: Value, right: Value) -> bool:
+    if not (isinstance(left, Const) and isinstance(right, Const)) or left.value is right.value:
+        return False
+    return (
+        left.type is right.type
+        and is_plain([left.value, right.value])
+        and left.value == right.value
+    )
 
 
 def _evaluate(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from fastmr.core.types import OBJECT, Kind
+from fastmr.core.types import OBJECT
 from fastmr.expr.node import Node
 from fastmr.functions.pieces import PiecesOf
 from fastmr.translate.loops import refuse_markers
@@ -53,7 +53,7 @@ class Program(NamedTuple):
 
     body: Body
     loop: Loop | None = None
-    needs_context: bool = False  # whether the real function calls `counter` or `current_file`
+    needs_context: bool = False  # whether the real function may call `counter` or `current_file`
 
     @property
     def yields(self) -> tuple[Yield, ...]:
@@ -62,16 +62,6 @@ class Program(NamedTuple):
     def nodes(self) -> list[Node]:
         looped = [self.loop.pieces.value, *self.loop.body.nodes()] if self.loop else []
         return [*self.body.nodes(), *looped]
-
-    def yields_only_numbers(self) -> bool:
-        """As its values, or else None."""
-        return all(_is_number(each.value) for each in self.yields)
-
-
-def _is_number(shape: Node) -> bool:
-    if shape.op == EITHER:
-        return all(map(_is_number, shape.args[1:]))
-    return shape.op == NO_VALUE or shape.kind in (Kind.BOOLEAN, Kind.INTEGER, Kind.NUMBER)
 
 
 def columns_of(shape: Node) -> Iterator[Node]:

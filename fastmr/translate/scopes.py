@@ -20,21 +20,23 @@ class Scope(NamedTuple):
     outer: Scope | None
     function: Any  # the real one that this code lies in
 
-    def find(self, name: str) -> Value:
+    def find(self, name: str, is_captured: bool = False) -> Value:
         if name.startswith("__") and not name.endswith("__"):
             raise Unsupported(f"a class may have renamed {name}")
         if name in self.names:
-            self.frame.unshared.discard(name)
+            self.frame.shared.add(name)
+            self.frame.captured.update([name] * is_captured)
             return self.frame.variables.get(name, UNBOUND)
-        return self.outer.find(name) if self.outer else _free(self.function, name)
+        return self.outer.find(name, True) if self.outer else _free(self.function, name)
 
     def all_names(self) -> set[str]:
         return {*self.names, *(self.outer.all_names() if self.outer else ())}
 
     def frozen(self) -> Scope:
         """A copy that later assignments do not reach."""
-        outer = self.outer and self.outer.frozen()
-        return self._replace(frame=Frame(self.frame.variables), outer=outer)
+        frame = Frame(self.frame.variables)
+        frame.shared = self.frame.shared
+        return self._replace(frame=frame, outer=self.outer and self.outer.frozen())
 
 
 def _free(function: Any, name: str) -> Value:

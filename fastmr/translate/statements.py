@@ -71,6 +71,8 @@ class Closure(Function):
     def _run(self, trace: Trace, scope: Scope, consumer: Body | None) -> Value:
         if len(trace.frames) > MOST_CALLS:
             raise Unsupported("recursion is not translated")
+        calls = (n for part in self._body for n in ast.walk(part) if isinstance(n, ast.Call))
+        trace.calls = dict.fromkeys(calls, False) | trace.calls
         with trace.calling(scope.frame):
             interpreter = Interpreter(trace, scope)
             return trace.scope(lambda end: interpreter.run_function(self._body, end, consumer))
@@ -116,7 +118,8 @@ class Interpreter(Evaluator):
 
     def Expr(self, node: ast.Expr) -> None:
         match node.value:
-            case ast.Call(ast.Attribute(ast.Name(name), "append"), [item], []):
+            case ast.Call(ast.Attribute(ast.Name(name), "append"), [item], []) as appending:
+                self.trace.calls[appending] = True
                 self._append(name, self.run(item))
             case _:
                 self.run(node.value)
@@ -124,7 +127,7 @@ class Interpreter(Evaluator):
     def _append(self, name: str, item: Value) -> None:
         """It is an assignment, if no other name can see the list change."""
         frame = self.scope.frame
-        if name not in frame.unshared:
+        if name not in frame.own_lists - frame.shared:
             raise Unsupported(f"it changes {name}")
         items = self.trace.read(frame.variables.get(name, UNBOUND))
         grown = for_each_case(
@@ -141,7 +144,7 @@ class Interpreter(Evaluator):
             self.assign(target, value)
         match node:
             case ast.Assign([ast.Name(name)], ast.List()) if self._assignments[name] == 1:
-                self.scope.frame.unshared.add(name)
+                self.scope.frame.own_lists.add(name)
 
     def AnnAssign(self, node: ast.AnnAssign) -> None:
         if node.value or not isinstance(node.target, ast.Name):

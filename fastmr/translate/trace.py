@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -50,7 +51,9 @@ class Frame:
 
     def __init__(self, variables: Variables) -> None:
         self.variables = variables
-        self.unshared: builtins.set[str] = set()  # whose new lists nothing else has been given
+        self.own_lists: builtins.set[str] = set()  # the variables that only `[...]` assigns to
+        self.shared: builtins.set[str] = set()  # that have been read, so that they may have aliases
+        self.captured: builtins.set[str] = set()  # that an inner function or generator has read
 
     def set(self, name: str, value: Value) -> None:
         self.variables = {**self.variables, name: value}
@@ -93,6 +96,7 @@ class Trace:
         self.frames: list[Frame] = []
         self.handlers: Sequence[Handler] = ()  # innermost first
         self.needs_context = False  # as a `Program` has it
+        self.calls: dict[ast.Call, bool] = {}  # of the code so far, and whether each was reached
         self._steps = 0
 
     @property

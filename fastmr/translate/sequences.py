@@ -75,8 +75,11 @@ def iterable_of(trace: Trace, value: Value) -> Value:
     return value
 
 
-def listed(trace: Trace, iterable: Value) -> Value:
-    """As `list`. Whatever computing its items raises is raised here."""
+def listed(trace: Trace, iterable: Value, most: int = FAR) -> Value:
+    """As `list`. Whatever computing its items raises is raised here.
+
+    Python gets the rows for which an iterator gives over `most` items, since it would stop there.
+    """
     iterable = iterable_of(trace, iterable)
     if isinstance(iterable, Range):
         return Mapped(iterable, lambda number: number)
@@ -88,6 +91,8 @@ def listed(trace: Trace, iterable: Value) -> Value:
 
     def take(item: Value) -> None:
         nonlocal is_fixed
+        if len(items) == most:
+            trace.give_up()
         is_fixed &= trace.block is start
         items.append((trace.path, item))
 
@@ -108,7 +113,8 @@ def unpacked(trace: Trace, value: Value, before: int, after: int | None) -> list
         value = value.mapped
         trace.require(test(trace, operator.eq, value.length(trace), Const(least)))
     if not isinstance(value, Sequence):
-        return _unpacked_items(trace, listed(trace, value), before, after)
+        whole = listed(trace, value, before if after is None else FAR)
+        return _unpacked_items(trace, whole, before, after)
     is_wrong = operator.ne if after is None else operator.lt
     trace.raise_if(test(trace, is_wrong, value.length(trace), Const(least)), ValueError)
     first = [value.item(trace, Const(i), is_sure=True) for i in range(before)]
@@ -343,9 +349,11 @@ def _rankable(rank: Value) -> Value:
 
 def _extreme_of(beats: Callable[..., Any], trace: Trace, items: Many[Value], key: Value) -> Value:
     best, *others = items
+    rank = best if key.type is type(None) else call(trace, key, best)
     for item in others:
-        a, b = (v if key.type is type(None) else call(trace, key, v) for v in (item, best))
-        best = choose(test(trace, beats, a, b), item, best)
+        other = item if key.type is type(None) else call(trace, key, item)
+        wins = test(trace, beats, other, rank)
+        best, rank = choose(wins, item, best), choose(wins, other, rank)
     return best
 
 

@@ -50,6 +50,12 @@ class PythonRecord(NamedTuple):
     nodes: tuple[Node, ...]
     names: tuple[str, ...] | None = None  # which make it a `Row` or, if there are none, a tuple
     parse: Callable[[Any], Any] | None = None  # is applied to the one node's value first
+    parsed: tuple[Node, ...] = ()  # the entry of what `json.loads` gives, if a check has made it
+
+    @property
+    def given(self) -> tuple[Node, ...]:
+        """What a translated mapper is given."""
+        return (*self.nodes, *self.parsed)
 
     @classmethod
     def of(cls, columns: Mapping[str, Node]) -> PythonRecord:

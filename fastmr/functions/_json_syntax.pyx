@@ -89,23 +89,6 @@ cdef inline const uint8_t* end_of_word(const uint8_t* next, const uint8_t* end,
     return next + length if end - next >= length and memcmp(next, word, length) == 0 else NULL
 
 
-cdef inline const uint8_t* end_of_number(const uint8_t* next, const uint8_t* end) noexcept nogil:
-    next += next < end and next[0] == c'-'
-    next = next + 1 if next < end and next[0] == c'0' else end_of_digits(next, end)
-    if next and next < end and next[0] == c'.':
-        next = end_of_digits(next + 1, end)
-    if next and next < end and ascii_lower(next[0]) == c'e':
-        next = end_of_digits(next + 1 + (next + 1 < end and next[1] in b"+-"), end)
-    return next
-
-
-cdef inline const uint8_t* end_of_digits(const uint8_t* start, const uint8_t* end) noexcept nogil:
-    cdef const uint8_t* next = start
-    while next < end and is_digit(next[0]):
-        next += 1
-    return next if next > start else NULL
-
-
 cdef int is_json(Span text, Buffer stack) except -1 nogil:
     """Whether `json.loads` would take a text, at any depth. `stack` is for scratch."""
     cdef uint8_t* closers = scratch(stack, text.end - text.start + 1)  # of what is open

@@ -6,7 +6,7 @@ from fastmr.core.types import Kind, Type
 from fastmr.errors import JobError
 from fastmr.expr.node import Node
 from fastmr.functions._json_items import JsonMember, JsonTexts, OfShape, Shape
-from fastmr.functions.json_values import is_unquoted, parsed, tagged, untagged
+from fastmr.functions.json_values import explain_invalid, is_unquoted, parsed, tagged, untagged
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, shown_in_field
 
 
@@ -51,5 +51,5 @@ FUNCTIONS["json_member"] = ScalarFunction(
 )
 FUNCTIONS["json_texts"] = ScalarFunction(
     make_step=lambda node, args: JsonTexts(args[0], node.type, node),
-    explain=FUNCTIONS["json_parse"].explain,
+    explain=explain_invalid,
 )

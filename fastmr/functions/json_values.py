@@ -60,9 +60,13 @@ def to_json(node: Node) -> Node:
     return Node("json_write", TEXT, (untagged(node), is_unquoted(node)))
 
 
+def explain_invalid(node: Node, value: bytes) -> str:
+    return f"{shown_in_field(node, value)} is not valid JSON"
+
+
 FUNCTIONS["json_parse"] = ScalarFunction(
     make_step=lambda node, args: ParseJson(args[0], node.type, node),
-    explain=lambda node, value: f"{shown_in_field(node, value)} is not valid JSON",
+    explain=explain_invalid,
 )
 FUNCTIONS["json_scalar"] = ScalarFunction(
     make_step=lambda node, args: Refuse(args[0], args[1], node, initials=b"[{"),

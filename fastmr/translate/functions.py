@@ -14,6 +14,7 @@ from fastmr.translate import (  # noqa: F401 (each adds its rules)
     collecting,
     context,
     counting,
+    csv_rows,
     formatting,
     objects,
     regexes,

@@ -28,6 +28,7 @@ from fastmr.formats.text.splits import TextSplit
 from fastmr.functions._json_items import JsonItems
 from fastmr.functions.arithmetic import cast
 from fastmr.functions.encoding import constant_of
+from fastmr.functions.json_tape import valid
 from fastmr.functions.json_values import parsed, tagged
 from fastmr.functions.logic import is_present
 from fastmr.functions.pieces import Cut, PiecesOf
@@ -95,7 +96,10 @@ class JsonLinesSchema(TextSchema):
 
     def python_record(self) -> PythonRecord:
         text = self._object()
-        return PythonRecord((text.with_type(text.type._replace(is_raw=False)),), parse=json.loads)
+        plain = text.with_type(text.type._replace(is_raw=False))
+        return PythonRecord(
+            (plain,), parse=json.loads, parsed=() if text.type.is_bytes else text.args[1:]
+        )
 
     def record_of_only(self, keys: Sequence[str]) -> Node:
         """The record, which is bad if it has more members than it has of these keys."""
@@ -112,7 +116,7 @@ class JsonLinesSchema(TextSchema):
         return refused(text, Node(">", BOOLEAN, (members, constant_of(0))), reason)
 
     def _object(self) -> Node:
-        return parsed(Node("strip", self.text, (checked(self.record()),)))[0]
+        return valid(Node("strip", self.text, (checked(self.record()),)))
 
 
 def _value(written: Node) -> Node:

@@ -218,6 +218,13 @@ cdef vectorized pack_keys(const Vector* keys, size_t count, uint64_t* lows,
     """Make the two words of each short Key, with no branch."""
     cdef size_t row
     cdef uint64_t length, has_high, excess, last
+    cdef uint32_t others = 0  # zero if each is one word, as a lone integer or date is
+    for row in range(count):
+        others |= keys.lengths[row] ^ 8
+    if not others:
+        for row in range(count):
+            lows[row], highs[row] = load(keys.cells[row].text), (8ULL + 1) << 56
+        return
     for row in range(count):
         lows[row], highs[row] = load(keys.cells[row].text), load(keys.cells[row].text + 8)
     for row in range(count):

@@ -203,20 +203,23 @@ cdef class Shuffle(Step):
 
 @cython.final
 cdef class RandomBucket(Step):
-    """Scatters rows over the hash buckets, so that each is a fair sample of them all."""
+    """Scatters rows over the buckets, so that each of the first `sampled` is a fair sample.
 
-    cdef size_t buckets
+    The rows of all the others go to the next bucket, where they keep their order and copy faster.
+    """
 
-    def __init__(self, type, size_t buckets):
+    cdef size_t buckets, sampled
+
+    def __init__(self, type, size_t buckets, size_t sampled):
         Step.__init__(self, (), [type])
-        self.buckets = buckets
+        self.buckets, self.sampled = buckets, sampled
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef size_t row
         cdef uint64_t hash
         for row in range(batch.count):
             hash = multiply_mix(batch.first_ordinal + row, GOLDEN_RATIO) * MULTIPLIER
-            self.outs[0].cells[row].integer = bucket_of(hash, self.buckets)
+            self.outs[0].cells[row].integer = min(bucket_of(hash, self.buckets), self.sampled)
         return 0
 
 

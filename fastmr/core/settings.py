@@ -43,6 +43,11 @@ class Budget(NamedTuple):
         return self.retained >= MOST_SHARE
 
     @property
+    def sampled_buckets(self) -> int:
+        """The most that are read to choose ranges."""
+        return self.buckets // 8
+
+    @property
     def range(self) -> int:
         """The size to aim for in a partition: one that the second-level cache holds."""
         return min(self.block // 2, 512 * KIB)

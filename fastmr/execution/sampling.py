@@ -32,7 +32,7 @@ def sample_splitters(
     if index.size / sink.share > budget.range and has_sample:
         wanted = SAMPLES_PER_RANGE * range_count(int(index.size / sink.share), budget)
         buckets = min(
-            wanted * budget.buckets // int(index.bucket_rows.sum()) + 1, budget.buckets // 8
+            wanted * budget.buckets // int(index.bucket_rows.sum()) + 1, budget.sampled_buckets
         )
         if not _is_small(runner, context, sink, index.partition(0, buckets // PILOTS_PER_SAMPLE)):
             splitters = _run_on(runner, context, sink, index.partition(0, buckets)).splitters

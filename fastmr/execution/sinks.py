@@ -144,7 +144,8 @@ class RandomSink(RowSink):
     def attach(self, pipeline: Pipeline) -> None:
         _, key, value, limit = self._spec
         self._prune(pipeline, key, limit)
-        pipeline.add(bucket := RandomBucket(INTEGER, self._settings.budget.buckets))
+        budget = self._settings.budget
+        pipeline.add(bucket := RandomBucket(INTEGER, budget.buckets, budget.sampled_buckets))
         self._send(pipeline, key, value, bucket.outputs[0])
 
 

@@ -65,6 +65,19 @@ def spread(key, values):
     yield key, hash(tuple(values))
 
 
+def heat_by_year(row):
+    yield row["day"][:4], float(row["heat"] if row["who"] != "x" else "1_0")
+
+
+def mean(key, values):
+    values = list(values)
+    yield key, sum(values) / len(values)
+
+
+def huge_once(row):
+    yield row["day"][:4], len(row["note"]) ** 4
+
+
 WHO, HEAT = mr.field("who"), mr.field("heat").number()
 JOBS = {
     "words.tsv": mr.word_count,
@@ -86,6 +99,8 @@ JOBS = {
         format=mr.csv(), key=WHO, reduce={"top": mr.top(2, HEAT), "n": mr.count_distinct(HEAT)}
     ).run,
     "python.tsv": mr.Job(map=by_user, reduce=spread, order_by="value").run,
+    "translated.tsv": mr.Job(format=mr.csv(), map=heat_by_year, reduce=mean).run,
+    "misfit.tsv": mr.Job(format=mr.csv(), map=huge_once, reduce=lambda k, v: [(k, sum(v))]).run,
 }
 
 
@@ -97,7 +112,8 @@ def assert_as_local(job, source, folder, name, **options):
     local = job(source, folder / "local" / name)
     result = job(source, folder / "cluster" / name, **options)
     assert content(folder / "cluster" / name) == content(folder / "local" / name)
-    assert result.counters["user"] == local.counters["user"]
+    for counter in ("user", "records_in_python"):
+        assert result.counters[counter] == local.counters[counter]
     assert os.listdir(folder / "cluster") == [name]
     return result
 

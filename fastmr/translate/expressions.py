@@ -10,7 +10,7 @@ from typing import Any
 
 from fastmr.expr.node import Node
 from fastmr.translate.calls import Function, attribute, call
-from fastmr.translate.loops import Body, Stream, each
+from fastmr.translate.loops import Body, Stream, each, for_each_iterable
 from fastmr.translate.nodes import negate
 from fastmr.translate.operations import apply, for_each_case, truth
 from fastmr.translate.scopes import Scope, assigned_in
@@ -245,7 +245,7 @@ class Evaluator:
                 return mapped(trace, source, lambda item: on_item(item, None), is_repeatable)
             return Stream.over(trace, source, on_item, is_repeatable)
 
-        return for_each_case(trace, [self.run(clauses[0].iter)], over, is_pure=False)
+        return for_each_iterable(trace, self.run(clauses[0].iter), over)
 
     def _run_clauses(
         self, node: ast.GeneratorExp | ast.ListComp, at: int, item: Value, body: Body | None

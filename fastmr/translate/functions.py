@@ -53,7 +53,7 @@ def translate_mapper(
     """Its arguments are the record's nodes. If it `needs_numbers`, Python gets other values."""
     trace = Trace(Closure.of)
     with _tracing():
-        columns = arguments([node.type for node in record.nodes])
+        columns = arguments([node.type for node in record.given])
         pairs = call(trace, Const(mapper), record_value(trace, record, columns))
         _take_pairs(trace, pairs, needs_numbers)
     # The real function may reach a call that no native row does, as one for NaN.

@@ -14,7 +14,7 @@ from fastmr.expr.node import Node, substitute, walk
 from fastmr.translate.nodes import TRUE, all_of, bind, certainty, expression, is_missing
 from fastmr.translate.operations import apply, for_each_case
 from fastmr.translate.trace import Block, Path, Trace
-from fastmr.translate.values import NONE, Const, Scalar, Unsupported, Value, items_of, refuse
+from fastmr.translate.values import NONE, Const, OneOf, Scalar, Unsupported, Value, items_of, refuse
 
 Body: TypeAlias = Callable[[Value], object]
 
@@ -175,14 +175,27 @@ def each(trace: Trace, iterable: Value, body: Body) -> None:
                 body(item)
         return NONE
 
-    for_each_case(trace, [iterable], on, is_pure=False)
+    for_each_iterable(trace, iterable, on)
+
+
+def for_each_iterable(trace: Trace, value: Value, run: Callable[[Value], Value]) -> Value:
+    """A parsed value needs only one loop, since Python gets the rows in which it is a text."""
+
+    def looped(case: Value) -> Value:
+        if case.type in _NOT_ITERABLE:
+            trace.throw(TypeError)
+        return trace.give_up() if isinstance(case, Scalar) else case.looped()
+
+    if isinstance(value, OneOf) and any(case.is_parsed for _, case in value.cases):
+        value = trace.refined(for_each_case(trace, [value], looped))
+    return for_each_case(trace, [value], run, is_pure=False)
 
 
 def fixed_items(trace: Trace, value: Value) -> list[Value]:
     items = items_of(value)
     if isinstance(value, Const) and value.type in (str, range, dict, *_VIEWS):
         items = [Const(item) for item, _ in zip(value.value, range(MOST_UNROLLED + 1))]
-    if items is None and value.type in (type(None), bool, int, float):
+    if items is None and value.type in _NOT_ITERABLE:
         trace.throw(TypeError)
     if items is None:
         refuse("a loop over", value)
@@ -191,4 +204,5 @@ def fixed_items(trace: Trace, value: Value) -> list[Value]:
     return list(items)
 
 
+_NOT_ITERABLE = (type(None), bool, int, float)
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))

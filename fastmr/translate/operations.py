@@ -101,6 +101,13 @@ def for_each_case(
         raise
 
 
+def without_parsed(trace: Trace, value: Value) -> Value:
+    """Leave to Python the rows in which a value of several types is a parsed list or dict."""
+    if not isinstance(value, OneOf) or len({case.is_parsed for _, case in value.cases}) == 1:
+        return value
+    return trace.switch(value.cases, lambda case: trace.give_up() if case.is_parsed else case)
+
+
 def _is_data(value: Value) -> bool:
     """Whether nothing that is done to it can have an effect beyond the function."""
     return value.type in _IMMUTABLE or value.is_parsed

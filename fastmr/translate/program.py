@@ -11,6 +11,7 @@ from fastmr.expr.node import Node
 from fastmr.functions.pieces import PiecesOf
 from fastmr.translate.loops import refuse_markers
 from fastmr.translate.nodes import all_of, any_of, certainty, is_missing
+from fastmr.translate.operations import without_parsed
 from fastmr.translate.pieces import PiecesLoop
 from fastmr.translate.trace import Block, Path, Trace
 from fastmr.translate.values import OneOf, Unsupported, Value, is_scalar, items_of, node_of, refuse
@@ -73,7 +74,7 @@ def columns_of(shape: Node) -> Iterator[Node]:
 
 
 def shape_of(trace: Trace, value: Value) -> Node:
-    if isinstance(value := trace.refined(value), OneOf):
+    if isinstance(value := without_parsed(trace, trace.refined(value)), OneOf):
         (condition, first), *others = value.cases
         rest = OneOf(tuple(others)) if others[1:] else others[0][1]
         return Node(EITHER, OBJECT, (condition, shape_of(trace, first), shape_of(trace, rest)))

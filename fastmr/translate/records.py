@@ -11,6 +11,7 @@ from fastmr.expr.names import Names
 from fastmr.expr.node import Node
 from fastmr.formats.schema import PythonRecord
 from fastmr.translate.calls import call
+from fastmr.translate.json_values import value_at
 from fastmr.translate.loops import Body
 from fastmr.translate.nodes import TRUE, argument, bind, expression, is_present, present
 from fastmr.translate.operations import rule
@@ -91,6 +92,8 @@ def record_value(trace: Trace, record: PythonRecord, columns: Many[Node]) -> Val
     """As `make_records` gives it."""
     if record is ANY_ROW:
         return AnyRow()
+    if parsed := columns[len(record.nodes) :]:
+        return value_at(trace, *parsed)
     values = [column_value(trace, column) for column in columns]
     if record.parse:
         return call(trace, Const(record.parse), *values)

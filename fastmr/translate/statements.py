@@ -15,7 +15,7 @@ from fastmr.translate.accumulators import append_to, iterate
 from fastmr.translate.calls import Function, attribute
 from fastmr.translate.expressions import OPERATORS, Evaluator
 from fastmr.translate.loops import Body, Stream, each
-from fastmr.translate.operations import apply, for_each_case
+from fastmr.translate.operations import apply, for_each_case, without_parsed
 from fastmr.translate.scopes import Scope, appended_in, assigned_in, assignments_in, own_nodes
 from fastmr.translate.source import Definition, definition_of
 from fastmr.translate.trace import Frame, Handler, Label, Trace, Unreachable
@@ -153,7 +153,7 @@ class Interpreter(Evaluator):
     def AugAssign(self, node: ast.AugAssign) -> None:
         if not isinstance(node.target, ast.Name):
             self.assign(node.target, NONE)
-        left = self.run(node.target)
+        left = without_parsed(self.trace, self.run(node.target))
         if any(case.type in (list, set, dict) for _, case in cases_of(left)):
             raise Unsupported(f"it changes {ast.unparse(node.target)}")
         result = apply(self.trace, OPERATORS[type(node.op)], left, self.run(node.value))

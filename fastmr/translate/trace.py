@@ -39,6 +39,7 @@ from fastmr.translate.values import (
 Path: TypeAlias = tuple[Node, ...]  # the conditions that the rows at some point have all met
 Variables: TypeAlias = Mapping[str, Value]
 
+MOST_NESTED = 3  # cases, each of which is the `else` of the one before
 MOST_STEPS = 5000  # since unrolled loops and inlined calls multiply
 
 
@@ -70,6 +71,7 @@ class Block:
     """Code that runs once for each row: a function's, or the body of a loop of varying length."""
 
     checks: list[tuple[Path, Node]] = field(default_factory=list)  # as `certainty` takes them
+    refuted: list[tuple[Path, Node]] = field(default_factory=list)  # true only in rows in doubt
     yields: list[tuple[Path, Node, Node]] = field(default_factory=list)  # two shapes
     loops: list[tuple[int, Block]] = field(default_factory=list)  # that yield, after so many yields
 
@@ -154,7 +156,11 @@ class Trace:
         if all(term in self.path for term in terms):
             return TRUE
         is_refuted = negate(condition) in self.path or any(negate(t) in self.path for t in terms)
-        return FALSE if is_refuted else condition
+        is_doubtful = any(
+            node == condition and self.path[: len(path)] == path
+            for path, node in self.block.refuted
+        )
+        return FALSE if is_refuted or is_doubtful else condition
 
     def refined(self, value: Value) -> Value:
         """What a variable holds for the rows here, without the cases that none of them has."""
@@ -179,10 +185,39 @@ class Trace:
 
     def switch(self, cases: Sequence[tuple[Node, Value]], run: Callable[[Value], Value]) -> Value:
         """Call `run` in a branch for each case."""
+        if len(cases) > MOST_NESTED:
+            return self._dispatch(cases, run)
         (condition, case), *others = cases
         if not others:
             return run(case)
         return self.branch(condition, lambda: run(case), lambda: self.switch(others, run))
+
+    def _dispatch(
+        self, cases: Sequence[tuple[Node, Value]], run: Callable[[Value], Value]
+    ) -> Value:
+        """Branches side by side. Those that are wholly Python's share a check, and no path."""
+        start, end, checks = self.state(), Label(self.block), self.block.checks
+        kept, lost = list[Path](), list[Node]()
+        for condition, case in cases:
+            if self.decided(condition) == TRUE:
+                return run(case)
+        for condition, case in [pair for pair in cases if self.decided(pair[0]) != FALSE]:
+            self.restore(start._replace(path=(path := (*start.path, condition))))
+            with suppress(Unreachable):
+                self.jump(end, run(case))
+            if checks[-1:] == [(path, FALSE)]:
+                lost.append(checks.pop()[0][-1])
+            else:
+                kept.append(path)
+        if lost:
+            self.restore(start)
+            self.block.refuted += [(start.path, condition) for condition in lost]
+            is_kept = any_of(path[-1] for path in kept)
+            self.require(is_kept if len(kept) <= len(lost) else negate(any_of(lost)))
+        value = self.join(end)
+        if [state.path for state in end.arrivals] == kept:
+            self.path = start.path
+        return value
 
     def branch(
         self, condition: Node, then: Callable[[], Value], otherwise: Callable[[], Value]

@@ -36,6 +36,10 @@ class Value:
     type: builtins.type  # exactly the class that Python's value has
     is_parsed = False  # whether it is a list or a dict that was made for this one record
 
+    def looped(self) -> Value:
+        """What a loop goes through. It is the same for a parsed value's list and its dict."""
+        return self
+
 
 @dataclass(frozen=True, eq=False)
 class Const(Value):

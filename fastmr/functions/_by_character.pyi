@@ -8,17 +8,17 @@ from fastmr.functions._string import TextStep
 
 @final
 class Answers:
-    def __init__(self, function: Callable[[str], object]) -> None: ...
+    def __init__(self, function: Callable[[str], int | str]) -> None: ...
 
 @final
 class AllCharacters(Elementwise):
     def __init__(
-        self, inputs: Sequence[Column], type: Type, function: Callable[[str], object]
+        self, inputs: Sequence[Column], type: Type, function: Callable[[str], int | str]
     ) -> None: ...
 
 @final
 class Runs(Pieces):
-    def __init__(self, type: Type, function: Callable[[str], object]) -> None: ...
+    def __init__(self, type: Type, function: Callable[[str], int], least: int) -> None: ...
 
 @final
 class MapCharacters(TextStep):

@@ -21,12 +21,12 @@ cdef enum:
 
 cdef struct Answer:
     uint8_t text[7]
-    uint8_t size  # of the text, or else the truth of the answer
+    uint8_t size  # of the text, or else the answer
 
 
 @cython.final
 cdef class Answers:
-    """Remembers what a Python function says of each character: a short text, or true or false."""
+    """Remembers what a Python function says of each character: a short text, or a small number."""
 
     cdef object function
     cdef Answer of_ascii[ASCII]
@@ -61,7 +61,7 @@ cdef class Answers:
         cdef bytes text
         said = self.function(chr(point))
         if not isinstance(said, str):
-            answer.size = bool(said)
+            answer.size = said
             return 0
         text = said.encode()
         if len(text) > sizeof(answer.text):
@@ -95,32 +95,30 @@ cdef class AllCharacters(Elementwise):
 
 @cython.final
 cdef class Runs(Pieces):
-    """The longest stretches of characters of which a function is true."""
+    """The longest stretches of characters for which a function is not 0.
+
+    It passes over one that has under `least` characters, or one for which the function is over 1.
+    """
 
     cdef Answers answers
+    cdef size_t least
 
-    def __init__(self, type, function):
+    def __init__(self, type, function, size_t least):
         Pieces.__init__(self, type)
-        self.answers = Answers(function)
+        self.answers, self.least = Answers(function), least
 
     cdef Py_ssize_t take(self, Vector* out, size_t first, size_t end) except -1 nogil:
-        cdef const uint8_t* start
-        cdef size_t row
-        for row in range(first, end):
-            start = self.end_of(self.rest.start, False)
-            if start == self.rest.end:
-                self.is_done = True
-                return row
-            self.rest.start = self.end_of(start, True)
-            set_span(out, row, Span(start, self.rest.start))
-        return end
-
-    cdef inline const uint8_t* end_of(self, const uint8_t* place, bint answer) except NULL nogil:
-        """Where the characters that have this answer end."""
-        cdef const uint8_t* next = place
-        while place < self.rest.end and self.answers.take(&next).size == answer:
-            place = next
-        return place
+        cdef const uint8_t* place = self.rest.start
+        cdef size_t answer, all_answers, count, row = first
+        cdef Span run
+        while row < end and place < self.rest.end:
+            run, all_answers, count = Span(place, place), 0, 0
+            while place < self.rest.end and (answer := self.answers.take(&place).size):
+                run.end, all_answers, count = place, all_answers | answer, count + 1
+            set_span(out, row, run)
+            row += (all_answers == 1) & (count >= self.least)
+        self.rest.start, self.is_done = place, row < end
+        return row
 
 
 @cython.final

@@ -36,5 +36,17 @@ class MakeTime(Elementwise):
 @final
 class ReadTime(Elementwise):
     def __init__(
-        self, inputs: Sequence[Column], type: Type, parts: Sequence[tuple[Any, ...]]
+        self,
+        inputs: Sequence[Column],
+        type: Type,
+        parts: Sequence[tuple[Any, ...]],
+        before_offset: int | None,
     ) -> None: ...
+
+@final
+class FromEpoch(Elementwise):
+    def __init__(self, inputs: Sequence[Column], type: Type, seconds: int | None) -> None: ...
+
+@final
+class LocalOffset(Elementwise):
+    def __init__(self, inputs: Sequence[Column], type: Type) -> None: ...

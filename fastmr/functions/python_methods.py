@@ -19,6 +19,8 @@ _KERNELS = {
     "fixed_point": ("_fixed_point", "FixedPoint"),
     "time_field": ("_time_fields", "TimeField"),
     "make_time": ("_time_fields", "MakeTime"),
+    "from_epoch": ("_time_fields", "FromEpoch"),
+    "local_offset": ("_time_fields", "LocalOffset"),
     "read_time": ("_time_fields", "ReadTime"),
 }
 

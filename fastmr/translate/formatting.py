@@ -150,7 +150,9 @@ def _format_template(
 def _percent(trace: Trace, template: Value, values: Value) -> Value | None:
     if not (isinstance(template, Const) and is_text(template)):
         return None
-    args = list(items_of(values) or ()) if values.type is tuple else [values]
+    if issubclass(values.type, tuple) and items_of(values) is None:
+        return None
+    args = list(items_of(values) or ()) if issubclass(values.type, tuple) else [values]
     literal, *rest = re.split(_PERCENT, template.value)
     parts: list[Value] = [Const(literal)]
     for flags, width, precision, code, literal in zip(*[iter(rest)] * 5):

@@ -122,7 +122,7 @@ for _name, _meaning, _count in (
     ("split", _split, 2),
     ("sub", _sub, 3),
 ):
-    rule(getattr(re.Pattern, _name))(_meaning)  # type: ignore[type-var]
+    rule(getattr(re.Pattern, _name))(_meaning)
     rule(getattr(re, _name))(partial(_compiling, getattr(re.Pattern, _name), _count))
 
 rule(re.compile, re.escape)(lambda trace: None)  # of constants

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence as Many
+from typing import NamedTuple
 
 from fastmr.core.types import BYTES, TEXT, Kind, Type
 from fastmr.expr.node import Node, constant, pick
@@ -70,8 +71,7 @@ class Search:
 
     def each_of(self, number: int) -> Pieces:
         """One group of each match. It is empty where it took no part."""
-        if member := _repeated_class(self._tree):
-            cut = Cut(Runs, _PIECE, (re.compile(member).match,))
+        if cut := _as_runs(self._tree, self.regex.flags):
             return Pieces(PiecesOf(reached(self._trace, self._text), cut))
         return Pieces(self._found([number], _PIECE))
 
@@ -135,13 +135,32 @@ def _is_word_only_in_ascii(character: str) -> bool:
     return character.isascii() or not character.isalnum()
 
 
-def _repeated_class(tree: Tree) -> str | None:
-    r"""The class whose longest runs are all the matches, as for `[a-z]+` or `\b\w+\b`."""
+class _InWords(NamedTuple):
+    """Whether a character is no part of a word, or is a member, or else spoils its word."""
+
+    words: re.Pattern[str]
+    members: re.Pattern[str]
+
+    def __call__(self, character: str) -> int:
+        return 1 if self.members.match(character) else 2 if self.words.match(character) else 0
+
+
+def _as_runs(tree: Tree, flags: int) -> Cut | None:
+    r"""All the matches, with no matcher, if they are runs of one class: `\S+`, `\b[a-z]{3,}\b`."""
     match tree:
         case Group(1, body):
-            return _repeated_class(body)
+            return _as_runs(body, flags)
+        case Repetition(Character(source), least, None, False) if source and least:
+            return Cut(Runs, _PIECE, (_InWords(*[re.compile(source)] * 2), least))
         case Concatenation([first, body, last]) if first == last == _BOUNDARY:
-            return member if (member := _repeated_class(body)) == r"[\w]" else None
-        case Repetition(Character(source), 1, None, False):
-            return source
+            cut, words = _as_runs(body, flags), re.compile(r"\w", flags & re.ASCII)
+            if cut and _is_within_words(members := cut.args[0].members):
+                return cut._replace(args=(_InWords(words, members), cut.args[1]))
     return None
+
+
+def _is_within_words(members: re.Pattern[str]) -> bool:
+    r"""Whether a class holds only characters of words: some of ASCII's, or `\w` or `\d`."""
+    is_plain = re.fullmatch(r"(\(\?\w+\))?\[(\\[wd]|\\U000000[0-7].|-)+\]", members.pattern)
+    others = (c for c in map(chr, range(128)) if not (c.isalnum() or c == "_"))
+    return bool(is_plain) and not any(map(members.match, others))

@@ -19,6 +19,7 @@ from fastmr.translate.loops import Fold, Loop, each, has_marker
 from fastmr.translate.nodes import all_of, attempted, bind, only_where, present
 from fastmr.translate.operations import apply, for_each_case, rule, test
 from fastmr.translate.pieces import FAR, Pieces, characters
+from fastmr.translate.places import slice_in_loop
 from fastmr.translate.sequences import Slice
 from fastmr.translate.trace import Block, Path, Trace
 from fastmr.translate.values import (
@@ -54,7 +55,7 @@ def reached(trace: Trace, text: Value) -> Node:
     return only_where(all_of(t for t in trace.path if not has_marker([t])), node_of(text))
 
 
-def all_characters(text: Value, function: Callable[[str], object]) -> Node:
+def all_characters(text: Value, function: Callable[[str], bool]) -> Node:
     return Node("all_characters", BOOLEAN, (node_of(text),), (function,))
 
 
@@ -159,6 +160,8 @@ def _sliced(trace: Trace, text: Value, *ends: Value) -> Value:
     for end in ends:
         if end.type not in (int, type(None)):
             refuse("a slice by", end)
+    if part := slice_in_loop(trace, text, *ends):
+        return part
     start, stop = (end.value if isinstance(end, Const) else expr_of(end) for end in ends)
     return trace.result(expr_of(text)[start:stop])
 

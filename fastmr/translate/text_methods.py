@@ -6,7 +6,6 @@ import operator
 import sys
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import NamedTuple
 
 from fastmr.core.types import INTEGER, TEXT, Type
 from fastmr.expr.node import Node
@@ -74,24 +73,19 @@ for _test in (
     _method(_test)(partial(_is_all, _test))
 
 
-class _KeepsCase(NamedTuple):
-    """Whether a text that ends in a character gets the same answer as it would without it."""
-
-    function: Callable[[str], bool]
-    start: str
-
-    def __call__(self, character: str) -> bool:
-        return self.function(self.start + character) == self.function(self.start)
+def _keeps_answer(function: Callable[[str], bool], start: str, character: str) -> bool:
+    return function(start + character) == function(start)
 
 
-def _has_case(function: Callable[[str], bool], letter: str, trace: Trace, text: Value, /) -> Value:
+def _has_case(tests: list[Callable[[str], bool]], trace: Trace, text: Value, /) -> Value:
     """No character has another case, and some character has this one."""
-    has_no_other, has_none = (all_characters(text, _KeepsCase(function, s)) for s in (letter, ""))
+    has_no_other, has_none = (all_characters(text, keeps) for keeps in tests)
     return scalar(all_of([has_no_other, negate(has_none)]))
 
 
-_method(str.isupper)(partial(_has_case, str.isupper, "A"))
-_method(str.islower)(partial(_has_case, str.islower, "a"))
+for _test, _letter in ((str.isupper, "A"), (str.islower, "a")):
+    _method(_test)(partial(_has_case, [partial(_keeps_answer, _test, s) for s in (_letter, "")]))
+
 _method(str.title)(lambda trace, text, /: _of_text("title_ascii", TEXT, trace, text))
 _method(ord)(lambda trace, text, /: _of_text("code_point", INTEGER, trace, text))
 
@@ -230,3 +224,13 @@ def _justify(
 _method(str.ljust)(partial(_justify, "<"))
 _method(str.rjust)(partial(_justify, ">"))
 _method(str.zfill)(lambda trace, text, width, /: _justify("=", trace, text, width, Const("0")))
+
+
+@_method(operator.mul)
+def _repeat(trace: Trace, text: Value, count: Value) -> Value | None:
+    """A constant, as in a histogram's bar. Python gets a long one."""
+    if not (isinstance(text, Const) and 0 < len(text.value) <= WIDEST and count.type is int):
+        return None
+    trace.require(test(trace, operator.le, count, Const(most := WIDEST // len(text.value))))
+    size = apply(trace, operator.mul, apply(trace, max, count, Const(0)), Const(len(text.value)))
+    return sliced(trace, Const(text.value * most), NONE, size)

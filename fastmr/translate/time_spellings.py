@@ -24,7 +24,7 @@ class Part(NamedTuple):
 class Spelling(NamedTuple):
     parts: tuple[Part, ...]
     loose: str  # a pattern that matches at least all that Python reads
-    has_offset: bool = False
+    before_offset: int | None = None  # the fewest bytes, if one may follow
 
 
 def _digits(slot: Slot, least: int = 1, most: int = 2, highest: int = 9999) -> Part:
@@ -61,12 +61,6 @@ _NAMES = {
     "p": _names(Slot.AFTERNOON, ["am", "pm"]),
 }
 _RIVALS = ("Yy", "mbB", "HI")  # of which the last would count
-_OFFSET = (
-    _either("+", "-"),
-    _digits(Slot.UNUSED, 2, highest=23),
-    _either(":", ""),
-    _digits(Slot.UNUSED, 2, highest=59),
-)
 
 
 def _two(before: Iterable[str], slot: Slot) -> tuple[Part, Part]:
@@ -80,7 +74,8 @@ ISO_TIME = ISO_DATE._replace(
         *(_MAY_END, *_two("T ", Slot.HOUR), *_two(":", Slot.MINUTE)),
         *(_MAY_END, *_two(":", Slot.SECOND)),
         *(_MAY_END, _either(".", ","), _FRACTION),
-    )
+    ),
+    before_offset=len("2020-01-01T00:00"),
 )
 
 
@@ -100,9 +95,9 @@ def spelling_of(format: str) -> Spelling:
         raise Unsupported("a format that gives a field twice is not translated")
     check_locale(letters)
     read = [*map(_read, tokens[:-1] if has_offset else tokens)]
-    parts = (*(part for part, _ in read), *_OFFSET * has_offset)
+    parts = tuple(part for part, _ in read)
     loose = "".join(pattern for _, pattern in read) + ".*" * has_offset
-    return Spelling(parts, f"(?is){loose}", has_offset)
+    return Spelling(parts, f"(?is){loose}", 0 if has_offset else None)
 
 
 def _read(token: str) -> tuple[Part, str]:

@@ -1,4 +1,4 @@
-"""Python's dates, times and their differences. A column's times have no offset."""
+"""Python's dates, times and their differences. A `Scalar` time has no offset."""
 
 from __future__ import annotations
 
@@ -6,48 +6,61 @@ import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 from functools import partial
 from typing import Any
 
-from fastmr.core.types import DATE, INTEGER, TIME
+from fastmr.core.types import DATE, INTEGER, TIME, Type
 from fastmr.expr.node import Node
 from fastmr.functions._time_fields import Slot
-from fastmr.translate.arithmetic import COMPARISONS
+from fastmr.translate.arithmetic import COMPARISONS, is_number
 from fastmr.translate.calls import ATTRIBUTES
 from fastmr.translate.nodes import is_missing, present
-from fastmr.translate.operations import apply, rule, test
+from fastmr.translate.operations import apply, rule, test, truth
 from fastmr.translate.strings import is_text
-from fastmr.translate.time_spellings import ISO_DATE, ISO_TIME, Spelling, check_locale, spelling_of
+from fastmr.translate.time_spellings import (
+    ISO_DATE,
+    ISO_TIME,
+    Spelling,
+    check_locale,
+    spelling_of,
+)
 from fastmr.translate.trace import Trace
 from fastmr.translate.values import (
     NONE,
     Const,
+    Items,
     Scalar,
     Value,
+    choose,
     constant_in,
     expr_of,
     is_scalar,
     node_of,
 )
 
-_FIELDS = {
+_FIELDS: dict[type, tuple[str, ...]] = {
     date: ("year", "month", "day"),
     datetime: ("year", "month", "day", "hour", "minute", "second", "microsecond"),
 }
-_TYPES = {date: DATE._replace(nullable=True), datetime: TIME._replace(nullable=True)}
+_TYPES: dict[type, Type] = {
+    date: DATE._replace(nullable=True),
+    datetime: TIME._replace(nullable=True),
+}
 _MICROSECOND, _SECOND, _DAY = timedelta(microseconds=1), Const(10**6), Const(86_400 * 10**6)
-_PORTABLE = r"(?:[^%\0]|%[YymdHIMSfjaAbBpUWwuGVFTRDe%]|%-[mdHIMS])+"  # among C libraries
+_PORTABLE = r"(?:[^%\0]|%[YymdHIMSfjaAbBpUWwuGVFTRDez%]|%-[mdHIMS])+"  # among C libraries
 _C_INTEGERS = Const(range(-(2**31), 2**31))
 _ZERO = Const(0)
+_IsoCalendarDate = type(date.min.isocalendar())
 
 
 @dataclass(frozen=True)
 class Aware(Value):
-    """A time with an offset, of which only the clock is kept."""
+    """A time that has a fixed offset. Its zone's name is not kept, so it cannot be yielded."""
 
-    clock: Value
+    time: Scalar
     type = datetime
+    is_parsed = True  # so that where only some times are such, Python may take just those
 
 
 @dataclass(frozen=True)
@@ -56,29 +69,39 @@ class Duration(Value):
     type = timedelta
 
 
-def _is_time(value: Value) -> bool:
-    return value.type in _FIELDS and is_scalar(value)
+def _column(value: Value) -> Value | None:
+    """What holds a date or a time, with any offset."""
+    if isinstance(value, Aware):
+        return value.time
+    return value if value.type in _FIELDS and is_scalar(value) else None
 
 
-def _clock(time: Value) -> Value:
-    return time.clock if isinstance(time, Aware) else time
+def _like(model: Value, time: Scalar) -> Value:
+    return Aware(time) if isinstance(model, Aware) else time
+
+
+def _offset(time: Node) -> Node:
+    """Its code, which is 0 for none."""
+    return Node("offset", INTEGER._replace(nullable=False), (time,))
 
 
 def _field(slot: Slot | None, trace: Trace, time: Value) -> Value:
     type = INTEGER._replace(nullable=False)
-    return Scalar(Node("time_field", type, (node_of(_clock(time)),), (slot,)))
+    return Scalar(Node("time_field", type, (node_of(_column(time) or time),), (slot,)))
 
 
 for _cls, _names in _FIELDS.items():
     ATTRIBUTES.update({(_cls, name): partial(_field, Slot[name.upper()]) for name in _names})
 
 
-def _read(cls: type, spelling: Spelling, trace: Trace, text: Value, /) -> Value | None:
+def _read(cls: type, spelling: Spelling, trace: Trace, text: Value, /) -> Scalar | None:
     if text.type in (type(None), bool, int, float):
         trace.throw(TypeError)
     if not is_text(text):
         return None
-    time = Node("read_time", _TYPES[cls], (node_of(text),), (spelling.parts,))
+    time = Node(
+        "read_time", _TYPES[cls], (node_of(text),), (spelling.parts, spelling.before_offset)
+    )
 
     def raise_if_unlike() -> None:
         found = apply(trace, re.fullmatch, Const(spelling.loose), text)
@@ -86,20 +109,33 @@ def _read(cls: type, spelling: Spelling, trace: Trace, text: Value, /) -> Value 
 
     if trace.catches(ValueError):
         trace.only_if(is_missing(time), raise_if_unlike)
-    return Aware(trace.result(time)) if spelling.has_offset else trace.result(time)
+    return trace.result(time)
+
+
+def _has_offset(trace: Trace, time: Scalar) -> Node:
+    return truth(trace, Scalar(_offset(time.node)))
 
 
 rule(date.fromisoformat)(partial(_read, date, ISO_DATE))
-rule(datetime.fromisoformat)(partial(_read, datetime, ISO_TIME))
+
+
+@rule(datetime.fromisoformat)
+def _from_iso(trace: Trace, text: Value, /) -> Value | None:
+    time = _read(datetime, ISO_TIME, trace, text)
+    return time and choose(_has_offset(trace, time), Aware(time), time)
 
 
 @rule(datetime.strptime)
 def _strptime(trace: Trace, text: Value, format: Value, /) -> Value | None:
     spelling = spelling_of(constant_in(format, str))
-    return _read(datetime, spelling, trace, text) if is_text(format) else None
+    time = _read(datetime, spelling, trace, text) if is_text(format) else None
+    if time is None or spelling.before_offset is None:
+        return time
+    trace.require(_has_offset(trace, time))
+    return Aware(time)
 
 
-def _make(cls: type, trace: Trace, /, *args: Value, **named: Value) -> Value | None:
+def _make(cls: type, offset: Node, trace: Trace, /, *args: Value, **named: Value) -> Scalar | None:
     names = _FIELDS[cls]
     given = dict(zip(names, args)) | named
     if len(given) < len(args) + len(named) or not {*names[:3]} <= given.keys() <= {*names}:
@@ -109,23 +145,62 @@ def _make(cls: type, trace: Trace, /, *args: Value, **named: Value) -> Value | N
         return None
     for field in fields if trace.catches(ValueError) else ():  # or it raises OverflowError
         trace.require(test(trace, operator.contains, _C_INTEGERS, field))
-    time = Node("make_time", _TYPES[cls], tuple(map(node_of, fields)))
+    time = Node("make_time", _TYPES[cls], (offset, *map(node_of, fields)))
     trace.raise_if_missing(time, ValueError)
     return Scalar(present(time))
 
 
-rule(date)(partial(_make, date))
-rule(datetime)(partial(_make, datetime))
+rule(date)(partial(_make, date, node_of(_ZERO)))
+rule(datetime)(partial(_make, datetime, node_of(_ZERO)))
 rule(timedelta)(lambda trace: None)  # of constants
 
 
+def _from_epoch(trace: Trace, microseconds: Value, offset: int | None = None) -> Scalar:
+    return trace.result(Node("from_epoch", _TYPES[datetime], (node_of(microseconds),), (offset,)))
+
+
+def _epoch_microseconds(trace: Trace, seconds: Value) -> Value:
+    """A fraction is rounded on its own."""
+    whole = apply(trace, int, seconds)
+    microseconds = apply(trace, operator.mul, whole, _SECOND)
+    if seconds.type is not float:
+        return microseconds
+    fraction = apply(trace, operator.mul, apply(trace, operator.sub, seconds, whole), _SECOND)
+    return apply(trace, operator.add, microseconds, apply(trace, round, fraction))
+
+
+@rule(datetime.utcfromtimestamp)
+def _from_utc_timestamp(trace: Trace, seconds: Value, /) -> Value | None:
+    return _from_epoch(trace, _epoch_microseconds(trace, seconds)) if is_number(seconds) else None
+
+
+@rule(datetime.fromtimestamp)
+def _from_timestamp(trace: Trace, seconds: Value, /, tz: Value = NONE) -> Value | None:
+    zone = constant_in(tz, timezone, type(None))
+    if not is_number(seconds) or (zone and zone.utcoffset(None).microseconds):
+        return None
+    utc = _epoch_microseconds(trace, seconds)
+    if zone is None:
+        return _from_epoch(trace, apply(trace, operator.add, utc, _local_offset(trace, utc)))
+    ahead = zone.utcoffset(None) // _MICROSECOND
+    return Aware(_from_epoch(trace, apply(trace, operator.add, utc, Const(ahead)), ahead // 10**6))
+
+
+def _local_offset(trace: Trace, utc: Value) -> Value:
+    """Python gets the days round a change of offset, in which it may mark a time as repeated."""
+    days = apply(trace, operator.floordiv, utc, _DAY)
+    return trace.result(Node("local_offset", INTEGER._replace(nullable=True), (node_of(days),)))
+
+
 def _replace(cls: type, trace: Trace, time: Value, /, **named: Value) -> Value | None:
-    if named.get("tzinfo", _ZERO).type is type(None) and cls is datetime:
-        time, _ = _clock(time), named.pop("tzinfo")
-    if not (isinstance(time, Scalar) and time.type is cls):
+    if time.type is not cls or not _column(time):
         return None
     kept = {name: ATTRIBUTES[cls, name](trace, time) for name in _FIELDS[cls]}
-    return _make(cls, trace, **kept | named) if named else time
+    if cls is datetime and named.get("tzinfo", _ZERO).type is type(None):
+        time = named.pop("tzinfo")
+    offset = _offset(time.time.node) if isinstance(time, Aware) else node_of(_ZERO)
+    made = _make(cls, offset, trace, **kept | named)
+    return made and _like(time, made)
 
 
 rule(date.replace)(partial(_replace, date))
@@ -133,7 +208,7 @@ rule(datetime.replace)(partial(_replace, datetime))
 
 
 def _of_clock(meaning: Callable[[Any], Any], trace: Trace, time: Value, /) -> Value | None:
-    return trace.result(meaning(expr_of(_clock(time)))) if _is_time(_clock(time)) else None
+    return (column := _column(time)) and trace.result(meaning(expr_of(column)))
 
 
 rule(date.weekday)(partial(_of_clock, lambda time: time.weekday()))
@@ -149,11 +224,26 @@ def _date(trace: Trace, time: Value, /) -> Value | None:
 def _strftime(trace: Trace, time: Value, /, format: Value) -> Value | None:
     """C libraries differ in how they write a year of under four digits."""
     spelling = constant_in(format, str)
-    if not (_is_time(_clock(time)) and is_text(format) and re.fullmatch(_PORTABLE, spelling)):
+    if not (_column(time) and is_text(format) and re.fullmatch(_PORTABLE, spelling)):
         return None
     check_locale(re.findall("%(.)", spelling))
     trace.require(test(trace, operator.gt, _field(Slot.YEAR, trace, time), Const(1000)))
     return _of_clock(lambda clock: clock.strftime(spelling), trace, time)
+
+
+@rule(date.isocalendar)
+def _isocalendar(trace: Trace, time: Value, /) -> Value:
+    texts = (apply(trace, date.strftime, time, Const(field)) for field in ("%G", "%V", "%u"))
+    return Items(tuple(apply(trace, int, text) for text in texts), _IsoCalendarDate)
+
+
+for _place, _name in enumerate(("year", "week", "weekday")):
+    ATTRIBUTES[_IsoCalendarDate, _name] = partial(lambda i, trace, week: week.items[i], _place)
+
+
+@rule(str)
+def _str(trace: Trace, time: Value, /) -> Value | None:
+    return apply(trace, str, time.time) if isinstance(time, Aware) else None
 
 
 @rule(date.isoformat)
@@ -174,12 +264,20 @@ def _microseconds(value: Value) -> Value | None:
     return value.microseconds if isinstance(value, Duration) else None
 
 
+def _instants(trace: Trace, *times: Value) -> list[Value] | None:
+    """Their microseconds since 1970. Python gets a time with an offset beside one with none."""
+    if len({time.type for time in times}) > 1 or not all(map(_column, times)):
+        return None
+    if len({isinstance(time, Aware) for time in times}) > 1:
+        trace.give_up()
+    return [_field(None, trace, time) for time in times]
+
+
 def _compare(function: Callable[..., Any], trace: Trace, left: Value, right: Value) -> Value | None:
     if (ours := _microseconds(left)) and (theirs := _microseconds(right)):
         return apply(trace, function, ours, theirs)
-    if not (_is_time(left) and _is_time(right) and left.type is right.type):
-        return None
-    return trace.result(function(expr_of(left), expr_of(right)))
+    instants = _instants(trace, left, right)
+    return apply(trace, function, *instants) if instants else None
 
 
 for _comparison in COMPARISONS:
@@ -187,9 +285,9 @@ for _comparison in COMPARISONS:
 
 
 def _shift(function: Callable[..., Any], trace: Trace, time: Value, delta: Value) -> Value | None:
-    if not (_is_time(time) and isinstance(delta, Const) and delta.type is timedelta):
+    if not ((column := _column(time)) and isinstance(delta, Const) and delta.type is timedelta):
         return None
-    return trace.result(function(expr_of(time), delta.value))
+    return _like(time, trace.result(function(expr_of(column), delta.value)))
 
 
 rule(operator.add)(partial(_shift, operator.add))
@@ -199,9 +297,8 @@ rule(operator.sub)(partial(_shift, operator.sub))
 
 @rule(operator.sub)
 def _difference(trace: Trace, left: Value, right: Value) -> Value | None:
-    if not (_is_time(left) and _is_time(right) and left.type is right.type):
-        return None
-    return Duration(apply(trace, operator.sub, *(_field(None, trace, t) for t in (left, right))))
+    instants = _instants(trace, left, right)
+    return Duration(apply(trace, operator.sub, *instants)) if instants else None
 
 
 @rule(abs)

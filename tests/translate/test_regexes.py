@@ -46,6 +46,7 @@ def chained(line):
 def words(line):
     for word in WORD.findall(line):
         yield word.lower(), len(re.findall(r"\b\w+\b", line))
+    yield "-".join(re.findall(r"\b([a-k\d]{2,})\b", line, re.I)), len(re.findall(r"\S{3,}", line))
 
 
 def pairs(line):
@@ -97,11 +98,12 @@ def test_a_pattern_that_could_differ_stays_in_python(source):
 atoms = st.sampled_from(
     [*"ab1 ké.^$", "[a-k]", "[^a]", r"[^\Wb]", "[ſİ]", *(f"\\{c}" for c in "wWdsSbBAZn"), ""]
 )
-repeats = st.sampled_from(["*", "+", "?", "*?", "+?", "??", "{2}", "{1,2}?"])
+repeats = st.sampled_from(["*", "+", "?", "*?", "+?", "??", "{2}", "{2,}", "{1,2}?"])
 sources = st.recursive(
     atoms,
     lambda part: (
         st.lists(part, min_size=2, max_size=3).map("".join)
+        | st.builds(r"\b(?:{})+\b".format, part)
         | st.builds("(?:{}|{})".format, part, part)
         | st.builds("({}{})".format, st.sampled_from(["", "", "?i:", "?-i:", "?m:"]), part)
         | st.builds("(?:{}){}".format, part, repeats)

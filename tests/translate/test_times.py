@@ -2,6 +2,7 @@
 
 import datetime as dt
 from datetime import date, datetime, timedelta
+from time import tzset
 
 import pytest
 from hypothesis import given, settings
@@ -58,8 +59,19 @@ def caught(line):
         yield -1, -1
 
 
+def weeks(line):
+    week = datetime.fromisoformat(line).isocalendar()
+    yield week[:2], week.weekday
+
+
+def moved(line):
+    time = datetime.fromisoformat(line)
+    other = datetime.fromisoformat(line[:19] + line[19:].replace("+", "-")) + timedelta(hours=1)
+    yield other.replace(hour=1).strftime("%F %T%z"), (other < time, (other - time).total_seconds())
+
+
 each_mapper = pytest.mark.parametrize(
-    "function", [fields, written, yielded, shifted, compared, made, caught]
+    "function", [fields, written, yielded, shifted, compared, made, caught, weeks]
 )
 
 
@@ -86,7 +98,8 @@ def test_odd_lines_give_what_python_does(function, times, random):
 def reader(format):
     def mapper(line):
         try:
-            yield line, datetime.strptime(line, format).replace(tzinfo=None)
+            time = datetime.strptime(line, format)
+            yield line, (time.replace(tzinfo=None), time.isoformat())
         except ValueError:
             yield line, None
 
@@ -118,3 +131,34 @@ def test_usual_times_and_headers_need_no_python(format):
 def test_strptime_reads_what_python_does(format, times, random):
     texts = [time.replace(tzinfo=dt.UTC).strftime(format) for time in times]
     check(reader(format), [damaged(text, random) for text in texts * 30])
+
+
+@pytest.mark.parametrize("function", [caught, weeks, written, moved])
+@given(st.randoms(use_true_random=True))
+@settings(max_examples=settings().max_examples // 20)
+def test_a_time_with_an_offset_is_native(function, random):
+    lines = [
+        time + end
+        for time in USUAL
+        for end in ("Z", ".25Z", "+05:30", ".123456-2359", "-00:00", "")
+    ]
+    assert check(mr.Job(map=function), lines)["records_in_python"] == 0
+    check(mr.Job(map=caught), [damaged(line, random) for line in lines * 20])
+    check(mr.Job(map=yielded), lines)
+    check(mr.Job(map=compared), lines)
+
+
+def stamped(line):
+    local = datetime.fromtimestamp(float(line))
+    yield local, datetime.fromtimestamp(int(float(line)), tz=dt.UTC).isoformat()
+
+
+@pytest.mark.parametrize("zone", ["UTC0", "EST5EDT,M3.2.0,M11.1.0", "IST-5:30"])
+def test_a_timestamp_is_on_the_local_clock(zone, monkeypatch):
+    usual = ["1700000000", "1720000000.0000005", "881250949.9999996", "1e9"]
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", zone)
+        tzset()
+        assert check(mr.Job(map=stamped), usual)["records_in_python"] == 0
+        check(mr.Job(map=stamped), [*range(1699000000, 1699400000, 1000), 0, -0.5, -1e9, 1e11])
+    tzset()

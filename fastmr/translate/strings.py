@@ -12,7 +12,6 @@ from fastmr.core.types import BOOLEAN, TEXT
 from fastmr.errors import JobError
 from fastmr.expr.expr import Expr
 from fastmr.expr.node import Node
-from fastmr.functions import python_methods  # noqa: F401 (it adds its entries)
 from fastmr.functions.registry import FUNCTIONS
 from fastmr.translate.arithmetic import COMPARISONS
 from fastmr.translate.loops import Fold, Loop, each, has_marker
@@ -182,7 +181,7 @@ def _join(trace: Trace, separator: Value, iterable: Value, /) -> Value | None:
     if all(block is start and set(path) <= set(trace.path) for block, path, _ in taken):
         return concatenated(trace, [part for *_, text in taken for part in (separator, text)][1:])
     (loop, path, text), *others = taken
-    if others or not (isinstance(loop, Loop) and loop.outer is start):
+    if others or not (isinstance(loop, Loop) and loop.covers(trace)):
         return None
     texts = only_where(all_of(path), node_of(text))
     return trace.result(loop.fold(Fold("join", texts, constant_in(separator, str))))

@@ -16,14 +16,15 @@ from fastmr.plan.grouping import bind_keys
 from fastmr.plan.job_spec import JobSpec, Reducer
 from fastmr.plan.mapper import check_combiner, key_of, pair_types, values_of
 from fastmr.plan.reducer import reducer_values
-from fastmr.translate.functions import translate_mapper, translate_reducer
+from fastmr.translate.functions import Key, translate_mapper, translate_reducer
 from fastmr.translate.program import Program
 from fastmr.translate.records import ANY_ROW, arguments
 from fastmr.translate.values import Unsupported
 
 NATIVE = "native"
 # What is tried where only the data can tell the types of keys or values.
-_USUAL = [(TEXT,), (INTEGER,), (NUMBER,), *product([INTEGER, TEXT], repeat=2), (INTEGER,) * 3]
+_TEXT, _INTEGER, _NUMBER = (type._replace(nullable=False) for type in (TEXT, INTEGER, NUMBER))
+_USUAL = [(_TEXT,), (_INTEGER,), (_NUMBER,), *product([_INTEGER, _TEXT], repeat=2), (_INTEGER,) * 3]
 
 
 def explain(job: JobSpec) -> str:
@@ -68,29 +69,29 @@ def _combiner_verdict(combiner: Reducer, mapper: Program | None) -> str:
 
 
 def _reducer_verdict(job: JobSpec, reducer: Reducer, binder: Binder, mapper: Program | None) -> str:
-    keys, values = pair_types(mapper) if mapper else ((OBJECT,), (OBJECT,))
-    usual = [[type._replace(nullable=False) for type in types] for types in _USUAL]
-    each_key = [*map(key_of, usual if keys == (OBJECT,) else [keys])]
-    each_value = [
-        values_of(arguments(types)) for types in (usual if values == (OBJECT,) else [values])
-    ]
-    with suppress(FieldsUnknown):
-        if not job.map:
-            bound = [key_of([untagged(key).type for key in bind_keys(job, binder).values()])]
-            each_key, each_value = (
-                bound,
-                [_record(binder) if job.value is None else reducer_values(job, binder)],
-            )
+    keys, values = _reducer_inputs(job, binder, mapper)
     refusals = []
-    for key, value in product(each_key, each_value):
+    for key, value in product(keys, values):
         try:
             if translate_reducer(reducer, key, value).program.yields:
-                return NATIVE + ", unless its values are of several types" * (len(each_value) > 1)
+                return NATIVE + ", unless its values are of several types" * (len(values) > 1)
         except Unsupported as refusal:
             refusals.append(refusal)
-    return (
-        _in_python(max(refusals, key=lambda r: r.place or ("", 0)), reducer) if refusals else NATIVE
-    )
+    furthest = max(refusals, key=lambda refusal: refusal.place or ("", 0), default=None)
+    return _in_python(furthest, reducer) if furthest else NATIVE
+
+
+def _reducer_inputs(
+    job: JobSpec, binder: Binder, mapper: Program | None
+) -> tuple[list[Key], list[PythonRecord]]:
+    """What it is given, or what it may be."""
+    if not job.map:
+        with suppress(FieldsUnknown):
+            key = key_of([untagged(node).type for node in bind_keys(job, binder).values()])
+            return [key], [_record(binder) if job.value is None else reducer_values(job, binder)]
+    known = pair_types(mapper) if mapper else ((OBJECT,), (OBJECT,))
+    keys, values = (_USUAL if types == (OBJECT,) else [types] for types in known)
+    return [*map(key_of, keys)], [values_of(arguments(types)) for types in values]
 
 
 def _in_python(refusal: Unsupported, function: Callable[..., object]) -> str:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import fields
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from fastmr.aggregates import api
@@ -17,12 +16,11 @@ from fastmr.plan.binder import Binder
 from fastmr.plan.grouping import bind_keys, plan_grouping
 from fastmr.plan.job_spec import JobSpec
 from fastmr.plan.pairs import PAIRS, plan_pairs
-from fastmr.plan.stages import FoldedGroups, PairClasses, Plan, RangeExchange, Stage, StoredResult
+from fastmr.plan.stages import FoldedGroups, Plan, RangeExchange, Stage, StoredResult
 from fastmr.translate.functions import Key, Reduction, translate_reducer
 from fastmr.translate.loops import Fold
 from fastmr.translate.nodes import TRUE, as_arguments, expression, is_present, only_where
 from fastmr.translate.program import EITHER, NO_VALUE, TUPLE
-from fastmr.translate.records import arguments
 from fastmr.translate.values import Unsupported
 
 FOLDED = "folded groups"
@@ -31,54 +29,51 @@ _NO_KEY = Node(NO_VALUE, OBJECT)
 
 def plan_folded(job: JobSpec, binder: Binder, scan: Stage, values: PythonRecord) -> Plan:
     """It raises `Unsupported` unless each of the reducer's folds is an aggregate."""
-    translate = partial(_translate, job, values)
+    assert job.reducer
+    if scan.mapper and not scan.mapper.program:
+        raise Unsupported("a mapper that may have effects must not be run again")
+    translate = partial(translate_reducer, job.reducer, value=values)
     folds = translate(_expected_key(job, binder, scan)).folds
+    grouping = plan_grouping(_aggregating(job, folds, values), binder, scan)
+    first, *later = grouping.stages
+    stages = (first._replace(mapper=scan.mapper), *later)  # whose values must stay as they are
+    finish, then = partial(_plan_yields, job, folds, translate), grouping.then
+    if isinstance(then, StoredResult):
+        return finish(Plan(stages, then))._replace(is_speculative=True)
+    return Plan(stages, lambda classes: finish(then(classes)), is_speculative=True)
+
+
+def _aggregating(job: JobSpec, folds: Sequence[Fold], values: PythonRecord) -> JobSpec:
+    """A job whose rows have each key, and then each fold under its number."""
     given = as_arguments(values.nodes)
-    aggregates = {str(n): _aggregate(fold.on(given)) for n, fold in enumerate(folds)}
+    aggregates = {f"fold {n}": _aggregate(fold.on(given)) for n, fold in enumerate(folds)}
     if not job.map:  # a value that the reducer ignores may still make its record bad
         aggregates |= {f"value {n}": api.count(expression(v)) for n, v in enumerate(values.nodes)}
-    parts = {field.name: getattr(job, field.name) for field in fields(JobSpec)}
-    parts |= dict.fromkeys(["value", "combine", "columns", "order_by", "limit"])
-    parts["reduce"] = aggregates or api.count()
-    grouping = plan_grouping(JobSpec(**parts), binder, scan)
-    first, *later = grouping.stages  # whose mapper must give its values just as they are
-    grouping = grouping._replace(stages=(first._replace(mapper=scan.mapper), *later))
-
-    def finish(merge: Plan, is_tuple: Callable[[Mapping[str, Node]], bool]) -> Plan:
-        assert isinstance(merge.then, StoredResult)
-        schema, (*earlier, last) = merge.then.schema, merge.stages
-        keys = dict(list(schema.columns.items())[: schema.key_count])
-        nodes = [
-            *map(untagged, keys.values()),
-            *(schema.columns[str(n)] for n in range(len(folds))),
-        ]
-        try:
-            reduction = translate(Key([n.type for n in nodes[: len(keys)]], is_tuple(keys)))
-        except Unsupported:
-            raise Misfit from None
-        if reduction.folds != folds:
-            raise Misfit
-        types = [*(node.type for node in nodes[: len(keys)]), *(fold.type for fold in folds)]
-        groups = FoldedGroups(
-            FOLDED, reduction.program, dict(zip(arguments(types), nodes)), bool(job.columns)
-        )
-        [ranges] = last.sinks
-        assert isinstance(ranges, RangeExchange)
-        last = last._replace(sinks=(ranges._replace(name=FOLDED),))
-        return Plan((*earlier, last, Stage(groups, (PAIRS,))), partial(plan_pairs, job))
-
-    if isinstance(then := grouping.then, StoredResult):
-        return finish(grouping, lambda keys: len(keys) > 1)._replace(is_speculative=True)
-
-    def after_map(classes: PairClasses) -> Plan:
-        return finish(then(classes), lambda keys: "key" not in keys)
-
-    return Plan(grouping.stages, after_map, is_speculative=True)
+    return JobSpec(key=job.key, map=job.map, reduce=aggregates or api.count())
 
 
-def _translate(job: JobSpec, values: PythonRecord, key: Key) -> Reduction:
-    assert job.reducer
-    return translate_reducer(job.reducer, key, values)
+def _plan_yields(
+    job: JobSpec, folds: Sequence[Fold], translate: Callable[[Key], Reduction], merge: Plan
+) -> Plan:
+    """The merge, and then a stage that gives its groups to the rest of the reducer."""
+    assert isinstance(merge.then, StoredResult)
+    columns, key_count = merge.then.schema.columns, merge.then.schema.key_count
+    keys = [*map(untagged, columns.values())][:key_count]
+    is_tuple = "key" not in columns if job.map else key_count > 1
+    try:
+        reduction = translate(Key([key.type for key in keys], is_tuple))
+    except Unsupported:
+        raise Misfit from None
+    if reduction.folds != folds:
+        raise Misfit
+    results = [Node("retype", f.type, (columns[f"fold {n}"],)) for n, f in enumerate(folds)]
+    given = as_arguments([*keys, *results])
+    yields = Stage(FoldedGroups(FOLDED, reduction.program, given, bool(job.columns)), (PAIRS,))
+    *earlier, last = merge.stages
+    [ranges] = last.sinks
+    assert isinstance(ranges, RangeExchange)
+    last = last._replace(sinks=(ranges._replace(name=FOLDED),))
+    return Plan((*earlier, last, yields), partial(plan_pairs, job))
 
 
 def _expected_key(job: JobSpec, binder: Binder, scan: Stage) -> Key:

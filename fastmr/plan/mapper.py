@@ -28,14 +28,7 @@ def plan_mapper(job: JobSpec, schema: Schema, scan: Stage, translation: Translat
     spec = PythonMap(job.map, record, job.combine, job.shuffles, spreads=spreads, file=file)
     if translation is not Translation.NONE:
         with suppress(Unsupported):
-            needs = {AGGREGATES[call.name].python_values for call in aggregates_in(job.reduce)}
-            program = translate_mapper(job.map, record, "numeric" in needs)
-            if job.combine:
-                check_combiner(job.combine, program)
-            if program.needs_context and not file and probes_in(record.nodes):
-                raise Unsupported("this join has been opened without its files' names")
-            file = _FILE if program.needs_context else None
-            spec = spec._replace(program=program, combiner=None, file=file)
+            spec = _translated(job, spec)
     if spec.program and job.shuffles and translation is Translation.SPECULATIVE:
         keys, values = pair_types(spec.program)
         values = values if job.reducer or len(values) == 1 else (OBJECT,)
@@ -43,16 +36,24 @@ def plan_mapper(job: JobSpec, schema: Schema, scan: Stage, translation: Translat
     return spec
 
 
+def _translated(job: JobSpec, spec: PythonMap) -> PythonMap:
+    needs = {AGGREGATES[call.name].python_values for call in aggregates_in(job.reduce)}
+    program = translate_mapper(spec.mapper, spec.record, "numeric" in needs)
+    if spec.combiner:
+        check_combiner(spec.combiner, program)
+    if program.needs_context and not spec.file and probes_in(spec.record.nodes):
+        raise Unsupported("this join has been opened without its files' names")
+    file = _FILE if program.needs_context else None
+    return spec._replace(program=program, combiner=None, file=file)
+
+
 def check_combiner(combiner: Reducer, mapper: Program) -> None:
     """A combiner may run any number of times. One that only folds need not run at all."""
     keys, values = pair_types(mapper)
     keys = (TEXT._replace(nullable=False),) if keys == (OBJECT,) else keys
-    if not is_fold(
-        translate_reducer(combiner, key_of(keys), values_of(arguments(values))), keys, values
-    ):
-        raise Unsupported(
-            "a combiner is translated only if it gives sums, lowest or highest values"
-        )
+    reduction = translate_reducer(combiner, key_of(keys), values_of(arguments(values)))
+    if not is_fold(reduction, keys, values):
+        raise Unsupported("a combiner is translated only if it gives sums or extremes")
 
 
 def key_of(types: Sequence[Type]) -> Key:

@@ -31,6 +31,7 @@ from fastmr.translate.trace import Trace, Unreachable
 from fastmr.translate.values import NONE, Const, Items, Unsupported, Value, items_of, refuse
 
 GROUP_VALUE = "group value"  # the op of a column of a key's values
+FAULT = "fastmr failed to translate it"
 
 
 class Key(NamedTuple):
@@ -94,17 +95,14 @@ def is_fold(reduction: Reduction, keys: Sequence[Type], values: Sequence[Type]) 
 
     results = dict(zip(arguments([fold.type for fold in folds], len(keys)), folds))
     chosen = [results.get(column) for column in columns(value)]
-    return (
-        columns(key) == arguments(keys)
-        and len(chosen) == len(values)
-        and all(
-            fold
-            and not fold.start
-            and fold.op not in ("count", "distinct", "join")
-            and {*map(_plain, fold.nodes())} == {column}
-            for fold, column in zip(chosen, arguments(values))
-        )
-    )
+    keeps_shapes = columns(key) == arguments(keys) and len(chosen) == len(values)
+    return keeps_shapes and all(map(_only_folds, chosen, arguments(values)))
+
+
+def _only_folds(fold: Fold | None, column: Node) -> bool:
+    if fold is None or fold.start or fold.op in ("count", "distinct", "join"):
+        return False
+    return {*map(_plain, fold.nodes())} == {column}
 
 
 def _plain(node: Node) -> Node:
@@ -132,6 +130,10 @@ def _tracing() -> Iterator[None]:
             yield
     except (JobError, RecursionError) as error:
         raise Unsupported(str(error)) from None
+    except Unsupported:
+        raise
+    except Exception as error:  # a fault of ours, and the function still runs in Python
+        raise Unsupported(f"{FAULT}: {error!r}") from error
 
 
 def _take_pairs(trace: Trace, returned: Value, needs_numbers: bool = False) -> None:

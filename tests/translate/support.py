@@ -4,6 +4,7 @@ import struct
 from collections import defaultdict
 
 import fastmr as mr
+from fastmr.translate.functions import FAULT
 from tests.support import PLAIN
 
 
@@ -33,6 +34,7 @@ def as_bytes(lines):
 
 def check(job, lines, setup=PLAIN, **options):
     """Return the translated run's counters, or None if both runs end in the same error."""
+    assert FAULT not in job.explain(), job.explain()
     content = lines if isinstance(lines, bytes) else as_bytes(lines)
     found, counters = outcome(job, content, setup, **options)
     expected, _ = outcome(job, content, PLAIN, translate=False, **options)

@@ -25,7 +25,8 @@ from fastmr.functions.json_values import parsed, tagged, untagged
 from fastmr.functions.registry import FUNCTIONS, Call, ScalarFunction, shown_in_field
 from fastmr.functions.string import bind_text_slice, checked
 
-LONGEST_INDEXED = 1 << 17  # bytes of a text, since an index may take eight times as many
+# Bytes of a text. An index may take eight times as many, and a loop has few such rows in a batch.
+LONGEST_INDEXED = 1 << 15
 _SHORT = 256  # a longer text costs more to index than its first pieces do to find
 
 
@@ -184,7 +185,7 @@ def _bind_explode(call: Call) -> Node:
 def _shared_index(node: Node, siblings: Collection[Node]) -> Node | None:
     """An index pays for a split that is read to its end, or several times."""
     pieces = PiecesOf(node.args[0], node.params[0])
-    if pieces.cut.iterator not in (_separated, Words) or node.args[-1].op == "piece index":
+    if pieces.cut.iterator not in (_separated, Words) or len(node.args) > 2:  # it has one
         return None
     ops = ("len", "item", "piece index")
     readers = [other for other in siblings if other.op in ops and other.params[0] == pieces.cut]

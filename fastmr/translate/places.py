@@ -5,21 +5,24 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from fastmr.core.types import INTEGER
-from fastmr.expr.node import Node, walk
+from fastmr.core.types import INTEGER, TEXT
+from fastmr.expr.node import Node, constant, walk
 from fastmr.functions._pieces import Places
+from fastmr.functions._split import Separated
 from fastmr.functions.pieces import Cut, PiecesOf
 from fastmr.translate.arithmetic import as_number
-from fastmr.translate.loops import Body
-from fastmr.translate.nodes import any_of, bind, only_where, present
+from fastmr.translate.loops import Body, Fold, Loop
+from fastmr.translate.nodes import any_of, attempted, bind, only_where, present
 from fastmr.translate.operations import apply, test
-from fastmr.translate.pieces import FAR, Mapped, PiecesLoop, Sequence, characters
+from fastmr.translate.pieces import FAR, Computed, Mapped, Pieces, PiecesLoop, Sequence, characters
 from fastmr.translate.trace import Trace
 from fastmr.translate.values import Const, Scalar, Value, choose, is_scalar, node_of
 
 ZERO, ONE = Const(0), Const(1)
 MOST_PLACES = 1 << 17  # of a loop, which runs to its end even where Python would not
 MOST_WIDTH = 16  # of a slice that may become a tuple
+
+_END, _PIECE = b"\xff", TEXT._replace(nullable=False)
 
 
 def is_integer(value: Value) -> bool:
@@ -77,6 +80,36 @@ class Range(Mapped):
             Consecutive(trace, apply(trace, operator.floordiv, rounded_up, Const(abs(step)))),
             lambda place: plus(trace, start, apply(trace, operator.mul, place, Const(step))),
         )
+
+
+class Gathered(Sequence):
+    """The texts that a loop has kept, as a comprehension with an `if` does.
+
+    To be read by place they are joined, each with a byte after it that UTF-8 never has.
+    """
+
+    def __init__(self, trace: Trace, items: Computed, loop: Loop, kept: Node, text: Node) -> None:
+        self._trace, self._items, self._loop, self._kept = trace, items, loop, kept
+        self._ended = attempted(Node("concat", TEXT, (text, constant(_END, _PIECE))))
+
+    def each(self, trace: Trace, body: Body) -> None:
+        self._items.each(trace, body)
+
+    def length(self, trace: Trace) -> Value:
+        return Scalar(self._loop.count(self._kept))
+
+    def item(self, trace: Trace, index: Value, is_sure: bool = False) -> Value:
+        place = Consecutive(trace, self.length(trace)).item(trace, index, is_sure)
+        joined = trace.result(
+            self._loop.fold(Fold("join", only_where(self._kept, self._ended), ""))
+        )
+        pieces = Pieces(PiecesOf(joined.node, Cut(Separated, _PIECE, (_END,))))
+        with_last = plus(trace, self.length(trace), ONE)  # unless a text was too long to be ended
+        trace.require(test(trace, operator.eq, pieces.length(trace), with_last))
+        return pieces.item(trace, place, is_sure=True)
+
+    def sliced(self, first: int, end: int) -> Sequence:
+        return window(self._trace, self, Const(first), Const(end))
 
 
 def by_place(trace: Trace, count: Value, item_at: Callable[[Value], Value]) -> Mapped:

@@ -13,11 +13,11 @@ from fastmr.translate.accumulators import add_to, reduce
 from fastmr.translate.arithmetic import COMPARISONS, is_number
 from fastmr.translate.calls import call
 from fastmr.translate.loops import Body, Iterable, Stream, fixed_items
-from fastmr.translate.nodes import any_of, negate
+from fastmr.translate.nodes import all_of, any_of, negate
 from fastmr.translate.operations import apply, for_each_case, rule, test, truth
-from fastmr.translate.pieces import FAR, Computed, Mapped, Sequence, characters
-from fastmr.translate.places import ONE, ZERO, Range, width_between, window
-from fastmr.translate.trace import Trace
+from fastmr.translate.pieces import FAR, Computed, Mapped, PiecesLoop, Sequence, characters
+from fastmr.translate.places import ONE, ZERO, Gathered, Range, width_between, window
+from fastmr.translate.trace import Block, Path, Trace
 from fastmr.translate.values import (
     NONE,
     Const,
@@ -30,6 +30,7 @@ from fastmr.translate.values import (
     constant_in,
     is_scalar,
     items_of,
+    node_of,
     refuse,
     scalar,
 )
@@ -87,21 +88,25 @@ def listed(trace: Trace, iterable: Value, most: int = FAR) -> Value:
         return iterable
     if not isinstance(iterable, Stream):
         return Items(tuple(fixed_items(trace, iterable)), list)
-    start, items, is_fixed = trace.block, [], True
+    start, taken = trace.block, list[tuple[Block, Path, Value]]()
 
     def take(item: Value) -> None:
-        nonlocal is_fixed
-        if len(items) == most:
+        if len(taken) == most:
             trace.give_up()
-        is_fixed &= trace.block is start
-        items.append((trace.path, item))
+        taken.append((trace.block, trace.path, item))
 
     iterable.each(trace, take)
-    if is_fixed and all(set(path) <= set(trace.path) for path, _ in items):
-        return Items(tuple(item for _, item in items), list)
+    if all(block is start and set(path) <= set(trace.path) for block, path, _ in taken):
+        return Items(tuple(item for *_, item in taken), list)
     if iterable.again is None:
         raise Unsupported("a list of what a generator gives is not translated")
-    return iterable.mapped if isinstance(iterable, LazyMap) else Computed(iterable.again)
+    if isinstance(iterable, LazyMap):
+        return iterable.mapped
+    (loop, path, item), *others = taken
+    is_text = item.type is str and is_scalar(item)
+    if others or not (is_text and isinstance(loop, PiecesLoop) and loop.outer is start):
+        return Computed(iterable.again)
+    return Gathered(trace, Computed(iterable.again), loop, all_of(path), node_of(item))
 
 
 def unpacked(trace: Trace, value: Value, before: int, after: int | None) -> list[Value]:

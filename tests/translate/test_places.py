@@ -143,6 +143,20 @@ def changes(line):
     yield line, count
 
 
+@mapper
+def kept_neighbours(line):
+    words = [word.strip(",") for word in line.lower().split(" ") if word not in ("b", "the")]
+    for i in range(len(words) - 1):
+        if words[i] != "on":
+            yield (words[i], words[i + 1]), len(words)
+
+
+@mapper
+def kept_ends(line):
+    first, *others = [word for word in line.split() if word != "a"]
+    yield first, (others[-1], "-".join(others[1:]))
+
+
 @each_mapper
 def test_usual_lines_need_no_python(function):
     job = mr.Job(map=function)

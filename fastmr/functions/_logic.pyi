@@ -36,3 +36,7 @@ class Refuse(Step):
     def __init__(
         self, text: Column, condition: Column, problem: object, initials: bytes | None = None
     ) -> None: ...
+
+@final
+class Expect(Step):
+    def __init__(self, integers: Column, expected: int) -> None: ...

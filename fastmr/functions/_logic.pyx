@@ -10,6 +10,8 @@ from fastmr.core._batch cimport (
 from fastmr.core._bits cimport are_equal, compare_bytes, vectorized
 from fastmr.core._calendar cimport instant_key
 
+from fastmr.errors import Misfit
+
 
 cdef struct Answers:  # of a comparison, when the left value is...
     int64_t lower, same, higher
@@ -208,6 +210,28 @@ cdef class Refuse(Step):
             if self.args[1].cells[row].integer and not texts.missing[row]:
                 if self.is_refused[texts.cells[row].text[0]]:
                     batch.reject(row, self.problem, texts.cells[row].text, texts.lengths[row])
+        return 0
+
+
+@cython.final
+cdef class Expect(Step):
+    """Raises `Misfit` for any integer but the one that a plan counts on."""
+
+    cdef int64_t expected
+
+    def __init__(self, Column integers, int64_t expected):
+        Step.__init__(self, [integers])
+        self.expected = expected
+
+    cdef int run(self, Batch batch) except -1 nogil:
+        cdef const Cell* integers = self.args[0].cells
+        cdef int64_t differences = 0
+        cdef size_t row
+        for row in range(batch.count):
+            differences |= integers[row].integer ^ self.expected
+        if differences:
+            with gil:
+                raise Misfit
         return 0
 
 

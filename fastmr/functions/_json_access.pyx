@@ -8,11 +8,11 @@ from fastmr.core._batch cimport (
     NUMBER, Batch, Cell, Column, Step, Vector, clear_missing, set_missing, set_span, set_text,
     span_at,
 )
-from fastmr.core._bits cimport Span, are_equal, is_digit
+from fastmr.core._bits cimport Span, are_equal, is_digit, unlikely
 from fastmr.core._memory cimport Arena, Buffer, allocate
 from fastmr.functions._json_syntax cimport end_of_digits, unescape
 from fastmr.functions._json_tape cimport (
-    ESCAPED, FALSE, FLOAT, INTEGER, LITERAL, NULL_, OBJECT, STRING, TRUE, Entry, after,
+    ARRAY, ESCAPED, FALSE, FLOAT, INTEGER, LITERAL, NULL_, OBJECT, STRING, TRUE, Entry, after,
 )
 from fastmr.functions._pieces cimport Pieces, reset
 
@@ -166,10 +166,13 @@ cdef inline int read_member(TapeStep step, const Entry* value, size_t row) excep
     cdef const Entry* key = value + 1
     cdef const Entry* end = after(value) if value.kind == OBJECT else key
     cdef const Entry* found = NULL
+    cdef uint8_t first = wanted.start[0] if length else c'"'
     while key < end:
-        if (key.length == length or key.kind == ESCAPED) and has_text(key, wanted, step.texts):
-            found = key + 1
-        key = after(key + 1)
+        if key.length == length and key.text[0] == first or unlikely(key.kind == ESCAPED):
+            found = key + 1 if has_text(key, wanted, step.texts) else found
+        key += 2
+        if unlikely(key[-1].kind <= ARRAY):  # as a branch, so that the next key need not wait
+            key += key[-1].length
     set_entry(step.outs[0], row, found)
     return found != NULL
 

@@ -33,7 +33,7 @@ IS_ESCAPE[:] = [byte in b'"\\/bfnrt' for byte in range(256)]
 
 cdef struct Walk:
     const uint8_t* next
-    const uint8_t* end  # of the row; `next` may pass it by a few bytes
+    const uint8_t* end  # of the row; `next` may pass it by a literal and its closing brackets
     const uint8_t* base  # of the marks
     const uint32_t* mark  # the next quote or backslash; the last one is past every row
     Entry* entry  # the next to fill
@@ -153,8 +153,8 @@ cdef Verdict parse(Walk* state) noexcept nogil:
     cdef uint8_t byte, closer = 0  # of the innermost container
     cdef Verdict verdict
     while True:
-        if unlikely(walk.entry > walk.limit):
-            return FULL
+        if unlikely(walk.entry > walk.limit or walk.next >= walk.end):
+            return FULL if walk.next < walk.end else INVALID
         if closer == c'}' and (verdict := take_key(&walk)):
             return verdict
         byte = peek(&walk)
@@ -184,12 +184,10 @@ cdef Verdict parse(Walk* state) noexcept nogil:
 
 
 cdef inline uint8_t peek(Walk* walk) noexcept nogil:
-    """Pass white space, and give the next byte. At the end that is 1, which fits nowhere."""
-    while walk.next < walk.end:
-        if not unlikely(walk.next[0] <= c' ') or walk.next[0] not in b" \t\r\n":
-            return walk.next[0]
+    """Pass white space, and give the next byte. One beyond the row leads to no valid end."""
+    while unlikely(walk.next[0] <= c' ') and walk.next < walk.end and walk.next[0] in b" \t\r\n":
         walk.next += 1
-    return 1
+    return walk.next[0]
 
 
 cdef inline Verdict take_key(Walk* walk) noexcept nogil:

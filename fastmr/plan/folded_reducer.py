@@ -11,6 +11,7 @@ from fastmr.errors import Misfit
 from fastmr.expr.expr import Expr, when
 from fastmr.expr.node import Node
 from fastmr.formats.schema import PythonRecord
+from fastmr.functions.encoding import constant_of
 from fastmr.functions.json_values import untagged
 from fastmr.plan.binder import Binder
 from fastmr.plan.grouping import bind_keys, plan_grouping
@@ -19,7 +20,7 @@ from fastmr.plan.pairs import PAIRS, plan_pairs
 from fastmr.plan.stages import FoldedGroups, Plan, RangeExchange, Stage, StoredResult
 from fastmr.translate.functions import Key, Reduction, translate_reducer
 from fastmr.translate.loops import Fold
-from fastmr.translate.nodes import TRUE, as_arguments, expression, is_present, only_where
+from fastmr.translate.nodes import TRUE, as_arguments, expression, is_present, only_where, present
 from fastmr.translate.program import EITHER, NO_VALUE, TUPLE
 from fastmr.translate.values import Unsupported
 
@@ -46,7 +47,12 @@ def plan_folded(job: JobSpec, binder: Binder, scan: Stage, values: PythonRecord)
 def _aggregating(job: JobSpec, folds: Sequence[Fold], values: PythonRecord) -> JobSpec:
     """A job whose rows have each key, and then each fold under its number."""
     given = as_arguments(values.nodes)
+<<<<<<< ours
     aggregates = {f"fold {n}": _aggregate(fold.on(given)) for n, fold in enumerate(folds)}
+=======
+    ones = _ones(scan)
+    aggregates = {str(n): _aggregate(fold.on(given), ones) for n, fold in enumerate(folds)}
+>>>>>>> theirs
     if not job.map:  # a value that the reducer ignores may still make its record bad
         aggregates |= {f"value {n}": api.count(expression(v)) for n, v in enumerate(values.nodes)}
     return JobSpec(key=job.key, map=job.map, reduce=aggregates or api.count())
@@ -93,7 +99,15 @@ def _first_case(shape: Node) -> Node:
     return _first_case(shape.args[1]) if shape.op == EITHER else shape
 
 
-def _aggregate(fold: Fold) -> Expr:
+def _ones(scan: Stage) -> Node | None:
+    """The column of a mapper's values, if its translation yields only the number 1."""
+    if not (scan.mapper and scan.mapper.program):
+        return None
+    is_one = {each.value for each in scan.mapper.program.yields} == {constant_of(1)}
+    return present(scan.mapper.values()[0]) if is_one else None
+
+
+def _aggregate(fold: Fold, ones: Node | None) -> Expr:
     value = expression(fold.value)
     if fold.op == "count":
         return api.count() if fold.value == TRUE else api.count(value)
@@ -103,6 +117,8 @@ def _aggregate(fold: Fold) -> Expr:
         return _best(fold.op, fold.value, fold.rank)
     if fold.value.kind is not Kind.INTEGER:
         raise Unsupported("only integers have one sum in any order")
+    if fold.value == ones:  # a count has a third of a sum's state. Python may still yield others
+        return api.count(expression(Node("expect", fold.value.type, (fold.value,), (1,))))
     return api.sum(value).fill_missing(0) if fold.value.type.nullable else api.sum(value)
 
 

@@ -35,7 +35,7 @@ def plan_folded(job: JobSpec, binder: Binder, scan: Stage, values: PythonRecord)
         raise Unsupported("a mapper that may have effects must not be run again")
     translate = partial(translate_reducer, job.reducer, value=values)
     folds = translate(_expected_key(job, binder, scan)).folds
-    grouping = plan_grouping(_aggregating(job, folds, values), binder, scan)
+    grouping = plan_grouping(_aggregating(job, folds, values, _ones(scan)), binder, scan)
     first, *later = grouping.stages
     stages = (first._replace(mapper=scan.mapper), *later)  # whose values must stay as they are
     finish, then = partial(_plan_yields, job, folds, translate), grouping.then
@@ -44,15 +44,12 @@ def plan_folded(job: JobSpec, binder: Binder, scan: Stage, values: PythonRecord)
     return Plan(stages, lambda classes: finish(then(classes)), is_speculative=True)
 
 
-def _aggregating(job: JobSpec, folds: Sequence[Fold], values: PythonRecord) -> JobSpec:
+def _aggregating(
+    job: JobSpec, folds: Sequence[Fold], values: PythonRecord, ones: Node | None
+) -> JobSpec:
     """A job whose rows have each key, and then each fold under its number."""
     given = as_arguments(values.nodes)
-<<<<<<< ours
-    aggregates = {f"fold {n}": _aggregate(fold.on(given)) for n, fold in enumerate(folds)}
-=======
-    ones = _ones(scan)
-    aggregates = {str(n): _aggregate(fold.on(given), ones) for n, fold in enumerate(folds)}
->>>>>>> theirs
+    aggregates = {f"fold {n}": _aggregate(fold.on(given), ones) for n, fold in enumerate(folds)}
     if not job.map:  # a value that the reducer ignores may still make its record bad
         aggregates |= {f"value {n}": api.count(expression(v)) for n, v in enumerate(values.nodes)}
     return JobSpec(key=job.key, map=job.map, reduce=aggregates or api.count())

@@ -1,7 +1,8 @@
 """Writes random mappers and reducers, from a typed grammar.
 
 In a form, `<int>` stands for an expression of that kind, and `<int|w>` for one that may also use
-the text `w`. `<=int>` is a variable that the line assigns to, and `<block>` some statements.
+the text `w`, the integer `n` or a reducer's value `v`. `<=int>` is a variable that the line assigns
+to, and `<block>` some statements.
 """
 
 import linecache
@@ -18,7 +19,9 @@ def paragraphs(text):
 
 
 PRELUDE = """\
-import math
+import csv, itertools, json, math, re
+from datetime import date, datetime, timedelta
+PAIR = re.compile(r'(?P<head>[a-z]+)(?:\\s+(\\d))?')
 STOP, SMALL = {"the", "a", "", "ß"}, frozenset([0, 1, 2.0, -7, 3.5])
 RATES, CODES = {"ann": 1.5, "bob": -0.0, "": 2.0}, {0: "zero", 1: "one", -7: "", 12.0: "dozen"}
 MIXED, SIZES = {"ann": 1, "bob": 2.5, "cy": None, "a": ("x", 1), "": True}, ("S", "M", "L")
@@ -32,6 +35,9 @@ def parsed(text, cls=int, default=None):
         return cls(text)
     except ValueError:
         return default
+def document(text, number):
+    written = '{"a": "%s", "1": [%s, "a", null], "": %s}' % (text, number, number)
+    return parsed(written, json.loads, {})
 def tokens(text):
     for token in text.split():
         if token not in STOP:
@@ -62,6 +68,12 @@ EXPRESSIONS = {
     "order": forms("< ¦ <= ¦ > ¦ >="),
     "comparison": forms("<order> ¦ == ¦ !="),
     "extreme": forms("min ¦ max"),
+    "pattern": forms(r"""
+        r'\w+' ¦ r'\d' ¦ r'\s+' ¦ '[^a-z]' ¦ '(?i)an+' ¦ r'\b[a-z]{2,}\b' ¦ r'-?\d+$' ¦ '(a)n|,'
+    """),
+    "spec": forms("'.2f' ¦ '>7' ¦ '+08.1f' ¦ ',.0f' ¦ '.1%' ¦ '*^6'"),
+    "document": forms("document(<str>, <int>) ¦ document(<str>, <float>)"),
+    "day": forms("date(2024, 2, <int> % 29 + 1) ¦ (<day> + timedelta(days=40))"),
     "number": forms("<int> ¦ <int> ¦ <float> ¦ <float> ¦ <bool>"),
     "scalar": forms("<str> ¦ <str> ¦ <int> ¦ <float> ¦ <bool>"),
     "error": forms("""
@@ -79,6 +91,11 @@ EXPRESSIONS = {
         <extreme>(<str>, <str>) ¦ <extreme>(<iterable>, default='')
         <extreme>(<iterable>, key=lambda w: <int|w>, default=<str>) ¦ CODES.get(<int>, <str>)
         SIZES[<int> % 3] ¦ (lambda w: <str|w>)(<str>) ¦ sorted([<str>, <str>])[0]
+        format(<number>, <spec>) ¦ ('%-4s|%05.1f|%+d' % (<any>, <number>, <number>)) ¦ repr(<any>)
+        <str>.title() ¦ <str>.capitalize() ¦ <str>.casefold() ¦ <str>[::-1] ¦ <str>.zfill(4)
+        <str>.rsplit(<separator>, 1)[0] ¦ <str>.rpartition(<separator>)[0] ¦ ''.join(sorted(<str>))
+        re.sub(<pattern>, '-', <str>) ¦ re.split(<pattern>, <str>)[0] ¦ str(<day>)
+        <day>.strftime('%d %b %y') ¦ (lambda m: m[0] if m else '')(re.search(<pattern>, <str>))
     """),
     "int": forms("""
         len(<str>) ¦ len(<list>) ¦ <str>.count(<separator>) ¦ <str>.find(<separator>)
@@ -89,7 +106,8 @@ EXPRESSIONS = {
         (<int> if <condition> else <int>) ¦ (<int> and <int>) ¦ parsed(<str>, default=-1)
         sum(<int|w> for w in <iterable>) ¦ sum(1 for w in <iterable> if <condition|w>)
         <extreme>([<int|w> for w in <iterable>], default=0) ¦ <list>.count(<str>)
-        divmod(<int>, 7)[1]
+        divmod(<int>, 7)[1] ¦ <str>.rfind(<separator>) ¦ <day>.weekday() ¦ (<day> - <day>).days
+        sum(n * len(w) for n, w in enumerate(<list>)) ¦ sum(range(<int> % 5, <int> % 9))
     """),
     "float": forms("""
         (<float> + <number>) ¦ (<number> - <float>) ¦ (<float> * <number>) ¦ (<number> / 3)
@@ -108,6 +126,8 @@ EXPRESSIONS = {
         <str>.isdigit() ¦ <str>.isalpha() ¦ (not <condition>) ¦ (<bool> and <bool>)
         (<bool> or <bool>) ¦ bool(<any>) ¦ any(<condition|w> for w in <iterable>)
         all(<condition|w> for w in <iterable>) ¦ isinstance(<any>, (int, str)) ¦ math.isinf(<float>)
+        <str>.isupper() ¦ <str>.isalnum() ¦ bool(re.match(<pattern>, <str>)) ¦ math.isnan(<float>)
+        (<day> <comparison> <day>) ¦ (<str> in <document>)
     """),
     "condition": forms("""
         <bool> ¦ <bool> ¦ <bool> ¦ <any> ¦ <list> ¦ (<condition> and <condition>)
@@ -117,19 +137,28 @@ EXPRESSIONS = {
         <scalar> ¦ <scalar> ¦ (<any> if <condition> else None) ¦ (<any> or <any>)
         (<any> and <any>) ¦ (<any>, <any>) ¦ MIXED.get(<str>) ¦ parsed(<str>)
         <extreme>(<number>, <number>) ¦ (<scalar> if <condition> else <scalar>)
+        (lambda m: m and m.groups())(PAIR.search(<str>)) ¦ <day> ¦ <document>.get('')
+        parsed(<str>, json.loads) ¦ <document>.get('1', 'abc')[<int> % 3]
     """),
     "list": forms("""
         <str>.split() ¦ <str>.split() ¦ <str>.split(<separator>) ¦ <str>.split(None, 1)
         <str>.split(<separator>)[<index>:] ¦ <str>.split()[:<index>] ¦ list(<str>) ¦ [<str>, <str>]
         [<str|w> for w in <iterable>] ¦ [w for w in <iterable> if <condition|w>]
+        re.findall(<pattern>, <str>) ¦ <str>.split()[<int>:<int>] ¦ <str>.split()[1:][:<index>]
+        next(csv.reader([<str>])) ¦ next(csv.reader([<str>], delimiter=' ', quotechar='a'))
     """),
     "iterable": forms("""
         <list> ¦ <list> ¦ <list> ¦ <str>.split() ¦ <str> ¦ (<str|w> for w in <iterable>)
         map(str.upper, <iterable>) ¦ filter(None, <iterable>) ¦ tokens(<str>) ¦ ('a', <str>)
+        reversed(<str>.split()) ¦ (a + w for a, w in zip(<str>.split(), <str>))
+        (a + w for a, w in itertools.pairwise(<str>.split())) ¦ map(lambda w: <str|w>, <list>)
+        (m['head'] for m in PAIR.finditer(<str>)) ¦ <document> ¦ map(str, <document>.get('1', ''))
     """),
     "risky int": forms("""
         int(<str>) ¦ (<int> // <int>) ¦ (<int> % <int>) ¦ <str>.index(<separator>)
         sum(map(int, <iterable>)) ¦ (parsed(<str>) + 1) ¦ max(len(w) for w in <iterable>)
+        ord(<str>) ¦ date(2024, <int>, <int>).day ¦ datetime.strptime(<str>, '%m').month
+        len(json.loads(<str>))
     """),
     "risky float": forms("""
         float(<str>) ¦ (<number> / <number>) ¦ RATES[<str>] ¦ math.sqrt(<number>)
@@ -138,6 +167,8 @@ EXPRESSIONS = {
     "risky str": forms("""
         <str>.split()[<index>] ¦ <str>.split(<separator>)[<index>] ¦ <str>[<index>] ¦ <str>[<int>]
         CODES[<int>] ¦ SIZES[<int>] ¦ (<str> or None).lower() ¦ min(<iterable>)
+        <list>[<int>] ¦ next(iter(<iterable>)) ¦ PAIR.match(<str>).group(1)
+        <document>[<str>].upper()
     """),
 }
 ASSIGNMENTS = [f"<={kind}> = <{kind}>" for kind in ("str", "int", "float", "bool", "any", "list")]
@@ -190,6 +221,8 @@ for <=str>, <=int> in [('a', <int>), (<str>, 2)]:
     <loop block>
 
 <accumulation>
+
+<collection>
 """)
 YIELDING_LOOPS = paragraphs("""
 for <=str> in <iterable>:
@@ -201,27 +234,35 @@ for <=str> in <str>.split():
         continue
     <yield>
 
+for <=int>, <=str> in enumerate(<list>):
+    <yield>
+
+for <=int> in range(<int> % 4):
+    <loop block>
+    <yield>
+
 yield from ((<key|w>, <value|w>) for w in <iterable> if <condition|w>)
 """)
-# Each is how a variable starts, what an item does to it, and its kind. `$` is the variable.
+# Each is how a variable starts, what an item does to it, and its kind. `@` is the variable.
 ACCUMULATORS = [
     line.split(" ¦ ")
     for line in """\
-0 ¦ $ += <int> ¦ int
-<int> ¦ $ = $ - <int> ¦ int
-0 ¦ $ += 1 ¦ int
-0 ¦ if <condition>: $ += <bool> ¦ int
-0 ¦ $ += <float> ¦ float
-0.5 ¦ if <condition>: $ = <number> + $ ¦ float
-'' ¦ $ += <str> ¦ str
-False ¦ if <condition>: $ = True ¦ bool
-None ¦ if <condition>: $ = <scalar> ¦ any
-<int> ¦ $ = <extreme>($, <int>) ¦ int
-math.inf ¦ $ = min(<number>, $) ¦ float
-'b' ¦ if (rank := <str>) <order> $: $ = rank ¦ str
-None ¦ rank = <number>; if $ is None or rank <order> $: $ = rank ¦ any
-0; $_ = 0 ¦ rank = <int>; if rank <order> $_: $_, $ = rank, <scalar> ¦ any""".splitlines()
+0 ¦ @ += <int> ¦ int
+<int> ¦ @ = @ - <int> ¦ int
+0 ¦ @ += 1 ¦ int
+0 ¦ if <condition>: @ += <bool> ¦ int
+0 ¦ @ += <float> ¦ float
+0.5 ¦ if <condition>: @ = <number> + @ ¦ float
+'' ¦ @ += <str> ¦ str
+False ¦ if <condition>: @ = True ¦ bool
+None ¦ if <condition>: @ = <scalar> ¦ any
+<int> ¦ @ = <extreme>(@, <int>) ¦ int
+math.inf ¦ @ = min(<number>, @) ¦ float
+'b' ¦ if (rank := <str>) <order> @: @ = rank ¦ str
+None ¦ rank = <number>; if @ is None or rank <order> @: @ = rank ¦ any
+0; @_ = 0 ¦ rank = <int>; if rank <order> @_: @_, @ = rank, <scalar> ¦ any""".splitlines()
 ]
+COLLECTION = "@ = []\nfor w in <iterable>:\n    if <condition|w>: @.append(<str|w>)"
 # Each gives `name`, `count`, `share` and `text` their values from a line.
 OPENINGS = paragraphs("""
 name, count, share, text = line.split(',')
@@ -254,6 +295,11 @@ len(list(values)) ¦ int
 <extreme>((<int|v> for <v> in values if <condition|v>), default=-1) ¦ int
 <extreme>([<str|v> for <v> in values], key=len) ¦ str
 any(<condition|v> for <v> in values) ¦ bool
+len(set(<scalar|v> for <v> in values)) ¦ int
+next(<any|v> for <v> in values) ¦ any
+[<any|v> for <v> in values][-1] ¦ any
+<extreme>((<scalar|v>, <scalar|v>) for <v> in values) ¦ any
+<extreme>([<int|v> for <v> in values], key=lambda n: <number|n>) ¦ int
 '+'.join(<str|v> for <v> in values) ¦ str""".splitlines()
 ]
 # Those that give one answer however the integers are grouped.
@@ -318,7 +364,7 @@ class Writer:
 
     def filled(self, form, scope, depth):
         def fill(hole):
-            more = {None: {}, "w": {"w": "str"}, "v": self.item}[hole[2]]
+            more = {None: {}, "w": {"w": "str"}, "n": {"n": "int"}, "v": self.item}[hole[2]]
             kept = {name: kind for name, kind in scope.items() if name not in more}
             return self.expression(hole[1], kept | more, depth)
 
@@ -347,6 +393,10 @@ class Writer:
                 return self.line(self.random.choice(RISKS), scope, depth, leave)
             case "<accumulation>":
                 return self.accumulation("w", self.expression("list", scope, 1), scope)
+            case "<collection>":
+                text = self.filled(COLLECTION, scope, 1)
+                scope[name := f"l{next(self.names)}"] = "list"
+                return text.replace("@", name)
         assigned = {}
 
         def target(hole):
@@ -377,8 +427,8 @@ class Writer:
         for _ in range(self.random.randint(1, 3)):
             start, step, kind = self.random.choice(ACCUMULATORS)
             added[name := f"a{next(self.names)}"] = kind
-            starts.append(self.filled(f"$ = {start}", scope, 0).replace("$", name))
-            steps += self.filled(step, inner, 1).replace("$", name).split("; ")
+            starts.append(self.filled(f"@ = {start}", scope, 0).replace("@", name))
+            steps += self.filled(step, inner, 1).replace("@", name).split("; ")
         scope.update(added)
         return "\n".join([*starts, indented("\n".join([f"for {target} in {iterable}:", *steps]))])
 
@@ -437,7 +487,8 @@ def reducer_source(random):
     if writer.one_in(8):
         writer.key, writer.value = random.choice(KEYS[:5]), "int"
         return writer.mapper(depth=0) + writer.combiner_and_reducer()
-    return writer.mapper(depth=0) + writer.reducer()
+    in_python = "    id(line)\n" * writer.one_in(4)  # whose pairs have types only the data can tell
+    return writer.mapper(depth=0) + in_python + writer.reducer()
 
 
 def compiled(source):

@@ -1,9 +1,10 @@
 """Random functions on random lines must give what CPython does."""
 
 from collections import Counter
+from random import Random
 
 import pytest
-from hypothesis import given, note
+from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
 
 import fastmr as mr
@@ -35,7 +36,7 @@ ODD = [
         "e",
         ",",
     ],
-    *["nan", "inf", "-inf", "1e308", "5e-324", "NA", "9007199254740993", "9" * 30],
+    *["nan", "inf", "-inf", "1e308", "5e-324", '"', "[]", "NA", "9007199254740993", "9" * 30],
     *["9223372036854775807", "-9223372036854775808"],
 ]
 usual_cells = st.tuples(*map(st.sampled_from, (NAMES, COUNTS, SHARES)), made_of(*WORDS, most=8))
@@ -47,7 +48,7 @@ def a_line(draw):
     if draw(st.integers(0, 4)) == 4:
         cells[draw(st.integers(0, 3))] = draw(made_of(*ODD, most=2))
         del cells[draw(st.sampled_from([4, 4, 4, 4, 0, 1, 3])) :]
-    return ",".join(cells)
+    return ",".join(cells) + " a 1" * 600 * (draw(st.integers(0, 99)) == 99)  # over a batch
 
 
 lines = st.lists(a_line(), min_size=4, max_size=12)
@@ -122,13 +123,16 @@ def compare(source, lines, copies, setup, ending, tally):
 @pytest.mark.hypothesis
 def test_generated_functions_do_what_cpython_does(write, endings):
     tally = Counter()
-    sources = st.randoms(use_true_random=True).map(write)  # Hypothesis's own choices vary less
 
-    @given(sources, lines, copies, setups, st.just({}) | st.sampled_from(endings))
-    def agree(source, lines, copies, setup, ending):
+    # Hypothesis often changes just one argument, so the function depends on them all, and is new
+    # each time. Nothing could then be shrunk.
+    @settings(phases=[Phase.generate])
+    @given(st.integers(), lines, copies, setups, st.just({}) | st.sampled_from(endings))
+    def agree(seed, lines, copies, setup, ending):
+        source = write(Random(repr((seed, lines, copies, setup[:3], ending))))
         compare(source, lines, copies, setup, ending, tally)
 
     agree()
     assert tally["good"] > 0.7 * tally["lines"], f"too many records raise: {tally}"
-    assert tally["finished"] > 0.6 * tally["jobs"], f"too many jobs raise: {tally}"
-    assert tally["native"] > 0.6 * tally["finished"], f"too little is translated: {tally}"
+    assert tally["finished"] > 0.5 * tally["jobs"], f"too many jobs raise: {tally}"
+    assert tally["native"] > 0.5 * tally["finished"], f"too little is translated: {tally}"

@@ -9,6 +9,7 @@ from fastmr.core._memory cimport ObjectArray
 cdef class Shape:
     cdef Column column  # the value; or with parts, which of the two it is; or None
     cdef ObjectArray parts  # of a tuple or a choice
+    cdef bint is_pickle  # whether the column has the value's pickle
 
 
 cdef class Half:

@@ -8,7 +8,9 @@ from fastmr.core.types import Type
 
 @final
 class Shape:
-    def __init__(self, column: Column | None, parts: Sequence[Shape] | None) -> None: ...
+    def __init__(
+        self, column: Column | None, parts: Sequence[Shape] | None, is_pickle: bool = False
+    ) -> None: ...
 
 @disjoint_base
 class Half: ...

@@ -36,7 +36,8 @@ cdef dict CLASSES = {
 cdef class Shape:
     """A Python value that columns hold: None, one column, a tuple, or a choice of two shapes."""
 
-    def __init__(self, Column column, parts):
+    def __init__(self, Column column, parts, bint is_pickle=False):
+        self.is_pickle = is_pickle
         self.column, self.parts = column, None if parts is None else ObjectArray(parts)
 
 
@@ -106,20 +107,21 @@ cdef class Encoded(Half):
         return self.end_row(row, TUPLE, True)
 
     cdef int put_shape(self, Shape shape, size_t row) except -1 nogil:
+        cdef int whole = TUPLE
         cdef size_t i
         if is_choice(shape):
             return self.put_shape(<Shape>chosen(shape, row), row)
         if shape.column is not None:
-            return put_native(self.bytes, shape.column.vector.kind,
+            return put_native(self.bytes, OBJECT if shape.is_pickle else shape.column.vector.kind,
                               value_at(&shape.column.vector, row), self.is_key)
         if shape.parts is None:
             put_byte(self.bytes, NONE_TAG)
             return NONE
         put_byte(self.bytes, TUPLE_TAG)
         for i in range(shape.parts.count):
-            self.put_shape(<Shape>shape.parts.items[i], row)
+            whole = max(whole, self.put_shape(<Shape>shape.parts.items[i], row))
         put_byte(self.bytes, END)
-        return TUPLE
+        return whole
 
     cdef inline int end_row(self, size_t row, int value_class, bint is_spread) noexcept nogil:
         self.bare_classes |= (not is_spread) << value_class

@@ -66,12 +66,12 @@ cdef int put_object(Buffer out, object item, bint is_key) except -1:
 
 
 cdef int put_native(Buffer out, Kind kind, Value value, bint is_key) except -1 nogil:
-    """The same, for the Python value that a column's is."""
-    if kind == TEXT:
-        put_byte(out, STR_TAG)
+    """The same, for the Python value that a column's is. An OBJECT is given as its pickle."""
+    if kind == TEXT or kind == OBJECT:
+        put_byte(out, STR_TAG if kind == TEXT else PICKLE_TAG)
         out.size = put_text(reserve(out, 2 * value.length + 1), value.cell.text,
                             value.length) - out.data
-        return STR
+        return STR if kind == TEXT else PICKLED
     if kind == NUMBER:
         return put_float(out, value.cell.number, is_key)
     if kind == INTEGER or kind == BOOLEAN:

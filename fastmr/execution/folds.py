@@ -19,6 +19,7 @@ from fastmr.execution._fold import (
 )
 from fastmr.execution.pipeline import Pipeline
 from fastmr.expr.node import Node
+from fastmr.functions._pickle import Pickle
 from fastmr.functions._piece_steps import Explode
 from fastmr.functions.pieces import Cut
 from fastmr.functions.registry import FUNCTIONS
@@ -77,5 +78,6 @@ def _make_attempt(node: Node, args: list[Column]) -> Step:
 STEPS: dict[str, Callable[[Node, list[Column]], Step]] = {
     "fold": _make_fold,
     "attempt": _make_attempt,
+    "pickle": lambda node, args: Pickle(args[0], node.type),
     "certain": lambda node, args: Certain(args, node.type),
 }

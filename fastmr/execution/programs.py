@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 from fastmr.core._batch import Column
 from fastmr.core._expand import Expand
 from fastmr.core._pairs import PairReader, Shape
+from fastmr.core.types import INTEGER
 from fastmr.execution._emit import Emit, EmitLoop, Emitter, Yield
 from fastmr.execution.folds import loop_over
 from fastmr.execution.pipeline import Pipeline
 from fastmr.expr.node import Node
 from fastmr.translate.nodes import TRUE
-from fastmr.translate.program import EITHER, NO_VALUE, TUPLE, Body, Loop, Program
+from fastmr.translate.program import EITHER, NO_VALUE, PICKLED, TUPLE, Body, Loop, Program
+
+_RECORD = Node("record number", INTEGER)
 
 
 class Fallback(NamedTuple):
@@ -43,14 +46,19 @@ def attach_program(
     return emitter
 
 
-def _attach_loop(records: Pipeline, loop: Loop, emitter: Emitter) -> Expand:
-    source, *invariants = records.eager_columns([loop.pieces.value, *loop.invariants])
-    given = dict(zip(loop.invariants, invariants))
+def _attach_loop(
+    outer: Pipeline, loop: Loop, emitter: Emitter, records: Column | None = None
+) -> Expand:
+    """Within another loop, `records` has the record of each of its rows."""
+    source, *invariants = outer.eager_columns([loop.pieces.value, *loop.invariants])
+    given = dict(zip(loop.invariants, invariants)) | ({_RECORD: records} if records else {})
     expansion, pipeline = loop_over(source, loop.pieces.cut, loop.item, given)
-    body = _Compiled(pipeline, loop.body)
-    pipeline.add(
-        EmitLoop([expansion.outputs[0], *body.columns], emitter, body.certain, body.yields)
-    )
+    records = pipeline.column(_RECORD) if records else expansion.outputs[0]
+    if isinstance(loop.body, Loop):
+        pipeline.add(_attach_loop(pipeline, loop.body, emitter, records))
+    else:
+        body = _Compiled(pipeline, loop.body)
+        pipeline.add(EmitLoop([records, *body.columns], emitter, body.certain, body.yields))
     pipeline.connect()
     return expansion
 
@@ -76,6 +84,8 @@ class _Compiled:
     def _shape(self, node: Node) -> Shape:
         if node.op == EITHER:
             return Shape(self._column(node.args[0]), [*map(self._shape, node.args[1:])])
+        if node.op == PICKLED:
+            return Shape(self._column(node.args[0]), None, is_pickle=True)
         if node.op == TUPLE:
             return Shape(None, [*map(self._shape, node.args)])
         return Shape(None if node.op == NO_VALUE else self._column(node), None)

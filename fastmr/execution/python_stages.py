@@ -43,4 +43,6 @@ def _make_step(node: Node, args: list[Column]) -> Step:
     return STEPS[node.op](node, args)
 
 
-FUNCTIONS["fold"] = FUNCTIONS["attempt"] = FUNCTIONS["certain"] = ScalarFunction(_make_step)
+FUNCTIONS.update(
+    dict.fromkeys(["fold", "attempt", "certain", "pickle"], ScalarFunction(_make_step))
+)

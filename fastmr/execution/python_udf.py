@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from operator import length_hint
@@ -13,15 +12,12 @@ from typing import Any
 from fastmr.core._pairs import PairReader
 from fastmr.core._python_io import ToPython
 from fastmr.core.user_context import UserContext
+from fastmr.execution.combining import Combiner
 from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.python_records import make_records
-from fastmr.execution.python_reducer import ReducerCalls, take_pairs
 from fastmr.execution.task import Raised, TaskResult
 from fastmr.formats.joined_rows import NAME as JOIN_NAME
-from fastmr.plan.job_spec import Reducer
 from fastmr.plan.stages import PythonMap
-
-COMBINED_PAIRS = 1 << 16  # held for the combiner at a time
 
 Count = Callable[[Pipeline], None]  # adds the steps that count the records
 
@@ -36,6 +32,9 @@ class MapperDriver(ABC):
             spec.key_types, spec.value_types, spec.groups, compares, needs_numbers, spec.spreads
         )
         self.pairs, self._context = Pipeline(self._pairs), UserContext()
+        self._taker: PairReader | Combiner = self._pairs  # of what the mapper yields
+        if spec.combiner:
+            self._taker = Combiner(spec.combiner, self._pairs, self._context)
 
     @abstractmethod
     def attach(self, records: Pipeline, count: Count) -> None: ...
@@ -46,37 +45,26 @@ class MapperDriver(ABC):
 
     def report(self, result: TaskResult[Any]) -> None:
         """Add to a result that has the count of the records."""
+        self._taker.flush()
         result.rows, result.classes = self._pairs.records, self._pairs.classes()
         result.counts.update(self._context.take_counts())
         del self._current_file  # which holds the store, while only the collector frees a driver
 
 
 class PythonDriver(MapperDriver):
-    def __init__(self, spec: PythonMap, limit: int | None) -> None:
-        super().__init__(spec, limit)
-        self._mapper, self._record, self._combiner = spec.mapper, spec.record, spec.combiner
-        self._held: defaultdict[Any, list[Any]] = defaultdict(list)
-        self._held_count = 0
-
     def attach(self, records: Pipeline, count: Count) -> None:
         nodes = self._spec.nodes()
         records.add(ToPython(records.columns(nodes), [node.type for node in nodes], self._map))
         count(records)
 
     def report(self, result: TaskResult[Any]) -> None:
-        self._flush()
         super().report(result)
         result.counts["records_in_python"] += result.counts["rows_out"]
 
-    def _flush(self) -> None:
-        if self._combiner:
-            self._combine(self._combiner)
-        self._pairs.flush()
-
     def _map(self, *columns: list[Any]) -> tuple[int, Raised | None] | None:
         """Map a batch, and say at which row the mapper raised or met the limit, if it did."""
-        first = iter(columns[0])
-        records = make_records(self._record, [first, *columns[1 : len(self._record.nodes)]])
+        first, mapper, record = iter(columns[0]), self._spec.mapper, self._spec.record
+        records = make_records(record, [first, *columns[1 : len(record.nodes)]])
 
         def row() -> int:
             return len(columns[0]) - length_hint(first) - 1
@@ -85,38 +73,22 @@ class PythonDriver(MapperDriver):
             return columns[-1][row()] or JOIN_NAME  # a full join's row may have no left record
 
         # In a generator, a StopIteration from the mapper is an error, and not the end.
-        pairs: Iterator[Any] = chain.from_iterable(self._mapper(record) or () for record in records)
+        pairs: Iterator[Any] = chain.from_iterable(mapper(one) or () for one in records)
         if self._limit is not None:
             pairs = islice(pairs, min(self._limit - self._pairs.records, sys.maxsize))
         with self._context.calling(file_of_row if self._spec.file else self._current_file):
             raised = self._take(pairs)
         if self._limit is not None and not raised:
-            self._flush()
+            self._taker.flush()
         if raised or self._pairs.records == self._limit:
             return row(), raised
         return None
 
     def _take(self, pairs: Iterator[tuple[Any, Any]]) -> Raised | None:
-        take = self._hold if self._combiner else self._pairs.fill
         while True:
             try:
-                if not take(pairs):
+                if not self._taker.fill(pairs):
                     return None
             except Exception as error:
                 return Raised.by("the mapper", error)
-            self._flush()
-
-    def _hold(self, pairs: Iterator[tuple[Any, Any]]) -> bool:
-        held, room = self._held, COMBINED_PAIRS - self._held_count
-        for key, value in islice(pairs, room):
-            held[key].append(value)
-            room -= 1
-        self._held_count = COMBINED_PAIRS - room
-        return not room
-
-    def _combine(self, combiner: Reducer) -> None:
-        groups = ((key, iter(values)) for key, values in self._held.items())
-        with self._context.calling():
-            take_pairs(self._pairs, ReducerCalls(combiner, groups), "combiner")
-        self._held.clear()
-        self._held_count = 0
+            self._taker.flush()

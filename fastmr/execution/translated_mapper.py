@@ -6,7 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from fastmr.core._pairs import PairReader
+from fastmr.core._python_io import ToPython
+from fastmr.core.types import OBJECT
 from fastmr.core.user_context import UserContext
+from fastmr.execution.combining import Combiner
 from fastmr.execution.pipeline import Pipeline
 from fastmr.execution.programs import Fallback, attach_program
 from fastmr.execution.python_records import make_records
@@ -30,10 +34,11 @@ class TranslatedDriver(MapperDriver):
             given[FILE] = Node("coalesce", FILE.type, (spec.file, constant_of(JOIN_NAME)))
         records.define(given | as_arguments(spec.record.given))
         count(records)
-        is_plain = spec.record == PythonRecord(nodes) and not spec.program.needs_context
+        is_plain = spec.record == PythonRecord(nodes) and not (spec.program.needs_context or spec.combiner)
         pairs_of = spec.mapper if is_plain else partial(_pairs_of, spec, self._context)
         fallback = Fallback([*given], pairs_of, partial(Raised.by, "the mapper"))
-        self._emitter = attach_program(records, spec.program, self._pairs, fallback, self._limit)
+        pairs = _reader_for(self._taker) if isinstance(self._taker, Combiner) else self._pairs
+        self._emitter = attach_program(records, spec.program, pairs, fallback, self._limit)
 
     def report(self, result: TaskResult[Any]) -> None:
         super().report(result)
@@ -42,8 +47,25 @@ class TranslatedDriver(MapperDriver):
         self._emitter.in_python = self._emitter.unread = 0
 
 
+def _reader_for(combiner: Combiner) -> PairReader:
+    """One that makes Python objects of its pairs, for a combiner that is not translated."""
+
+    def take(keys: list[Any], values: list[Any]) -> None:
+        pairs = zip(keys, values)
+        while combiner.fill(pairs):
+            combiner.flush()
+
+    reader = PairReader([OBJECT], [OBJECT])
+    reader.connect([ToPython(reader.outputs, [OBJECT, OBJECT], take)])
+    return reader
+
+
 def _pairs_of(spec: PythonMap, context: UserContext, *values: Any) -> Iterator[Any]:
     """The real mapper's pairs, for a row's values of the record's nodes and then of its file."""
     [record] = make_records(spec.record, [*zip(values[: len(spec.record.nodes)])])
     with context.calling((lambda: values[-1]) if spec.file else None):
-        yield from spec.mapper(record) or ()
+        for pair in spec.mapper(record) or ():
+            if spec.combiner:  # so that it is the mapper which fails for a wrong pair
+                key, _ = pair
+                hash(key)
+            yield pair

@@ -22,6 +22,7 @@ from fastmr.translate.records import ANY_ROW, arguments
 from fastmr.translate.values import Unsupported
 
 NATIVE = "native"
+NEVER_YIELDS = "it yields nothing for the usual types of keys and values"
 # What is tried where only the data can tell the types of keys or values.
 _TEXT, _INTEGER, _NUMBER = (type._replace(nullable=False) for type in (TEXT, INTEGER, NUMBER))
 _USUAL = [(_TEXT,), (_INTEGER,), (_NUMBER,), *product([_INTEGER, _TEXT], repeat=2), (_INTEGER,) * 3]
@@ -40,12 +41,9 @@ def _verdicts(job: JobSpec) -> Iterator[tuple[str, str]]:
             verdict = NATIVE
         except Unsupported as refusal:
             verdict = _in_python(refusal, job.map)
-        combined = job.combine and _combiner_verdict(job.combine, program)
-        if program and combined and combined != NATIVE:
-            verdict = "Python, because its combiner is"
         yield "map", verdict
-        if combined:
-            yield "combine", combined
+    if job.combine:
+        yield "combine", _combiner_verdict(job.combine, program)
     if job.reducer:
         yield "reduce", _reducer_verdict(job, job.reducer, binder, program)
 
@@ -78,7 +76,7 @@ def _reducer_verdict(job: JobSpec, reducer: Reducer, binder: Binder, mapper: Pro
         except Unsupported as refusal:
             refusals.append(refusal)
     furthest = max(refusals, key=lambda refusal: refusal.place or ("", 0), default=None)
-    return _in_python(furthest, reducer) if furthest else NATIVE
+    return _in_python(furthest or Unsupported(NEVER_YIELDS), reducer)
 
 
 def _reducer_inputs(

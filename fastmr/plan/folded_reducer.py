@@ -31,8 +31,8 @@ _NO_KEY = Node(NO_VALUE, OBJECT)
 def plan_folded(job: JobSpec, binder: Binder, scan: Stage, values: PythonRecord) -> Plan:
     """It raises `Unsupported` unless each of the reducer's folds is an aggregate."""
     assert job.reducer
-    if scan.mapper and not scan.mapper.program:
-        raise Unsupported("a mapper that may have effects must not be run again")
+    if scan.mapper and not scan.is_translated:
+        raise Unsupported("a function that may have effects must not be run again")
     translate = partial(translate_reducer, job.reducer, value=values)
     folds = translate(_expected_key(job, binder, scan)).folds
     grouping = plan_grouping(_aggregating(job, folds, values, _ones(scan)), binder, scan)

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from fastmr.aggregates.api import aggregates_in
 from fastmr.aggregates.registry import AGGREGATES
-from fastmr.core.types import OBJECT, TEXT, Type
+from fastmr.core.types import INTEGER, OBJECT, TEXT, Type
 from fastmr.expr.node import Node
 from fastmr.formats.schema import PythonRecord, Schema
 from fastmr.plan.job_spec import JobSpec, Reducer, Translation
@@ -29,7 +29,12 @@ def plan_mapper(job: JobSpec, schema: Schema, scan: Stage, translation: Translat
     if translation is not Translation.NONE:
         with suppress(Unsupported):
             spec = _translated(job, spec)
-    if spec.program and job.shuffles and translation is Translation.SPECULATIVE:
+    if (
+        spec.program
+        and not spec.combiner
+        and job.shuffles
+        and translation is Translation.SPECULATIVE
+    ):
         keys, values = pair_types(spec.program)
         values = values if job.reducer or len(values) == 1 else (OBJECT,)
         spec = spec._replace(key_types=keys, value_types=values)
@@ -38,19 +43,26 @@ def plan_mapper(job: JobSpec, schema: Schema, scan: Stage, translation: Translat
 
 def _translated(job: JobSpec, spec: PythonMap) -> PythonMap:
     needs = {AGGREGATES[call.name].python_values for call in aggregates_in(job.reduce)}
-    program = translate_mapper(spec.mapper, spec.record, "numeric" in needs)
+    program = translate_mapper(spec.mapper, spec.record, needs)
     if spec.combiner:
-        check_combiner(spec.combiner, program)
+        with suppress(Unsupported):
+            check_combiner(spec.combiner, program)
+            spec = spec._replace(combiner=None)
+    if spec.combiner:  # which may make anything of the values
+        program = translate_mapper(spec.mapper, spec.record)
     if program.needs_context and not spec.file and probes_in(spec.record.nodes):
         raise Unsupported("this join has been opened without its files' names")
     file = _FILE if program.needs_context else None
-    return spec._replace(program=program, combiner=None, file=file)
+    return spec._replace(program=program, file=file)
 
 
 def check_combiner(combiner: Reducer, mapper: Program) -> None:
     """A combiner may run any number of times. One that only folds need not run at all."""
     keys, values = pair_types(mapper)
     keys = (TEXT._replace(nullable=False),) if keys == (OBJECT,) else keys
+    if values == (OBJECT,) and mapper.yields:  # of several types, for which integers stand
+        shape = mapper.yields[0].value
+        values = (INTEGER._replace(nullable=False),) * (len(shape.args) if shape.op == TUPLE else 1)
     reduction = translate_reducer(combiner, key_of(keys), values_of(arguments(values)))
     if not is_fold(reduction, keys, values):
         raise Unsupported("a combiner is translated only if it gives sums or extremes")

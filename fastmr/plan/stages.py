@@ -245,7 +245,9 @@ class Stage(NamedTuple):
         """Whether it calls Python only for what its translation is not sure of."""
         if isinstance(self.input, PythonReduce):
             return self.input.native is not None
-        return isinstance(self.input, FoldedGroups) or bool(self.mapper and self.mapper.program)
+        if self.mapper:
+            return self.mapper.program is not None and self.mapper.combiner is None
+        return isinstance(self.input, FoldedGroups)
 
     def sink_nodes(self) -> list[Node]:
         return [node for sink in self.sinks for node in sink.nodes()]

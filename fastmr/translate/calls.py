@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -48,7 +49,8 @@ def call(trace: Trace, callee: Value, /, *args: Value, **named: Value) -> Value:
 def _call_object(trace: Trace, function: Any, /, *args: Value, **named: Value) -> Value:
     if _is_pure(function):
         return apply(trace, function, *args, **named)
-    if type(function) is FunctionType:
+    module = getattr(function, "__module__", None) or "builtins"
+    if type(function) is FunctionType and module.partition(".")[0] not in sys.stdlib_module_names:
         return trace.inline(function).call(trace, *args, **named)  # type: ignore[no-any-return]
     if type(function) is MethodType:
         return _call_object(trace, function.__func__, Const(function.__self__), *args, **named)
@@ -61,7 +63,7 @@ def _call_object(trace: Trace, function: Any, /, *args: Value, **named: Value) -
     if owner is not None and _is_pure(method := getattr(type(owner), function.__name__, print)):
         return apply(trace, method, Const(owner), *args, **named)
     name = getattr(function, "__qualname__", type(function).__name__)
-    raise Unsupported(f"{name}() is not translated")
+    raise Unsupported(f"{module}.{name}() is not translated".removeprefix("builtins."))
 
 
 def _is_pure(function: Any) -> bool:

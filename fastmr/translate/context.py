@@ -31,6 +31,6 @@ def _counter(trace: Trace, name: Value) -> Value:
 def _add(trace: Trace, counter: Value, n: Value | None = None) -> Value:
     """The real function counts, so this suits what few records do."""
     if trace.is_unconditional:
-        raise Unsupported("a counter that every record adds to keeps a function in Python")
+        raise Unsupported("a counter that is added to in every call is not translated")
     trace.needs_context = True
     trace.give_up()

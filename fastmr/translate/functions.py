@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ from fastmr.translate.calls import call
 from fastmr.translate.loops import Body, Fold, Loop, Stream, each
 from fastmr.translate.nodes import TRUE, argument
 from fastmr.translate.operations import for_each_case
-from fastmr.translate.program import TUPLE, Program, program_of, shape_of
+from fastmr.translate.program import TUPLE, Program, check_place, program_of, shape_of
 from fastmr.translate.records import arguments, column_value, record_value
 from fastmr.translate.statements import Closure
 from fastmr.translate.trace import Trace, Unreachable
@@ -49,14 +49,14 @@ class Reduction(NamedTuple):
 
 
 def translate_mapper(
-    mapper: Callable[..., Any], record: PythonRecord, needs_numbers: bool = False
+    mapper: Callable[..., Any], record: PythonRecord, needs: Collection[str] = ()
 ) -> Program:
-    """Its arguments are the record's nodes. If it `needs_numbers`, Python gets other values."""
+    """Its arguments are the record's nodes. Python gets the values that fail their `needs`."""
     trace = Trace(Closure.of)
     with _tracing():
         columns = arguments([node.type for node in record.given])
         pairs = call(trace, Const(mapper), record_value(trace, record, columns))
-        _take_pairs(trace, pairs, needs_numbers)
+        _take_pairs(trace, pairs, needs)
     # The real function may reach a call that no native row does, as one for NaN.
     needs_context = trace.needs_context or not all(trace.calls.values())
     return program_of(trace.block)._replace(needs_context=needs_context)
@@ -74,11 +74,9 @@ def translate_reducer(reducer: Callable[..., Any], key: Key, value: PythonRecord
         keys = [column_value(trace, column) for column in arguments(key.types)]
         given = Items(tuple(keys)) if key.is_tuple else keys[0] if keys else NONE
         values = Stream(trace, each_value, is_repeatable=True)
-        _take_pairs(trace, call(trace, Const(reducer), given, values))
+        _take_pairs(trace, call(trace, Const(reducer), given, values), is_reducer=True)
     if trace.needs_context:
         raise Unsupported("a reducer with a counter is not translated")
-    if trace.block.loops:
-        raise Unsupported("a reducer that yields within a loop is not translated")
     numbered = {column: argument(n, column.type) for n, column in enumerate(columns)}
     return Reduction(tuple(fold.on(numbered) for fold in folds), program_of(trace.block))
 
@@ -118,7 +116,9 @@ class _ValuesLoop(Loop):
 
     def folded(self, fold: Fold) -> Node:
         if any(node.op in ("argument", "loop item") for node in walk(fold.nodes())):
-            raise Unsupported("a loop over the values is translated only if it uses nothing else")
+            raise Unsupported(
+                "a loop over the values that uses the key, or their sum, is not translated"
+            )
         result = argument(self._first_argument + len(self._folds), fold.type)
         return self._folds.setdefault(fold, result)
 
@@ -136,7 +136,9 @@ def _tracing() -> Iterator[None]:
         raise Unsupported(f"{FAULT}: {error!r}") from error
 
 
-def _take_pairs(trace: Trace, returned: Value, needs_numbers: bool = False) -> None:
+def _take_pairs(
+    trace: Trace, returned: Value, needs: Collection[str] = (), is_reducer: bool = False
+) -> None:
     def number(value: Value) -> Value:
         return value if value.type in (type(None), bool, int, float) else trace.give_up()
 
@@ -144,9 +146,10 @@ def _take_pairs(trace: Trace, returned: Value, needs_numbers: bool = False) -> N
         items = items_of(pair)
         if items is None or len(items) != 2:
             refuse("yielding no pair but a", pair)
-        if needs_numbers:
+        if "numeric" in needs:
             items = [items[0], for_each_case(trace, [trace.refined(items[1])], number)]
-        key, value = (shape_of(trace, item) for item in items)
+        key, value = shape_of(trace, items[0]), shape_of(trace, items[1], "ordered" not in needs)
+        check_place(trace, is_reducer)
         trace.block.yields.append((trace.path, key, value))
         return NONE
 

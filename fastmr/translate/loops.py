@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from fastmr.core.types import INTEGER, Type
 from fastmr.expr.node import Node, substitute, walk
-from fastmr.translate.nodes import TRUE, all_of, bind, certainty, expression, is_missing
+from fastmr.translate.nodes import TRUE, all_of, bind, certainty, expression, is_missing, negate
 from fastmr.translate.operations import apply, for_each_case
 from fastmr.translate.trace import Block, Path, Trace
 from fastmr.translate.values import NONE, Const, OneOf, Scalar, Unsupported, Value, items_of, refuse
@@ -104,7 +104,8 @@ class Loop(Block, ABC):
             body(item())
         if self.yields or self.loops:
             self.outer.loops.append((len(self.outer.yields), self))
-        elif certain := certainty((_without_markers(path), node) for path, node in self.checks):
+        checks = () if self.yields else self.checks  # which then go with its pairs
+        if certain := certainty((_without_markers(path), node) for path, node in checks):
             trace.require(bind(expression(self.count(is_missing(certain))) == 0))
         for finish in self.on_exit:
             finish()
@@ -140,7 +141,8 @@ class Stream(Iterable):
     def __init__(
         self, trace: Trace, each: Callable[[Body], object], is_repeatable: bool = False
     ) -> None:
-        self._each, self._block, self._is_spent = each, trace.block, False
+        self._each, self._block = each, trace.block
+        self._uses: list[Path] = []
         self.again = each if is_repeatable else None
 
     @classmethod
@@ -159,9 +161,11 @@ class Stream(Iterable):
         self._each(body)
 
     def spend(self, trace: Trace) -> None:
-        if self._is_spent or trace.block is not self._block:
+        """Branches that exclude each other may both use it."""
+        is_spent = any(set(map(negate, use)).isdisjoint(trace.path) for use in self._uses)
+        if is_spent or trace.block is not self._block:
             raise Unsupported("an iterator is used twice")
-        self._is_spent = True
+        self._uses.append(trace.path)
 
 
 def each(trace: Trace, iterable: Value, body: Body) -> None:

@@ -2,23 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
 from fastmr.core.types import OBJECT
 from fastmr.expr.node import Node
 from fastmr.functions.pieces import PiecesOf
+from fastmr.translate.loops import Loop as TracedLoop
 from fastmr.translate.loops import refuse_markers
-from fastmr.translate.nodes import all_of, any_of, certainty, is_missing
+from fastmr.translate.nodes import TRUE, all_of, any_of, certainty, is_missing
 from fastmr.translate.operations import without_parsed
+from fastmr.translate.pickles import pickled
 from fastmr.translate.pieces import PiecesLoop
 from fastmr.translate.trace import Block, Path, Trace
-from fastmr.translate.values import OneOf, Unsupported, Value, is_scalar, items_of, node_of, refuse
+from fastmr.translate.values import (
+    Const,
+    OneOf,
+    Scalar,
+    Unsupported,
+    Value,
+    cases_of,
+    is_scalar,
+    items_of,
+    node_of,
+    one_of,
+    refuse,
+)
 
-# A shape is a column, or a node of one of these ops: None; a tuple of its arguments; or the second
-# argument where the first is true, and else the third.
-SHAPES = NO_VALUE, TUPLE, EITHER = "no value", "tuple", "either"
+# A shape is a column, or a node of one of these ops: None; a tuple of its arguments; the second
+# argument where the first is true, and else the third; or what its argument is the pickle of.
+SHAPES = NO_VALUE, TUPLE, EITHER, PICKLED = "no value", "tuple", "either", "pickled"
 
 
 class Yield(NamedTuple):
@@ -40,13 +55,23 @@ class Body(NamedTuple):
 
 
 class Loop(NamedTuple):
-    """A function's one loop that yields. It comes after the first `place` of its other yields."""
+    """A loop that yields. It comes after the first `place` of its function's other yields."""
 
     place: int
     pieces: PiecesOf
     item: Node  # that stands for each piece
-    invariants: tuple[Node, ...]  # what it uses of the record
-    body: Body
+    invariants: tuple[Node, ...]  # what it uses of the row that it loops over
+    body: Body | Loop
+
+    def innermost(self) -> Body:
+        return self.body.innermost() if isinstance(self.body, Loop) else self.body
+
+    def around(self, body: Body) -> Loop:
+        """The same, with another innermost body that uses no more of the rows."""
+        return self._replace(body=self.body.around(body) if isinstance(self.body, Loop) else body)
+
+    def nodes(self) -> list[Node]:
+        return [self.pieces.value, *self.body.nodes()]
 
 
 class Program(NamedTuple):
@@ -58,11 +83,10 @@ class Program(NamedTuple):
 
     @property
     def yields(self) -> tuple[Yield, ...]:
-        return self.body.yields + (self.loop.body.yields if self.loop else ())
+        return self.body.yields + (self.loop.innermost().yields if self.loop else ())
 
     def nodes(self) -> list[Node]:
-        looped = [self.loop.pieces.value, *self.loop.body.nodes()] if self.loop else []
-        return [*self.body.nodes(), *looped]
+        return [*self.body.nodes(), *(self.loop.nodes() if self.loop else ())]
 
 
 def columns_of(shape: Node) -> Iterator[Node]:
@@ -73,31 +97,60 @@ def columns_of(shape: Node) -> Iterator[Node]:
         yield shape
 
 
-def shape_of(trace: Trace, value: Value) -> Node:
-    if isinstance(value := without_parsed(trace, trace.refined(value)), OneOf):
+def shape_of(trace: Trace, value: Value, may_pickle: bool = False) -> Node:
+    part = partial(shape_of, trace, may_pickle=may_pickle)
+    value = without_parsed(trace, trace.refined(value))
+    if may_pickle and any(case.type in (list, dict) for _, case in cases_of(value)):
+        return _some_pickled(trace, value, part)
+    if isinstance(value, OneOf):
         (condition, first), *others = value.cases
         rest = OneOf(tuple(others)) if others[1:] else others[0][1]
-        return Node(EITHER, OBJECT, (condition, shape_of(trace, first), shape_of(trace, rest)))
+        return Node(EITHER, OBJECT, (condition, part(first), part(rest)))
     if value.type is type(None):
         return Node(NO_VALUE, OBJECT)
     if value.type is tuple and (items := items_of(value)) is not None:
-        return Node(TUPLE, OBJECT, tuple(shape_of(trace, item) for item in items))
-    return node_of(value) if is_scalar(value) else refuse("yielding such a", value)
+        return Node(TUPLE, OBJECT, tuple(map(part, items)))
+    return node_of(value) if is_scalar(value) else refuse("yielding this", value)
+
+
+def _some_pickled(trace: Trace, value: Value, shape_of_rest: Callable[[Value], Node]) -> Node:
+    """The shape of a value that is a list or a dict, in some rows or all."""
+    cases = cases_of(value)
+    pickles = [(where, case) for where, case in cases if case.type in (list, dict)]
+    rest = [(where, case) for where, case in cases if case.type not in (list, dict)]
+    is_pickled = any_of(where for where, _ in pickles) if rest else TRUE
+    text = trace.branch(
+        is_pickled, lambda: Scalar(pickled(trace, one_of(pickles))), lambda: Const("")
+    )
+    shape = Node(PICKLED, OBJECT, (node_of(text),))
+    return Node(EITHER, OBJECT, (is_pickled, shape, shape_of_rest(one_of(rest)))) if rest else shape
+
+
+def check_place(trace: Trace, is_reducer: bool) -> None:
+    """Refuse a yield unless all that lie in loops lie in one, which may itself lie in others."""
+    loops = trace.block.nest() if isinstance(trace.block, TracedLoop) else []
+    if loops and is_reducer:
+        raise Unsupported("a reducer that yields within a loop is not translated")
+    if (
+        any(loop.outer.loops for loop in loops)
+        or any(loop.yields for loop in loops[1:])
+        or (loops and loops[0].loops)
+    ):
+        raise Unsupported("of the loops over a record's pieces, only one may yield")
 
 
 def program_of(block: Block) -> Program:
-    if not block.loops:
-        program = Program(_body(block, []))
-    else:
-        [(place, loop), *others] = block.loops
-        if others or loop.loops or not isinstance(loop, PiecesLoop):
-            raise Unsupported("only one loop that yields is translated, over a record's pieces")
-        inner = _body(loop, [])
-        invariants = tuple(loop.invariants(inner.nodes()))
-        outer = _body(block, [loop.path])
-        program = Program(outer, Loop(place, loop.pieces, loop.item, invariants, inner))
+    loop = _loop(*block.loops[0]) if block.loops else None
+    program = Program(_body(block, [each.path for _, each in block.loops]), loop)
     refuse_markers(program.nodes())
     return program
+
+
+def _loop(place: int, loop: Block) -> Loop:
+    assert isinstance(loop, PiecesLoop)
+    body = _loop(*loop.loops[0]) if loop.loops else _body(loop, [])
+    used = [body.pieces.value, *body.invariants] if isinstance(body, Loop) else body.nodes()
+    return Loop(place, loop.pieces, loop.item, tuple(loop.invariants(used)), body)
 
 
 def _body(block: Block, loops: Sequence[Path]) -> Body:

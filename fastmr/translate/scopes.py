@@ -78,7 +78,7 @@ def assignments_in(code: Iterable[ast.AST]) -> list[str]:
         elif isinstance(node, ast.alias):
             names.append(node.asname or node.name.partition(".")[0])
         elif isinstance(node, ast.Global | ast.Nonlocal | ast.Match | ast.AsyncFunctionDef):
-            raise Unsupported(f"a {type(node).__name__.lower()} statement is not translated")
+            raise Unsupported(f"{ast.unparse(node).splitlines()[0]!r:.60} is not translated")
         elif isinstance(node, _COMPREHENSIONS) and _has_assignment(node):
             raise Unsupported(":= in a comprehension is not translated")
     return names

@@ -6,8 +6,9 @@ import ast
 import inspect
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from types import FunctionType
 
@@ -120,20 +121,20 @@ class Interpreter(Evaluator):
         match node.value:
             case ast.Call(ast.Attribute(ast.Name(name), "append"), [item], []) as appending:
                 self.trace.calls[appending] = True
-                self._append(name, self.run(item))
+                self._change(name, partial(append_to, item=self.run(item)))
+            case ast.Call(ast.Attribute(ast.Name(name), "sort"), [], []) as sorting:
+                self.trace.calls[sorting] = True
+                self._change(name, partial(apply, self.trace, sorted))
             case _:
                 self.run(node.value)
 
-    def _append(self, name: str, item: Value) -> None:
+    def _change(self, name: str, changed: Callable[[Value], Value]) -> None:
         """It is an assignment, if no other name can see the list change."""
         frame = self.scope.frame
         if name not in frame.own_lists - frame.shared:
             raise Unsupported(f"it changes {name}")
         items = self.trace.read(frame.variables.get(name, UNBOUND))
-        grown = for_each_case(
-            self.trace, [items], lambda case: append_to(case, item), is_pure=False
-        )
-        frame.set(name, grown)
+        frame.set(name, for_each_case(self.trace, [items], changed, is_pure=False))
 
     def Pass(self, node: ast.Pass) -> None:
         pass

@@ -73,6 +73,7 @@ class Block:
     checks: list[tuple[Path, Node]] = field(default_factory=list)  # as `certainty` takes them
     refuted: list[tuple[Path, Node]] = field(default_factory=list)  # true only in rows in doubt
     yields: list[tuple[Path, Node, Node]] = field(default_factory=list)  # two shapes
+    path: Path = ()  # of the outer block's rows that come to it
     loops: list[tuple[int, Block]] = field(default_factory=list)  # that yield, after so many yields
 
 

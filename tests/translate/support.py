@@ -10,6 +10,8 @@ from tests.support import PLAIN
 
 def exactly(value):
     """Equal only for values of one class, and for floats of the same bits."""
+    if isinstance(value, dict):
+        return "dict", [*map(exactly, value.items())]
     if isinstance(value, tuple | list):
         return type(value).__name__, [*map(exactly, value)]
     return type(value).__name__, struct.pack("d", value) if type(value) is float else value

@@ -205,6 +205,37 @@ def appended_in_turn(line):
     yield "/".join(parts), len(parts)
 
 
+@mapper
+def containers(line):
+    name, count, *rest = line.split(",")
+    row = dict(zip(["name", "count"], [name, int(count)]))
+    yield row["name"], [row.get("count"), row.get("share"), 2.5, True, (name, [])]
+    yield "rest", ("all", rest, [len(piece) for piece in rest if piece])
+    yield "row", {"row": row, "name": name if row["count"] else None} if "count" in row else 0
+    yield "some", rest if len(name) > 2 else len(rest)
+
+
+@mapper
+def nested_loops(line):
+    yield "start", line[:1]
+    for piece in line.split(","):
+        if piece != "ann":
+            share = 12 // len(piece)
+            for character in piece:
+                yield character, int(character) if character.isdigit() else share
+    yield "end", line[-1:]
+
+
+@mapper
+def pairs_of_words(line):
+    words = line.split()
+    for one in words:
+        for other in words:
+            pair = [one, other]
+            pair.sort()
+            yield tuple(pair), 1
+
+
 def scaled(factor, line):
     yield line[-1], len(line) * factor
 

@@ -107,6 +107,14 @@ def highest_pair(key, values):
     yield key, max((value % 2, -value) for value in values)
 
 
+@reducer
+def by_key(key, values):
+    if key == "a":
+        yield key, max(values)
+    else:
+        yield key, {"all": list(values)}
+
+
 def integers(line):
     key, value = line.split(",")
     yield key, int(value)
@@ -195,7 +203,7 @@ def test_any_other_combiner_runs():
 
     job = mr.Job(map=integers, combine=counted, reduce=total)
     assert "combine: Python" in job.explain()
-    assert check(job, USUAL)["records_in_python"] == len(USUAL)
+    assert check(job, [*USUAL, "a,1_0"])["records_in_python"] == 1
 
 
 @pytest.mark.parametrize("mapper", [integers, floats])

@@ -8,7 +8,7 @@ from fastmr.core._batch cimport TIME, Batch, Cell, Elementwise, Step, set_missin
 from fastmr.core._bits cimport Span, is_digit
 from fastmr.core._calendar cimport (
     UTC_OFFSET, DateTime, epoch_microseconds, from_epoch_microseconds, is_valid, offset_seconds,
-    pack, unpack,
+    pack, pack_date, unpack,
 )
 from fastmr.core._memory cimport Buffer
 
@@ -87,7 +87,7 @@ cdef class MakeTime(Elementwise):
 
 @cython.final
 cdef class FromEpoch(Elementwise):
-    """The clock some microseconds after the start of 1970. It is missing for fewer, or past 9000.
+    """The clock some microseconds after the start of 1970. It is missing outside 1000 to 9000.
 
     It is said to have an offset of so many `seconds`, unless those are None.
     """
@@ -99,11 +99,12 @@ cdef class FromEpoch(Elementwise):
         self.offset = 0 if seconds is None else UTC_OFFSET + seconds
 
     cdef int compute(self, Batch batch, Cell* out) except -1 nogil:
-        cdef int64_t microseconds, last = epoch_microseconds(pack(DateTime(9000, 1, 1, 0, 0, 0, 0)))
+        cdef int64_t microseconds, first = epoch_microseconds(pack_date(1000, 1, 1))
+        cdef int64_t last = epoch_microseconds(pack_date(9000, 1, 1))
         cdef size_t row
         for row in range(batch.count):
             microseconds = self.args[0].cells[row].integer
-            if 0 <= microseconds <= last:
+            if first <= microseconds <= last:
                 out[row].integer = from_epoch_microseconds(microseconds)
                 self.outs[0].lengths[row] = self.offset
             else:

@@ -18,7 +18,7 @@ from fastmr.translate import (  # noqa: F401 (each adds its rules)
     formatting,
     objects,
     regexes,
-    times,
+    timestamps,
 )
 from fastmr.translate.calls import call
 from fastmr.translate.loops import Body, Fold, Loop, Stream, each

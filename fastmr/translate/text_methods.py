@@ -205,8 +205,10 @@ def aligned(trace: Trace, text: Value, width: int, fill: str, align: str) -> Val
         start = choose(has_sign, Const(1), Const(0))
         parts = [sliced(trace, text, NONE, start), padding, sliced(trace, text, start)]
         return concatenated(trace, parts)
-    if align == "^":
-        half = apply(trace, operator.floordiv, apply(trace, len, padding), Const(2))
+    if align in ("^", "center"):  # the method puts the odd one first if the width is odd
+        odd = Const(width % 2 if align == "center" else 0)
+        spare = apply(trace, operator.add, apply(trace, len, padding), odd)
+        half = apply(trace, operator.floordiv, spare, Const(2))
         parts = [sliced(trace, padding, NONE, half), text, sliced(trace, padding, half)]
         return concatenated(trace, parts)
     return concatenated(trace, [text, padding] if align == "<" else [padding, text])
@@ -223,6 +225,7 @@ def _justify(
 
 _method(str.ljust)(partial(_justify, "<"))
 _method(str.rjust)(partial(_justify, ">"))
+_method(str.center)(partial(_justify, "center"))
 _method(str.zfill)(lambda trace, text, width, /: _justify("=", trace, text, width, Const("0")))
 
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import calendar
 import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta, timezone
 from functools import partial
 from typing import Any
 
 from fastmr.core.types import DATE, INTEGER, TIME, Type
 from fastmr.expr.node import Node
 from fastmr.functions._time_fields import Slot
-from fastmr.translate.arithmetic import COMPARISONS, is_number
+from fastmr.translate.arithmetic import COMPARISONS
 from fastmr.translate.calls import ATTRIBUTES
 from fastmr.translate.nodes import is_missing, present
 from fastmr.translate.operations import apply, rule, test, truth
@@ -47,10 +48,12 @@ _TYPES: dict[type, Type] = {
     date: DATE._replace(nullable=True),
     datetime: TIME._replace(nullable=True),
 }
-_MICROSECOND, _SECOND, _DAY = timedelta(microseconds=1), Const(10**6), Const(86_400 * 10**6)
+MICROSECOND, SECOND, DAY = timedelta(microseconds=1), Const(10**6), Const(86_400 * 10**6)
 _PORTABLE = r"(?:[^%\0]|%[YymdHIMSfjaAbBpUWwuGVFTRDez%]|%-[mdHIMS])+"  # among C libraries
 _C_INTEGERS = Const(range(-(2**31), 2**31))
 _ZERO = Const(0)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_UNITS = ("days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks")
 _IsoCalendarDate = type(date.min.isocalendar())
 
 
@@ -69,7 +72,7 @@ class Duration(Value):
     type = timedelta
 
 
-def _column(value: Value) -> Value | None:
+def time_column(value: Value) -> Value | None:
     """What holds a date or a time, with any offset."""
     if isinstance(value, Aware):
         return value.time
@@ -85,13 +88,13 @@ def _offset(time: Node) -> Node:
     return Node("offset", INTEGER._replace(nullable=False), (time,))
 
 
-def _field(slot: Slot | None, trace: Trace, time: Value) -> Value:
+def time_field(slot: Slot | None, trace: Trace, time: Value) -> Value:
     type = INTEGER._replace(nullable=False)
-    return Scalar(Node("time_field", type, (node_of(_column(time) or time),), (slot,)))
+    return Scalar(Node("time_field", type, (node_of(time_column(time) or time),), (slot,)))
 
 
 for _cls, _names in _FIELDS.items():
-    ATTRIBUTES.update({(_cls, name): partial(_field, Slot[name.upper()]) for name in _names})
+    ATTRIBUTES.update({(_cls, name): partial(time_field, Slot[name.upper()]) for name in _names})
 
 
 def _read(cls: type, spelling: Spelling, trace: Trace, text: Value, /) -> Scalar | None:
@@ -152,48 +155,14 @@ def _make(cls: type, offset: Node, trace: Trace, /, *args: Value, **named: Value
 
 rule(date)(partial(_make, date, node_of(_ZERO)))
 rule(datetime)(partial(_make, datetime, node_of(_ZERO)))
-rule(timedelta)(lambda trace: None)  # of constants
 
 
-def _from_epoch(trace: Trace, microseconds: Value, offset: int | None = None) -> Scalar:
+def from_epoch(trace: Trace, microseconds: Value, offset: int | None = None) -> Scalar:
     return trace.result(Node("from_epoch", _TYPES[datetime], (node_of(microseconds),), (offset,)))
 
 
-def _epoch_microseconds(trace: Trace, seconds: Value) -> Value:
-    """A fraction is rounded on its own."""
-    whole = apply(trace, int, seconds)
-    microseconds = apply(trace, operator.mul, whole, _SECOND)
-    if seconds.type is not float:
-        return microseconds
-    fraction = apply(trace, operator.mul, apply(trace, operator.sub, seconds, whole), _SECOND)
-    return apply(trace, operator.add, microseconds, apply(trace, round, fraction))
-
-
-@rule(datetime.utcfromtimestamp)
-def _from_utc_timestamp(trace: Trace, seconds: Value, /) -> Value | None:
-    return _from_epoch(trace, _epoch_microseconds(trace, seconds)) if is_number(seconds) else None
-
-
-@rule(datetime.fromtimestamp)
-def _from_timestamp(trace: Trace, seconds: Value, /, tz: Value = NONE) -> Value | None:
-    zone = constant_in(tz, timezone, type(None))
-    if not is_number(seconds) or (zone and zone.utcoffset(None).microseconds):
-        return None
-    utc = _epoch_microseconds(trace, seconds)
-    if zone is None:
-        return _from_epoch(trace, apply(trace, operator.add, utc, _local_offset(trace, utc)))
-    ahead = zone.utcoffset(None) // _MICROSECOND
-    return Aware(_from_epoch(trace, apply(trace, operator.add, utc, Const(ahead)), ahead // 10**6))
-
-
-def _local_offset(trace: Trace, utc: Value) -> Value:
-    """Python gets the days round a change of offset, in which it may mark a time as repeated."""
-    days = apply(trace, operator.floordiv, utc, _DAY)
-    return trace.result(Node("local_offset", INTEGER._replace(nullable=True), (node_of(days),)))
-
-
 def _replace(cls: type, trace: Trace, time: Value, /, **named: Value) -> Value | None:
-    if time.type is not cls or not _column(time):
+    if time.type is not cls or not time_column(time):
         return None
     kept = {name: ATTRIBUTES[cls, name](trace, time) for name in _FIELDS[cls]}
     if cls is datetime and named.get("tzinfo", _ZERO).type is type(None):
@@ -208,7 +177,7 @@ rule(datetime.replace)(partial(_replace, datetime))
 
 
 def _of_clock(meaning: Callable[[Any], Any], trace: Trace, time: Value, /) -> Value | None:
-    return (column := _column(time)) and trace.result(meaning(expr_of(column)))
+    return (column := time_column(time)) and trace.result(meaning(expr_of(column)))
 
 
 rule(date.weekday)(partial(_of_clock, lambda time: time.weekday()))
@@ -224,10 +193,10 @@ def _date(trace: Trace, time: Value, /) -> Value | None:
 def _strftime(trace: Trace, time: Value, /, format: Value) -> Value | None:
     """C libraries differ in how they write a year of under four digits."""
     spelling = constant_in(format, str)
-    if not (_column(time) and is_text(format) and re.fullmatch(_PORTABLE, spelling)):
+    if not (time_column(time) and is_text(format) and re.fullmatch(_PORTABLE, spelling)):
         return None
     check_locale(re.findall("%(.)", spelling))
-    trace.require(test(trace, operator.gt, _field(Slot.YEAR, trace, time), Const(1000)))
+    trace.require(test(trace, operator.gt, time_field(Slot.YEAR, trace, time), Const(1000)))
     return _of_clock(lambda clock: clock.strftime(spelling), trace, time)
 
 
@@ -260,17 +229,28 @@ def _isoformat(trace: Trace, time: Value, /, sep: Value | None = None) -> Value 
 
 def _microseconds(value: Value) -> Value | None:
     if isinstance(value, Const) and value.type is timedelta:
-        return Const(value.value // _MICROSECOND)
+        return Const(value.value // MICROSECOND)
     return value.microseconds if isinstance(value, Duration) else None
 
 
 def _instants(trace: Trace, *times: Value) -> list[Value] | None:
     """Their microseconds since 1970. Python gets a time with an offset beside one with none."""
-    if len({time.type for time in times}) > 1 or not all(map(_column, times)):
+    are_aware = {isinstance(time, Aware) or _is_aware_constant(time) for time in times}
+    are_known = all(time_column(time) or _is_aware_constant(time) for time in times)
+    if len({time.type for time in times}) > 1 or not are_known:
         return None
-    if len({isinstance(time, Aware) for time in times}) > 1:
+    if len(are_aware) > 1:
         trace.give_up()
-    return [_field(None, trace, time) for time in times]
+    return [
+        Const((time.value - _EPOCH) // MICROSECOND)
+        if isinstance(time, Const) and _is_aware_constant(time)
+        else time_field(None, trace, time)
+        for time in times
+    ]
+
+
+def _is_aware_constant(time: Value) -> bool:
+    return isinstance(time, Const) and time.type is datetime and type(time.value.tzinfo) is timezone
 
 
 def _compare(function: Callable[..., Any], trace: Trace, left: Value, right: Value) -> Value | None:
@@ -284,10 +264,32 @@ for _comparison in COMPARISONS:
     rule(_comparison)(partial(_compare, _comparison))
 
 
-def _shift(function: Callable[..., Any], trace: Trace, time: Value, delta: Value) -> Value | None:
-    if not ((column := _column(time)) and isinstance(delta, Const) and delta.type is timedelta):
+@rule(timedelta)
+def _timedelta(trace: Trace, /, *args: Value, **named: Value) -> Value | None:
+    given = dict(zip(_UNITS, args)) | named
+    total: Value = _ZERO
+    if len(given) < len(args) + len(named) or not given.keys() <= {*_UNITS}:
         return None
-    return _like(time, trace.result(function(expr_of(column), delta.value)))
+    for unit, count in given.items():
+        if count.type is not int:
+            return None
+        part = apply(trace, operator.mul, count, Const(timedelta(**{unit: 1}) // MICROSECOND))
+        total = apply(trace, operator.add, total, part)
+    return Duration(total)
+
+
+def _shift(function: Callable[..., Any], trace: Trace, time: Value, delta: Value) -> Value | None:
+    if not (column := time_column(time)):
+        return None
+    if isinstance(delta, Const) and delta.type is timedelta:
+        return _like(time, trace.result(function(expr_of(column), delta.value)))
+    if not isinstance(delta, Duration) or isinstance(time, Aware):
+        return None
+    step = delta.microseconds
+    if time.type is date:
+        step = apply(trace, operator.mul, _days(trace, delta), DAY)
+    moved = from_epoch(trace, apply(trace, function, time_field(None, trace, time), step))
+    return _date(trace, moved) if time.type is date else moved
 
 
 rule(operator.add)(partial(_shift, operator.add))
@@ -309,16 +311,24 @@ def _abs(trace: Trace, delta: Value, /) -> Value | None:
 @rule(timedelta.total_seconds)
 def _total_seconds(trace: Trace, delta: Value, /) -> Value | None:
     microseconds = _microseconds(delta)
-    return microseconds and apply(trace, operator.truediv, microseconds, _SECOND)
+    return microseconds and apply(trace, operator.truediv, microseconds, SECOND)
 
 
 def _days(trace: Trace, delta: Duration) -> Value:
-    return apply(trace, operator.floordiv, delta.microseconds, _DAY)
+    return apply(trace, operator.floordiv, delta.microseconds, DAY)
 
 
 def _seconds(trace: Trace, delta: Duration) -> Value:
-    within_day = apply(trace, operator.mod, delta.microseconds, _DAY)
-    return apply(trace, operator.floordiv, within_day, _SECOND)
+    within_day = apply(trace, operator.mod, delta.microseconds, DAY)
+    return apply(trace, operator.floordiv, within_day, SECOND)
 
 
 ATTRIBUTES[timedelta, "days"], ATTRIBUTES[timedelta, "seconds"] = _days, _seconds
+
+
+@rule(operator.getitem)
+def _calendar_name(trace: Trace, names: Value, number: Value) -> Value | None:
+    tables = (calendar.day_name, calendar.day_abbr, calendar.month_name, calendar.month_abbr)
+    if not (isinstance(names, Const) and any(names.value is table for table in tables)):
+        return None
+    return apply(trace, operator.getitem, Const(list(names.value)), number)

@@ -42,7 +42,10 @@ def rearranged(line):
 
 
 def padded(line):
-    yield line.zfill(5), (line.ljust(4), line.rjust(6, "é"), "-é" * (len(line) - 2))
+    yield (
+        line.zfill(5) + line.center(5) + line.center(6),
+        (line.ljust(4), line.rjust(6, "é"), "-é" * (len(line) - 2)),
+    )
 
 
 def shown(line):

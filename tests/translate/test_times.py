@@ -1,5 +1,6 @@
 """Python's `datetime` in a mapper."""
 
+import calendar
 import datetime as dt
 from datetime import date, datetime, timedelta
 from time import tzset
@@ -12,6 +13,7 @@ import fastmr as mr
 from tests.translate.support import check
 
 START = datetime(2020, 1, 1, 6)
+NOON = datetime.fromisoformat("2020-01-01T12:00+03:00")
 USUAL = ["2024-02-29 13:05:09", "1999-12-31 00:00:00", "2020-01-01 06:00:00"]
 
 
@@ -70,8 +72,21 @@ def moved(line):
     yield other.replace(hour=1).strftime("%F %T%z"), (other < time, (other - time).total_seconds())
 
 
+def stepped(line):
+    time = datetime.fromisoformat(line)
+    step = timedelta(time.weekday(), hours=-time.minute, milliseconds=time.second)
+    yield (time.date() - step, time.date() + step, time - step), calendar.day_name[time.weekday()]
+
+
+def instants(line):
+    time = datetime.fromisoformat(line)
+    utc = time.astimezone(dt.UTC)
+    yield utc.isoformat(), (time.timestamp(), utc < NOON, (NOON - utc).days)
+
+
 each_mapper = pytest.mark.parametrize(
-    "function", [fields, written, yielded, shifted, compared, made, caught, weeks]
+    "function",
+    [fields, written, yielded, shifted, compared, made, caught, weeks, stepped, instants],
 )
 
 
@@ -133,7 +148,7 @@ def test_strptime_reads_what_python_does(format, times, random):
     check(reader(format), [damaged(text, random) for text in texts * 30])
 
 
-@pytest.mark.parametrize("function", [caught, weeks, written, moved])
+@pytest.mark.parametrize("function", [caught, weeks, written, moved, instants])
 @given(st.randoms(use_true_random=True))
 @settings(max_examples=settings().max_examples // 20)
 def test_a_time_with_an_offset_is_native(function, random):
@@ -159,6 +174,8 @@ def test_a_timestamp_is_on_the_local_clock(zone, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("TZ", zone)
         tzset()
+        hours = [datetime(2023, 11, 1, 0, 30, 0, 7) + timedelta(hours=n) for n in range(200)]
+        check(mr.Job(map=instants), hours)
         assert check(mr.Job(map=stamped), usual)["records_in_python"] == 0
         check(mr.Job(map=stamped), [*range(1699000000, 1699400000, 1000), 0, -0.5, -1e9, 1e11])
     tzset()

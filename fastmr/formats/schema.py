@@ -50,7 +50,7 @@ class PythonRecord(NamedTuple):
     nodes: tuple[Node, ...]
     names: tuple[str, ...] | None = None  # which make it a `Row` or, if there are none, a tuple
     parse: Callable[[Any], Any] | None = None  # is applied to the one node's value first
-    parsed: tuple[Node, ...] = ()  # the entry of what `json.loads` gives, if a check has made it
+    parsed: tuple[Node, ...] = ()  # for a translation, what `parse` gives: cells, or a JSON entry
 
     @property
     def given(self) -> tuple[Node, ...]:
@@ -147,6 +147,10 @@ class Schema(ABC):
     def python_record(self) -> PythonRecord:
         columns = self.columns()
         return PythonRecord.of(columns) if columns else PythonRecord((checked(self.record()),))
+
+    def translated_record(self) -> PythonRecord:
+        """The same, with the same checks, for a mapper that Python seldom runs."""
+        return self.python_record()
 
 
 class ColumnSchema(Schema):

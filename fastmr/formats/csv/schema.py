@@ -87,16 +87,25 @@ class CsvSchema(TextSchema):
 
     def python_record(self) -> PythonRecord:
         if self._options.is_table:
-            row = self._row(RowPart.ROW, is_checked=True)
-            if (self._syntax.width or 1) <= MOST_VECTORS:
-                return PythonRecord.of(self._columns(row))
-            names, parser = tuple(self._first.fields()), RowParser(self._syntax)
-            return PythonRecord((Node("retype", BYTES, (row,)),), names, parser.parse)
+            if (self._syntax.width or 1) > MOST_VECTORS:
+                return self._unsplit_record()
+            return PythonRecord.of(self._columns(self._row(RowPart.ROW, is_checked=True)))
         sep = self._options.sep
         pattern = re.escape(sep) if sep else r"[^ \t]+"
         compiled = re.compile(pattern.encode()) if self.text.is_bytes else re.compile(pattern)
         parse = compiled.split if sep else compiled.findall
         return PythonRecord((checked(self.record()),), parse=parse)
+
+    def translated_record(self) -> PythonRecord:
+        """Only the cells that are read are cut from a row."""
+        if not self._options.is_table or (self._syntax.width or 1) == 1:
+            return self.python_record()
+        cells = (self.field_or(field, "") for field in self._first.fields().values())
+        return self._unsplit_record()._replace(parsed=tuple(cells))
+
+    def _unsplit_record(self) -> PythonRecord:
+        row = Node("retype", BYTES, (self._row(RowPart.ROW, is_checked=True),))
+        return PythonRecord((row,), tuple(self._first.fields()), RowParser(self._syntax).parse)
 
     def _required(self, name: int | str, part: FieldPart) -> Node:
         self._check_name(name)

@@ -12,7 +12,7 @@ from fastmr.translate.program import EITHER, SHAPES, TUPLE, Body, Program
 
 def guessed(program: Program, half: Literal["key", "value"], kind: Kind) -> Program:
     """Python gets the rows in which such a value is of another kind."""
-    loop = program.loop and program.loop._replace(body=_guessed(program.loop.body, half, kind))
+    loop = program.loop and program.loop.around(_guessed(program.loop.innermost(), half, kind))
     return program._replace(body=_guessed(program.body, half, kind), loop=loop)
 
 

@@ -215,6 +215,16 @@ def _concatenate(trace: Trace, left: Value, right: Value) -> Value | None:
     return Items((*ours, *theirs), left.type)
 
 
+def _same(trace: Trace, *items: Value) -> Value:
+    """As a container compares its items: an object equals itself, even if it is NaN."""
+
+    def compare(one: Value, other: Value) -> Value:
+        is_itself = isinstance(one, Const) and isinstance(other, Const) and one.value is other.value
+        return Const(True) if is_itself else apply(trace, operator.eq, one, other)
+
+    return for_each_case(trace, items, compare)
+
+
 def _compare(function: Callable[..., Any], trace: Trace, left: Value, right: Value) -> Value | None:
     """The first items that differ decide, or else the lengths."""
     ours, theirs = items_of(left), items_of(right)
@@ -225,7 +235,7 @@ def _compare(function: Callable[..., Any], trace: Trace, left: Value, right: Val
         if at == min(len(ours), len(theirs)):
             return Const(function(len(ours), len(theirs)))
         return trace.branch(
-            test(trace, operator.eq, ours[at], theirs[at]),
+            truth(trace, _same(trace, ours[at], theirs[at])),
             lambda: from_place(at + 1),
             lambda: apply(trace, function, ours[at], theirs[at]),
         )
@@ -240,17 +250,15 @@ for _function in COMPARISONS:
 @rule(operator.contains)
 def _contains(trace: Trace, container: Value, wanted: Value) -> Value | None:
     if isinstance(container, Items):
-        return scalar(any_of(test(trace, operator.eq, item, wanted) for item in container.items))
+        return scalar(any_of(truth(trace, _same(trace, item, wanted)) for item in container.items))
     if not isinstance(container, Sequence | Computed) or isinstance(container, Range):
         return None
-    return _any(
-        trace, mapped(trace, container, lambda item: apply(trace, operator.eq, item, wanted))
-    )
+    return _any(trace, mapped(trace, container, partial(_same, trace, wanted)))
 
 
 @rule(list.count, tuple.count)
 def _count(trace: Trace, items: Value, wanted: Value, /) -> Value:
-    return _sum(trace, mapped(trace, items, lambda item: apply(trace, operator.eq, item, wanted)))
+    return _sum(trace, mapped(trace, items, partial(_same, trace, wanted)))
 
 
 @rule(map)

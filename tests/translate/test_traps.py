@@ -115,8 +115,8 @@ def nested_tuples_in_a_table(line):
 
 @mapper
 def nan_is_itself(line):
-    number = math.nan if "b" in line else 1.0
-    yield line, (number in (len(line), math.nan), (number, line) == (number, line))
+    items = (math.nan, line)
+    yield line, (math.nan in items, items.count(math.nan), items == (math.nan, line))
 
 
 @mapper

@@ -68,9 +68,11 @@ def run_job(
         attempt = partial(_attempt, job, sources, out, bad, options, settings, clock)
         if not options.get("translate", True):
             return attempt(Translation.NONE)
-        if all(source.can_restart for source in inputs):
+        guesses = [Translation.OF_FLOATS, Translation.OF_INTEGERS] if job.map else []
+        can_restart = all(source.can_restart for source in inputs)
+        for translation in [Translation.SPECULATIVE, *guesses] if can_restart else []:
             with suppress(Misfit):
-                return attempt(Translation.SPECULATIVE)
+                return attempt(translation)
         return attempt(Translation.SAFE)
 
 

@@ -32,7 +32,7 @@ class TranslatedDriver(MapperDriver):
         given = as_arguments(nodes)
         if spec.file:
             given[FILE] = Node("coalesce", FILE.type, (spec.file, constant_of(JOIN_NAME)))
-        records.define(given | as_arguments(spec.record.given))
+        records.define({**given, **spec.parsed})
         count(records)
         is_plain = spec.record == PythonRecord(nodes) and not (spec.program.needs_context or spec.combiner)
         pairs_of = spec.mapper if is_plain else partial(_pairs_of, spec, self._context)

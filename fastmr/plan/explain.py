@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import product
 
-from fastmr.core.types import INTEGER, NUMBER, OBJECT, TEXT
+from fastmr.core.types import INTEGER, NUMBER, OBJECT, TEXT, Kind
 from fastmr.errors import printable
 from fastmr.formats.schema import FieldsUnknown, PythonRecord
 from fastmr.functions.json_values import untagged
@@ -17,6 +17,7 @@ from fastmr.plan.job_spec import JobSpec, Reducer
 from fastmr.plan.mapper import check_combiner, key_of, pair_types, values_of
 from fastmr.plan.reducer import reducer_values
 from fastmr.translate.functions import Key, translate_mapper, translate_reducer
+from fastmr.translate.guesses import guessed
 from fastmr.translate.program import Program
 from fastmr.translate.records import ANY_ROW, arguments
 from fastmr.translate.values import Unsupported
@@ -60,7 +61,7 @@ def _combiner_verdict(combiner: Reducer, mapper: Program | None) -> str:
     if mapper is None:
         return "Python, because its mapper is"
     try:
-        check_combiner(combiner, mapper)
+        check_combiner(combiner, guessed(mapper, "value", Kind.INTEGER))
     except Unsupported as refusal:
         return _in_python(refusal, combiner)
     return NATIVE

@@ -25,6 +25,13 @@ class Translation(Enum):
     NONE = 0
     SAFE = 1  # whatever comes, the run goes on
     SPECULATIVE = 2  # pairs may be typed and folded, and what does not fit that raises `Misfit`
+    # That takes JSON's values to be texts as keys, and else integers. These let keys be anything.
+    OF_FLOATS = 3
+    OF_INTEGERS = 4
+
+    @property
+    def is_speculative(self) -> bool:
+        return self not in (Translation.NONE, Translation.SAFE)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

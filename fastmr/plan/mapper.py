@@ -7,13 +7,16 @@ from contextlib import suppress
 
 from fastmr.aggregates.api import aggregates_in
 from fastmr.aggregates.registry import AGGREGATES
-from fastmr.core.types import INTEGER, OBJECT, TEXT, Type
-from fastmr.expr.node import Node
+from fastmr.core.types import INTEGER, OBJECT, TEXT, Kind, Type
+from fastmr.errors import Misfit
+from fastmr.expr.node import Node, walk
 from fastmr.formats.schema import PythonRecord, Schema
 from fastmr.plan.job_spec import JobSpec, Reducer, Translation
 from fastmr.plan.joins import probes_in
 from fastmr.plan.stages import PythonMap, Stage
 from fastmr.translate.functions import Key, is_fold, translate_mapper, translate_reducer
+from fastmr.translate.guesses import guessed
+from fastmr.translate.nodes import as_arguments
 from fastmr.translate.program import SHAPES, TUPLE, Program
 from fastmr.translate.records import arguments
 from fastmr.translate.values import Unsupported
@@ -28,22 +31,20 @@ def plan_mapper(job: JobSpec, schema: Schema, scan: Stage, translation: Translat
     spec = PythonMap(job.map, record, job.combine, job.shuffles, spreads=spreads, file=file)
     if translation is not Translation.NONE:
         with suppress(Unsupported):
-            spec = _translated(job, spec)
-    if (
-        spec.program
-        and not spec.combiner
-        and job.shuffles
-        and translation is Translation.SPECULATIVE
-    ):
+            spec = _translated(job, spec._replace(record=schema.translated_record()), translation)
+    if not spec.program and translation in (Translation.OF_FLOATS, Translation.OF_INTEGERS):
+        raise Misfit
+    if spec.program and not spec.combiner and job.shuffles and translation.is_speculative:
         keys, values = pair_types(spec.program)
         values = values if job.reducer or len(values) == 1 else (OBJECT,)
         spec = spec._replace(key_types=keys, value_types=values)
     return spec
 
 
-def _translated(job: JobSpec, spec: PythonMap) -> PythonMap:
+def _translated(job: JobSpec, spec: PythonMap, translation: Translation) -> PythonMap:
     needs = {AGGREGATES[call.name].python_values for call in aggregates_in(job.reduce)}
     program = translate_mapper(spec.mapper, spec.record, needs)
+    program = _with_guesses(job, program, translation)
     if spec.combiner:
         with suppress(Unsupported):
             check_combiner(spec.combiner, program)
@@ -53,7 +54,30 @@ def _translated(job: JobSpec, spec: PythonMap) -> PythonMap:
     if program.needs_context and not spec.file and probes_in(spec.record.nodes):
         raise Unsupported("this join has been opened without its files' names")
     file = _FILE if program.needs_context else None
-    return spec._replace(program=program, file=file)
+    read = set(walk(program.nodes())).difference(as_arguments(spec.record.nodes))
+    parsed = {name: node for name, node in as_arguments(spec.record.given).items() if name in read}
+    return spec._replace(program=program, file=file, parsed=parsed)
+
+
+def _with_guesses(job: JobSpec, program: Program, translation: Translation) -> Program:
+    """A guess is kept if it gives typed columns, so that a wrong one soon raises `Misfit`.
+
+    So does a later guess that changes nothing, since the first has been tried.
+    """
+    if not translation.is_speculative:
+        return program
+    kind = Kind.NUMBER if translation is Translation.OF_FLOATS else Kind.INTEGER
+    values = guessed(program, "value", kind)
+    types = pair_types(values)[1]
+    is_typed = job.shuffles and types != (OBJECT,) and (job.reducer or len(types) == 1)
+    values = values if is_typed else program
+    keys = guessed(values, "key", Kind.TEXT)
+    keys = keys if job.shuffles and pair_types(keys)[0] != (OBJECT,) else values
+    if translation is Translation.SPECULATIVE:
+        return keys
+    if program == (keys if translation is Translation.OF_FLOATS else values):
+        raise Misfit
+    return values
 
 
 def check_combiner(combiner: Reducer, mapper: Program) -> None:

@@ -49,7 +49,7 @@ def plan_reducer(
     check_pair_orders(job, ["value"])
     keys = bind_keys(job, binder, scan.mapper)
     values = values_of(scan.mapper.values()) if scan.mapper else reducer_values(job, binder)
-    if translation is Translation.SPECULATIVE:
+    if translation.is_speculative:
         with suppress(Unsupported):
             return plan_folded(job, binder, scan, values)
     key, label, stored_keys = _lay_out_keys([*keys.values()])

@@ -107,6 +107,7 @@ class PythonMap(NamedTuple):
     program: "Program | None" = None  # its translation, which takes the records that it can
     key_types: tuple[Type, ...] = (OBJECT,)  # of the columns that hold the keys
     value_types: tuple[Type, ...] = (OBJECT,)
+    parsed: Mapping[Node, Node] = {}  # what the program reads of the record's `parsed`, by argument
 
     @property
     def is_typed(self) -> bool:
@@ -119,7 +120,7 @@ class PythonMap(NamedTuple):
         return [output(n, type) for n, type in enumerate(self.value_types, len(self.key_types))]
 
     def nodes(self) -> list[Node]:
-        return [*self.record.nodes, *filter(None, [self.file])]
+        return [*self.record.nodes, *self.parsed.values(), *filter(None, [self.file])]
 
 
 class HashExchange(NamedTuple):

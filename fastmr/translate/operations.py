@@ -7,7 +7,7 @@ import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, timedelta, timezone
 from typing import Any, TypeAlias, TypeVar
 
 from fastmr.expr.node import Node
@@ -30,7 +30,7 @@ R = TypeVar("R", bound=Rule)
 RULES = defaultdict[object, list[Rule]](list)
 
 _IMMUTABLE = (type(None), bool, int, float, str, bytes, range, slice)
-_IMMUTABLE_TOO = (date, datetime, timedelta, re.Pattern, re.RegexFlag)
+_IMMUTABLE_TOO = (date, datetime, timedelta, timezone, re.Pattern, re.RegexFlag)
 _EXAMPLES: dict[type, object] = {
     type(None): None,
     bool: True,

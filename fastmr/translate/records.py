@@ -93,7 +93,9 @@ def record_value(trace: Trace, record: PythonRecord, columns: Many[Node]) -> Val
     if record is ANY_ROW:
         return AnyRow()
     if parsed := columns[len(record.nodes) :]:
-        return value_at(trace, *parsed)
+        if record.names is None:
+            return value_at(trace, *parsed)
+        record, columns = record._replace(parse=None), parsed
     values = [column_value(trace, column) for column in columns]
     if record.parse:
         return call(trace, Const(record.parse), *values)

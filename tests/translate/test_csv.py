@@ -80,3 +80,22 @@ def test_any_line_gives_what_python_does(function, lines, setup):
 
 def test_python_gets_a_cell_over_its_limit():
     assert check(mr.Job(map=looped), ["x" * (csv.field_size_limit() + 1)]) is None
+
+
+def cells(row):
+    yield (row["c1"], row[-1], len(row)), int(row[0])
+
+
+@pytest.mark.parametrize("width", [2, 120])
+@settings(max_examples=settings.default.max_examples // 5)
+@given(
+    st.lists(made_of(*'1, "é', '"a,""b"', "\udcff", most=5), max_size=8),
+    st.sampled_from(["skip", "raise"]),
+)
+def test_a_row_has_the_same_cells_and_checks(width, endings, on_error):
+    lines = [",".join(f"c{number}" for number in range(width))]
+    lines += ["1," * (width - 1) + "x", *("2," * (width - 2) + ending for ending in endings)]
+    content = "\n".join(lines).encode(errors="surrogateescape")
+    job = mr.Job(format=mr.csv(sep=",", header=True), map=cells)
+    check(job, content, on_error=on_error)
+    assert check(job, lines[:2])["records_in_python"] == 0

@@ -124,6 +124,18 @@ def of_lines(read):
     return lambda line: read(json.loads(line))
 
 
+def forgiving(mapper):
+    """Its run goes on after a line that raises, so that the later lines are compared too."""
+
+    def forgive(line):
+        try:
+            yield from mapper(line)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            yield "raised", 0
+
+    return forgive
+
+
 ODD = ["NaN", "-Infinity", "1e999", "1E-400", "-0", "9223372036854775808", "-9223372036854775808"]
 ODD += ['"\\ud800"', '"\\udc00"', '"\\\\ud800\\udc00"', "7" * 5000, "0." + "3" * 300, "{}", "[ ]"]
 ODD += ["[" * 70 + "]" * 70, "[" + "1," * 500 + "2]"]
@@ -170,14 +182,14 @@ def test_usual_records_stay_native(read):
 @settings(max_examples=settings.default.max_examples // 20)
 @given(st.lists(records | values, max_size=12), setups)
 def test_any_value_gives_what_python_does(read, lines, setup):
-    check(mr.Job(map=of_lines(read)), lines, setup, on_error="skip")
+    check(mr.Job(map=forgiving(of_lines(read))), lines, setup)
 
 
-@pytest.mark.parametrize("mapper", [guarded, itself])
+@pytest.mark.parametrize("mapper", [guarded, forgiving(itself)])
 @settings(max_examples=settings.default.max_examples // 4)
 @given(st.lists(damaged() | values | made_of(*PARTS, most=6), max_size=30))
 def test_the_grammar_is_pythons(mapper, lines):
-    check(mr.Job(map=mapper), lines, PLAIN, on_error="skip")
+    check(mr.Job(map=mapper), lines)
 
 
 @settings(max_examples=settings.default.max_examples // 10)
@@ -189,3 +201,20 @@ def test_the_format_refuses_the_same_records(lines, on_error):
 def test_a_broken_line_is_caught_without_python():
     lines = ["", "{", '{"a":1,}', '"\t"', '"\\x"', "01", "[1] 2", "\ufeff1", "tru", *USUAL]
     assert check(mr.Job(map=guarded), lines)["records_in_python"] == 0
+
+
+def pair(d):
+    yield d["k"], d["v"]
+
+
+def total(key, values):
+    yield key, sum(values)
+
+
+@pytest.mark.parametrize("reduce", [total, mr.sum()])
+@pytest.mark.parametrize("keys", [["a", "b"], [1, 2], ["a", None]])
+@pytest.mark.parametrize("values", [[1, 2, 3], [0.5, 0.1, 2.0], [1, 2, 0.5], [1, 1, True]])
+def test_a_wrong_guess_of_types_changes_nothing(reduce, keys, values):
+    lines = [json.dumps({"k": key, "v": value}) for value in values for key in keys]
+    job = mr.Job(format=mr.jsonl(), map=pair, reduce=reduce)
+    assert check(job, lines)["records_in_python"] == 0

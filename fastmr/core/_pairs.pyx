@@ -80,7 +80,8 @@ cdef class Encoded(Half):
         self.item_classes, self.widths = Buffer(), set()
 
     cdef int put(self, size_t row, object item) except -1:
-        cdef bint is_tuple = isinstance(item, tuple) and (self.takes_subclasses or type(item) is tuple)
+        cdef bint is_tuple = (type(item) is tuple
+                              or self.takes_subclasses and isinstance(item, tuple))
         if is_tuple and self.is_spread(len(item)):
             return self.end_row(row, put_items(self.bytes, tuple(item), self.is_key,
                                                <unsigned*>self.item_classes.data), True)

@@ -14,8 +14,8 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from fastmr.core._batch cimport (
-    BOOLEAN, DATE, INTEGER, LIST, NUMBER, OBJECT, TEXT, TIME, Batch, Cell, Column, Kind, Step, Value,
-    clear_missing, set_missing, set_span, set_value, span_at, value_at,
+    BOOLEAN, DATE, INTEGER, LIST, NUMBER, OBJECT, TEXT, TIME, Batch, Cell, Column, Kind, Step,
+    Value, clear_missing, set_missing, set_span, set_value, span_at, value_at,
 )
 from fastmr.core._bits cimport Span, copy_padded, has_byte_below, int128
 from fastmr.core._calendar cimport (

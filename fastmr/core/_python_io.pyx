@@ -3,7 +3,6 @@
 cimport cython
 from cpython.list cimport PyList_GetItem, PyList_New, PyList_SetItem
 from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_GetItem, PyTuple_Size
 
 from fastmr.core._array cimport Array
 from fastmr.core._batch cimport Batch, Column, Kind, Step, Vector, value_at

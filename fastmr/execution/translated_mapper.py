@@ -34,7 +34,9 @@ class TranslatedDriver(MapperDriver):
             given[FILE] = Node("coalesce", FILE.type, (spec.file, constant_of(JOIN_NAME)))
         records.define({**given, **spec.parsed})
         count(records)
-        is_plain = spec.record == PythonRecord(nodes) and not (spec.program.needs_context or spec.combiner)
+        is_plain = spec.record == PythonRecord(nodes) and not (
+            spec.program.needs_context or spec.combiner
+        )
         pairs_of = spec.mapper if is_plain else partial(_pairs_of, spec, self._context)
         fallback = Fallback([*given], pairs_of, partial(Raised.by, "the mapper"))
         pairs = _reader_for(self._taker) if isinstance(self._taker, Combiner) else self._pairs

@@ -1,10 +1,13 @@
 from collections.abc import Callable, Sequence
 from typing import final
 
+from typing_extensions import disjoint_base
+
 from fastmr.core._batch import Column, Step
 from fastmr.core.types import Type
 from fastmr.functions._pieces import Pieces
 
+@disjoint_base
 class TapeStep(Step):
     def __init__(self, inputs: Sequence[Column], type: Type) -> None: ...
 

@@ -33,7 +33,7 @@ from fastmr.errors import (
     UserCodeError,
     WorkerError,
 )
-from fastmr.execution.python_records import Row
+from fastmr.execution.python.records import Row
 from fastmr.expr.expr import (
     Expr,
     Order,

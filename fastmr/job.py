@@ -79,7 +79,7 @@ class Job(JobSpec):
 
     def explain(self) -> str:
         """For each Python function: that it is native, or the line that keeps it in Python."""
-        from fastmr.plan.explain import explain  # which imports the translator
+        from fastmr.plan.python.explain import explain  # which imports the translator
 
         return explain(self)
 

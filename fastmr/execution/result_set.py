@@ -14,7 +14,7 @@ from fastmr.exchange.shuffle import Partition
 from fastmr.exchange.store import MemoryPool, Store
 from fastmr.exchange.stored_rows import StoredRows, stored_rows
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.python_records import PythonRows
+from fastmr.execution.python.records import PythonRows
 from fastmr.expr.node import Node
 from fastmr.formats.base import ORDINALS_PER_SPLIT, Dataset
 from fastmr.formats.result import ResultFormat

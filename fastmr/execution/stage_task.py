@@ -18,7 +18,7 @@ from fastmr.execution.final_aggregate import FinalAggregate
 from fastmr.execution.inputs import Attach, ReadInput, ScanInput, TaskInput
 from fastmr.execution.merge_join import JoinInput
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.python_stages import mapper_driver, reducer_input
+from fastmr.execution.python.stages import mapper_driver, reducer_input
 from fastmr.execution.sinks import SINKS, WriteSink
 from fastmr.execution.task import MOSTLY_PYTHON, Shared, TaskContext, TaskResult
 from fastmr.execution.waiting_chunks import Chunks

@@ -45,7 +45,7 @@ def make_plan(
     conditions += value_conditions(job, binder)
     scan = Stage(Scan(format), conditions=(*binder.schema.conditions, *conditions))
     if job.map or job.reducer:
-        from fastmr.plan.python_jobs import plan_python_job  # which imports the translator
+        from fastmr.plan.python.jobs import plan_python_job  # which imports the translator
 
         return plan_python_job(job, binder, scan, translation)
     if job.shuffles:

@@ -10,7 +10,8 @@ from fastmr.core.types import Type
 from fastmr.errors import JobError
 from fastmr.expr.node import Node, walk
 from fastmr.formats.schema import PythonRecord
-from fastmr.translate import (  # noqa: F401 (each adds its rules)
+from fastmr.translate.calls import call
+from fastmr.translate.library import (  # noqa: F401 (each adds its rules)
     collecting,
     context,
     counting,
@@ -20,7 +21,6 @@ from fastmr.translate import (  # noqa: F401 (each adds its rules)
     regexes,
     timestamps,
 )
-from fastmr.translate.calls import call
 from fastmr.translate.loops import Body, Fold, Loop, Stream, each
 from fastmr.translate.nodes import TRUE, argument
 from fastmr.translate.operations import for_each_case

@@ -7,7 +7,7 @@ from collections.abc import Iterable as Many
 
 from fastmr.core.types import BYTES
 from fastmr.expr.node import Node, constant
-from fastmr.translate.dicts import Entries
+from fastmr.translate.library.dicts import Entries
 from fastmr.translate.loops import Fold, Iterable, Loop, each
 from fastmr.translate.nodes import all_of, attempted, only_where, present, select
 from fastmr.translate.operations import is_plain, without_parsed

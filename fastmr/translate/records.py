@@ -11,7 +11,7 @@ from fastmr.expr.names import Names
 from fastmr.expr.node import Node
 from fastmr.formats.schema import PythonRecord
 from fastmr.translate.calls import call
-from fastmr.translate.json_values import value_at
+from fastmr.translate.library.json_values import value_at
 from fastmr.translate.loops import Body
 from fastmr.translate.nodes import TRUE, argument, bind, expression, is_present, present
 from fastmr.translate.operations import rule

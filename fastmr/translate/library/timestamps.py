@@ -9,8 +9,7 @@ from fastmr.core.types import INTEGER
 from fastmr.expr.node import Node
 from fastmr.functions._time_fields import Slot
 from fastmr.translate.arithmetic import is_number
-from fastmr.translate.operations import apply, rule
-from fastmr.translate.times import (
+from fastmr.translate.library.times import (
     DAY,
     MICROSECOND,
     SECOND,
@@ -19,6 +18,7 @@ from fastmr.translate.times import (
     time_column,
     time_field,
 )
+from fastmr.translate.operations import apply, rule
 from fastmr.translate.trace import Trace
 from fastmr.translate.values import NONE, Const, Value, constant_in, node_of
 

@@ -12,9 +12,9 @@ from typing import Any
 from fastmr.core._pairs import PairReader
 from fastmr.core._python_io import ToPython
 from fastmr.core.user_context import UserContext
-from fastmr.execution.combining import Combiner
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.python_records import make_records
+from fastmr.execution.python.combiner import Combiner
+from fastmr.execution.python.records import make_records
 from fastmr.execution.task import Raised, TaskResult
 from fastmr.formats.joined_rows import NAME as JOIN_NAME
 from fastmr.plan.stages import PythonMap

@@ -19,12 +19,12 @@ from fastmr.exchange.stored_rows import SortedRows
 from fastmr.execution.bad_records import Stop
 from fastmr.execution.inputs import Attach, TaskInput
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.python_records import make_records, python_columns
+from fastmr.execution.python.records import make_records, python_columns
+from fastmr.execution.python.translated_reducer import RunFolder
 from fastmr.execution.task import NO_LINE, BadRecord, Raised, TaskContext, TaskResult
-from fastmr.execution.translated_reducer import RunFolder
 from fastmr.expr.node import ROW_VALUE
 from fastmr.plan.job_spec import Reducer
-from fastmr.plan.reducer import STORED_KEY
+from fastmr.plan.python.reducer import STORED_KEY
 from fastmr.plan.stages import PythonReduce
 
 

@@ -9,9 +9,9 @@ from fastmr.core._batch import Column
 from fastmr.core._expand import Expand
 from fastmr.core._pairs import PairReader, Shape
 from fastmr.core.types import INTEGER
-from fastmr.execution._emit import Emit, EmitLoop, Emitter, Yield
-from fastmr.execution.folds import loop_over
 from fastmr.execution.pipeline import Pipeline
+from fastmr.execution.python._emit import Emit, EmitLoop, Emitter, Yield
+from fastmr.execution.python.folds import loop_over
 from fastmr.expr.node import Node
 from fastmr.translate.nodes import TRUE
 from fastmr.translate.program import EITHER, NO_VALUE, PICKLED, TUPLE, Body, Loop, Program

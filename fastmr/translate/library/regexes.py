@@ -18,7 +18,7 @@ from fastmr.translate.trace import Trace
 from fastmr.translate.values import NONE, Const, Items, Value, choose, constant_in, items_of
 
 if TYPE_CHECKING:
-    from fastmr.translate.searches import Search
+    from fastmr.translate.library.searches import Search
 
 ZERO = Const(0)
 
@@ -40,7 +40,7 @@ class NamedGroups(Value):
 
 
 def search_of(trace: Trace, pattern: Value, text: Value, *anchors: bool) -> Search:
-    from fastmr.translate.searches import Search
+    from fastmr.translate.library.searches import Search
 
     return Search(trace, constant_in(pattern, re.Pattern), text, *anchors)
 

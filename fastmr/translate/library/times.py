@@ -16,16 +16,16 @@ from fastmr.expr.node import Node
 from fastmr.functions._time_fields import Slot
 from fastmr.translate.arithmetic import COMPARISONS
 from fastmr.translate.calls import ATTRIBUTES
-from fastmr.translate.nodes import is_missing, present
-from fastmr.translate.operations import apply, rule, test, truth
-from fastmr.translate.strings import is_text
-from fastmr.translate.time_spellings import (
+from fastmr.translate.library.time_spellings import (
     ISO_DATE,
     ISO_TIME,
     Spelling,
     check_locale,
     spelling_of,
 )
+from fastmr.translate.nodes import is_missing, present
+from fastmr.translate.operations import apply, rule, test, truth
+from fastmr.translate.strings import is_text
 from fastmr.translate.trace import Trace
 from fastmr.translate.values import (
     NONE,

@@ -14,8 +14,8 @@ from fastmr.functions.json_values import untagged
 from fastmr.plan.binder import Binder
 from fastmr.plan.grouping import bind_keys
 from fastmr.plan.job_spec import JobSpec, Reducer
-from fastmr.plan.mapper import check_combiner, key_of, pair_types, values_of
-from fastmr.plan.reducer import reducer_values
+from fastmr.plan.python.mapper import check_combiner, key_of, pair_types, values_of
+from fastmr.plan.python.reducer import reducer_values
 from fastmr.translate.functions import Key, translate_mapper, translate_reducer
 from fastmr.translate.guesses import guessed
 from fastmr.translate.program import Program

@@ -11,10 +11,10 @@ from string import Formatter
 from fastmr.core.types import TEXT
 from fastmr.expr.node import Node
 from fastmr.translate.arithmetic import is_number
+from fastmr.translate.library.text_methods import WIDEST, aligned, sliced
 from fastmr.translate.nodes import bind, present
 from fastmr.translate.operations import apply, for_each_case, rule, test
 from fastmr.translate.strings import EMPTY, all_characters, concatenated, is_text
-from fastmr.translate.text_methods import WIDEST, aligned, sliced
 from fastmr.translate.trace import Trace
 from fastmr.translate.values import (
     NONE,

@@ -12,9 +12,9 @@ from fastmr.output.schema import ResultSchema
 from fastmr.plan.binder import Binder
 from fastmr.plan.grouping import plan_grouping
 from fastmr.plan.job_spec import JobSpec, Translation
-from fastmr.plan.mapper import plan_mapper
 from fastmr.plan.pairs import PAIRS, check_pair_orders, plan_pairs
-from fastmr.plan.reducer import plan_reducer
+from fastmr.plan.python.mapper import plan_mapper
+from fastmr.plan.python.reducer import plan_reducer
 from fastmr.plan.stages import DirectWrite, PairClasses, Plan, PythonMap, Stage, StoredResult
 
 

@@ -13,14 +13,14 @@ from fastmr.errors import Misfit
 from fastmr.exchange.shuffle import Partition
 from fastmr.exchange.store import Store
 from fastmr.exchange.stored_rows import SortedRows
-from fastmr.execution._fold import FoldGroups
-from fastmr.execution.folds import add_fold
 from fastmr.execution.inputs import Attach, TaskInput
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.programs import Fallback, attach_program
+from fastmr.execution.python._fold import FoldGroups
+from fastmr.execution.python.folds import add_fold
+from fastmr.execution.python.programs import Fallback, attach_program
 from fastmr.execution.task import TaskContext, TaskResult
 from fastmr.expr.node import ORDINAL, ROW_KEY, ROW_VALUE, Node, output
-from fastmr.plan.reducer import STORED_KEY
+from fastmr.plan.python.reducer import STORED_KEY
 from fastmr.plan.stages import FoldedGroups, NativeReduce, PythonReduce
 from fastmr.translate.nodes import as_arguments
 from fastmr.translate.program import Program

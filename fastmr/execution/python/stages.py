@@ -13,15 +13,15 @@ from fastmr.functions.registry import FUNCTIONS, ScalarFunction
 from fastmr.plan.stages import FoldedGroups, PythonMap, PythonReduce
 
 if TYPE_CHECKING:
-    from fastmr.execution.python_udf import MapperDriver
+    from fastmr.execution.python.mapper import MapperDriver
 
 
 def mapper_driver(spec: PythonMap, limit: int | None) -> MapperDriver:
     if spec.program:
-        from fastmr.execution.translated_mapper import TranslatedDriver
+        from fastmr.execution.python.translated_mapper import TranslatedDriver
 
         return TranslatedDriver(spec, limit)
-    from fastmr.execution.python_udf import PythonDriver
+    from fastmr.execution.python.mapper import PythonDriver
 
     return PythonDriver(spec, limit)
 
@@ -29,8 +29,8 @@ def mapper_driver(spec: PythonMap, limit: int | None) -> MapperDriver:
 def reducer_input(
     spec: PythonReduce | FoldedGroups, context: TaskContext, store: Store, attach: Attach
 ) -> TaskInput:
-    from fastmr.execution.python_reducer import ReducerInput
-    from fastmr.execution.translated_reducer import FoldedInput
+    from fastmr.execution.python.reducer import ReducerInput
+    from fastmr.execution.python.translated_reducer import FoldedInput
 
     if isinstance(spec, FoldedGroups):
         return FoldedInput(spec, context, store, attach)
@@ -38,7 +38,7 @@ def reducer_input(
 
 
 def _make_step(node: Node, args: list[Column]) -> Step:
-    from fastmr.execution.folds import STEPS
+    from fastmr.execution.python.folds import STEPS
 
     return STEPS[node.op](node, args)
 

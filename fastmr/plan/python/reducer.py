@@ -14,11 +14,11 @@ from fastmr.formats.schema import PythonRecord
 from fastmr.functions.encoding import RowCodec, comparable, encode_key, remainder, restored
 from fastmr.functions.json_values import untagged
 from fastmr.plan.binder import Binder
-from fastmr.plan.folded_reducer import plan_folded
 from fastmr.plan.grouping import bind_keys, bind_value
 from fastmr.plan.job_spec import JobSpec, Reducer, Translation
-from fastmr.plan.mapper import values_of
 from fastmr.plan.pairs import PAIRS, check_pair_orders, exact_columns, pair_keys, plan_pairs
+from fastmr.plan.python.folded_reducer import plan_folded
+from fastmr.plan.python.mapper import values_of
 from fastmr.plan.stages import (
     NativeReduce,
     PairClasses,

@@ -9,7 +9,7 @@ from typing import Any
 
 from fastmr.core._pairs import PairReader
 from fastmr.core.user_context import UserContext
-from fastmr.execution.python_reducer import ReducerCalls, take_pairs
+from fastmr.execution.python.reducer import ReducerCalls, take_pairs
 from fastmr.plan.job_spec import Reducer
 
 COMBINED_PAIRS = 1 << 16  # held at a time

@@ -10,18 +10,18 @@ from fastmr.core._pairs import PairReader
 from fastmr.core._python_io import ToPython
 from fastmr.core.types import OBJECT
 from fastmr.core.user_context import UserContext
-from fastmr.execution.combining import Combiner
 from fastmr.execution.pipeline import Pipeline
-from fastmr.execution.programs import Fallback, attach_program
-from fastmr.execution.python_records import make_records
-from fastmr.execution.python_udf import Count, MapperDriver
+from fastmr.execution.python.combiner import Combiner
+from fastmr.execution.python.mapper import Count, MapperDriver
+from fastmr.execution.python.programs import Fallback, attach_program
+from fastmr.execution.python.records import make_records
 from fastmr.execution.task import Raised, TaskResult
 from fastmr.expr.node import Node
 from fastmr.formats.joined_rows import NAME as JOIN_NAME
 from fastmr.formats.schema import PythonRecord
 from fastmr.functions.encoding import constant_of
 from fastmr.plan.stages import PythonMap
-from fastmr.translate.context import FILE
+from fastmr.translate.library.context import FILE
 from fastmr.translate.nodes import as_arguments
 
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from fastmr.core._batch import Column, Step
 from fastmr.core.types import INTEGER, Kind
 from fastmr.execution._attempt import Attempt
-from fastmr.execution._emit import Certain
-from fastmr.execution._fold import (
+from fastmr.execution.pipeline import Pipeline
+from fastmr.execution.python._emit import Certain
+from fastmr.execution.python._fold import (
     AddFloats,
     AddIntegers,
     CountRows,
@@ -17,7 +18,6 @@ from fastmr.execution._fold import (
     JoinTexts,
     KeepBest,
 )
-from fastmr.execution.pipeline import Pipeline
 from fastmr.expr.node import Node
 from fastmr.functions._pickle import Pickle
 from fastmr.functions._piece_steps import Explode

@@ -1,0 +1,1 @@
+"""Runs the user's mappers, combiners and reducers, or their translations."""

@@ -1,0 +1,1 @@
+"""The plans of jobs that have Python functions."""

@@ -49,7 +49,7 @@ def call(trace: Trace, callee: Value, /, *args: Value, **named: Value) -> Value:
 def _call_object(trace: Trace, function: Any, /, *args: Value, **named: Value) -> Value:
     if _is_pure(function):
         return apply(trace, function, *args, **named)
-    module = getattr(function, "__module__", None) or "builtins"
+    module = getattr(function, "__module__", None) or ""
     if type(function) is FunctionType and module.partition(".")[0] not in sys.stdlib_module_names:
         return trace.inline(function).call(trace, *args, **named)  # type: ignore[no-any-return]
     if type(function) is MethodType:
@@ -63,7 +63,9 @@ def _call_object(trace: Trace, function: Any, /, *args: Value, **named: Value) -
     if owner is not None and _is_pure(method := getattr(type(owner), function.__name__, print)):
         return apply(trace, method, Const(owner), *args, **named)
     name = getattr(function, "__qualname__", type(function).__name__)
-    raise Unsupported(f"{module}.{name}() is not translated".removeprefix("builtins."))
+    raise Unsupported(
+        f"{module or 'builtins'}.{name}() is not translated".removeprefix("builtins.")
+    )
 
 
 def _is_pure(function: Any) -> bool:

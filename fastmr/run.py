@@ -171,8 +171,10 @@ class _Run(NamedTuple):
         executor = Executor(runner, {INPUT: dataset}, self.clock, on_done)
         try:
             return _Outcome(executor.execute(plan)[0], executor.total)
-        except ResultError as error:
-            raise Misfit if plan.is_speculative else error from error.__cause__
+        except ResultError:
+            if plan.is_speculative:
+                raise Misfit from None
+            raise
 
     def _unstored(self, plan: Plan, total: TaskResult[None]) -> UnstoredResult:
         then = plan.then

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+from fastmr.translate.library.dicts import Entries
 from fastmr.translate.nodes import is_present
 from fastmr.translate.operations import apply, for_each_case, rule
 from fastmr.translate.pieces import Mapped
@@ -28,15 +29,6 @@ class Match(Value):
     regex: re.Pattern[str]
     groups: tuple[Value, ...]  # from the whole match on
     type = re.Match
-
-
-@dataclass(frozen=True)
-class NamedGroups(Value):
-    """What `groupdict` gives."""
-
-    names: tuple[str, ...]
-    groups: tuple[Value, ...]
-    type = dict
 
 
 def search_of(trace: Trace, pattern: Value, text: Value, *anchors: bool) -> Search:
@@ -163,28 +155,4 @@ def _groupdict(trace: Trace, match: Value, /, default: Value = NONE) -> Value | 
     if not isinstance(match, Match):
         return None
     groups, numbers = _filled(trace, Items(match.groups), default).items, match.regex.groupindex
-    return NamedGroups(tuple(numbers), tuple(groups[n - 1] for n in numbers.values()))
-
-
-@rule(dict.get)
-def _get(trace: Trace, named: Value, key: Value, default: Value = NONE, /) -> Value | None:
-    if not isinstance(named, NamedGroups):
-        return None
-    return trace.refined(dict(zip(named.names, named.groups)).get(constant_in(key, str), default))
-
-
-@rule(operator.getitem)
-def _by_name(trace: Trace, named: Value, key: Value) -> Value | None:
-    if isinstance(named, NamedGroups) and constant_in(key, str) not in named.names:
-        trace.throw(KeyError)
-    return _get(trace, named, key)
-
-
-@rule(operator.contains)
-def _has_name(trace: Trace, named: Value, key: Value) -> Value | None:
-    return Const(constant_in(key, str) in named.names) if isinstance(named, NamedGroups) else None
-
-
-@rule(operator.truth)
-def _has_names(trace: Trace, named: Value) -> Value | None:
-    return Const(bool(named.names)) if isinstance(named, NamedGroups) else None
+    return Entries({name: groups[number - 1] for name, number in numbers.items()})

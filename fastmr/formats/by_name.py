@@ -12,7 +12,7 @@ from fastmr.formats.csv.format import csv
 from fastmr.formats.jsonl.format import jsonl
 from fastmr.formats.on_demand import access_log, excel, parquet
 from fastmr.formats.schema import named_format
-from fastmr.formats.text.first_lines import read_first_lines
+from fastmr.formats.text.first_lines import MOST_BYTES, read_first_lines, read_start
 from fastmr.storage.sources import ByteSource, TableSource
 
 FORMATS: dict[str | None, Callable[[], Format]] = {
@@ -44,5 +44,14 @@ def format_by_content(sources: Sequence[ByteSource], settings: Settings) -> Form
     """The one that the first line shows, if no name promises another."""
     if any(named_format(s) in FORMATS or isinstance(s, TableSource) for s in sources):
         return None
-    first = next((line for s in sources for line in read_first_lines(s, settings)), "")
+    first = next((line for s in sources for line in _first_lines(s, settings)), "")
     return access_log() if HIT.search(first) else None
+
+
+def _first_lines(source: ByteSource, settings: Settings) -> list[str]:
+    """A live stream is not kept waiting for more than the first."""
+    if source.is_live and source.is_one_shot:
+        line = read_start(source, settings, MOST_BYTES).partition(b"\n")[0]
+        if line.strip(b"\0\r\t "):
+            return [line.decode(errors="replace")]
+    return read_first_lines(source, settings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Generator, Iterable
@@ -15,6 +16,11 @@ from fastmr.storage import streams
 Blocks = Generator[bytes, None, None]  # an empty one is a `streams.PAUSE`
 
 CODECS = ("gz", "zst", "bz2", "xz", "deflate")
+# The first bytes of compressed data. A group is named for its codec.
+COMPRESSED = (
+    rb"(?P<gz>\x1f\x8b\x08)|(?P<zst>\x28\xb5\x2f\xfd|[P-_]\x2a\x4d\x18)"
+    rb"|(?P<xz>\xfd7zXZ\0)|(?P<bz2>BZh[1-9]1AY&SY)"
+)
 
 
 class ByteSource:
@@ -78,6 +84,9 @@ class OpenFile(ByteSource):
         self.file = file
         if hasattr(file, "raw"):  # or it may decompress by itself, under the packed file's name
             self.extension = extension_of(self.name)
+        if isinstance(file, io.BufferedReader) and name == "<stdin>" and not file.isatty():
+            found = re.match(COMPRESSED, file.peek())  # as it has no name to tell its codec
+            self.extension = str(found.lastgroup) if found else ""
 
     def open(self) -> AbstractContextManager[IO[bytes]]:
         return nullcontext(self.file)

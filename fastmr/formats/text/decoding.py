@@ -12,7 +12,7 @@ import numpy as np
 
 from fastmr.errors import Advice, Message, Option, RecordError
 from fastmr.storage.compression import decompress, decompress_up_to_damage, in_pieces
-from fastmr.storage.sources import Blocks, ByteSource
+from fastmr.storage.sources import COMPRESSED, Blocks, ByteSource
 from fastmr.storage.streams import PAUSE
 
 NATIVE = ("utf-8", "bytes")  # the encodings that kernels read as they are
@@ -23,13 +23,13 @@ _UTF16 = re.compile(rb"\xff\xfe|\xfe\xff|(?:[\t\n\r -~]\0){4}|(?:\0[\t\n\r -~]){
 _SIGNATURES = re.compile(
     rb"""(?P<archive> PK\x03\x04 | PK\x05\x06 | 7z\xbc\xaf | Rar!\x1a\x07 | \xd0\xcf\x11\xe0
                     | .{257}ustar[\0 ] )
-       | (?P<compressed> \x1f\x8b\x08 | \x28\xb5\x2f\xfd | \xfd7zXZ\0 | BZh[1-9]1AY&SY
-                       | [P-_]\x2a\x4d\x18 )
+       | (?P<compressed> %b )
        | (?P<parquet> PAR1\x15 )
        | (?P<lz4> \x04\x22\x4d\x18 | \x02\x21\x4c\x18 )
        | (?P<snappy> \xff\x06\0\0sNaPpY | \x82SNAPPY\0 )
        | (?P<lzo> \x89LZO\0 ) | (?P<lzma> \x5d\0\0\x80\0 ) | (?P<lz> LZIP\x01 ) | (?P<Z> \x1f\x9d )
-    """,
+    """
+    % COMPRESSED,
     re.VERBOSE | re.DOTALL,
 )
 _ARCHIVES = ("zip", "tar", "tgz", "tbz", "tbz2", "txz", "tzst", "7z", "rar")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 
 from fastmr.core.settings import KIB, Settings
 from fastmr.formats.text import splits
@@ -26,6 +27,24 @@ def read_first_lines(source: ByteSource, settings: Settings) -> list[str]:
     if len(prefix.text) > start.offset + MOST_BYTES and len(lines) > 1:
         lines.pop()
     return [line.decode(errors="replace") for line in lines if line.strip()][:MOST_LINES]
+
+
+def read_start(source: ByteSource, settings: Settings, size: int) -> bytes:
+    """Up to `size` bytes of its text. A live stream gives what has come with its first line."""
+    _, prefix = _Start(size, waits=not source.is_live).peek(source, settings)
+    return prefix.text[:size]
+
+
+@dataclass(frozen=True)
+class _Start(LineFormat):
+    size: int
+    waits: bool
+
+    def sniff(self, prefix: FilePrefix) -> FileStart:
+        if self.waits:
+            prefix.grow_to(self.size)
+        prefix.first_line(self.size)
+        return FileStart()
 
 
 class _PaddedLines(LineFormat):

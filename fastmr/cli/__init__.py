@@ -11,19 +11,22 @@ import click
 import fastmr as mr
 from fastmr.cli.hadoop import streaming
 from fastmr.cli.jobs import JOB_COMMANDS
+from fastmr.cli.options import worded
+from fastmr.cli.run import run
 from fastmr.cli.streams import discard_unwritable, say
-from fastmr.errors import Message
 
 
 @click.group(
-    commands=[*JOB_COMMANDS, streaming], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[run, *JOB_COMMANDS, streaming],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(mr.__version__, message="fastmr %(version)s")
 def commands() -> None:
     """MapReduce on every core of one machine.
 
     \b
-    Example:
+    Examples:
+      fastmr run access.log --where 'status >= 500' --by path --top 20
       fastmr word-count *.txt -o counts.tsv
     """
 
@@ -32,7 +35,7 @@ def main() -> None:
     gc.freeze()  # or the exit would spend longer on the modules' objects than a small job takes
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(_with_flags(message.args[0]))
+            warnings.showwarning = lambda message, *_, **__: say(worded(message.args[0]))
             commands(prog_name="fastmr", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
@@ -51,9 +54,5 @@ def main() -> None:
 
 def _described(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: " * bool(error.filename) + _with_flags(error.strerror)
-    return _with_flags(error.message if isinstance(error, mr.FastMRError) else error)
-
-
-def _with_flags(message: object) -> str:
-    return message.with_flags() if isinstance(message, Message) else str(message)
+        return f"{error.filename}: " * bool(error.filename) + worded(error.strerror)
+    return worded(error.message if isinstance(error, mr.FastMRError) else error)

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 import fastmr as mr
+from fastmr.cli import terms
 from fastmr.cli.options import flag, unescaped
 from fastmr.errors import Option
 
@@ -42,7 +43,7 @@ FORMAT_FLAGS = [
 ]
 
 
-def take_format(flags: dict[str, Any]) -> mr.Format | None:
+def take_format(flags: dict[str, Any]) -> terms.Term | None:
     """Remove the format's flags from those that were given. They mean CSV unless they say more."""
     options = {f.name: flags.pop(f.name) for f in FORMAT_FLAGS if f.name and f.name in flags}
     if not options:
@@ -59,7 +60,7 @@ def take_format(flags: dict[str, Any]) -> mr.Format | None:
     for option, value in options.items():
         if option not in inspect.signature(FORMATS[name]).parameters:
             raise click.UsageError(f"--format {name} takes no {Option(option, value).as_flag()}")
-    return FORMATS[name](**options)
+    return terms.api(FORMATS[name], **{o: terms.constant(value) for o, value in options.items()})
 
 
 def _implied(options: Container[str], paths: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ import click
 import fastmr as mr
 from fastmr.cli.formats import FORMAT_FLAGS, OWN_FLAGS, take_format
 from fastmr.cli.launch import launch
-from fastmr.cli.options import PATHS, RUN_FLAGS, Command, column, flag, unescaped
+from fastmr.cli.options import PATHS, RUN_FLAGS, Command, column, flag, given_flags, unescaped
 from fastmr.formats.schema import named_format
 
 Job: TypeAlias = Callable[..., object]
@@ -34,11 +34,10 @@ def _command(job: Job, summary: str, example: str, *flags: click.Option) -> Comm
 
 
 def _run(job: Job, /, **flags: Any) -> None:
-    """Only the flags that were given are passed on, so the job's own defaults hold."""
-    given = {name: value for name, value in flags.items() if value not in (None, ())}
+    given = given_flags(flags)
     names_its_format = not given.keys().isdisjoint(["format", "sep", *OWN_FLAGS])
     if format := take_format(given):
-        given["format"] = format
+        given["format"] = format.value
         if job is mr.access_count and not names_its_format:
             job = _count_visits_in_tables
     launch(job, **given)

@@ -30,7 +30,7 @@ def launch(
     options["storage_options"] = dict(storage_option)
     options["partition_by"] = partition_by or None
     names, output = inputs_and_output(paths, output, options["storage_options"])
-    sources = _sources([*names, *input])
+    sources = opened([*names, *input])
     with ExitStack() as stack:
         if sys.stderr and (sys.stderr.isatty() if progress is None else progress):
             options["progress"] = stack.enter_context(progress_bar(delay=0 if progress else 1))
@@ -42,7 +42,8 @@ def launch(
         job(sources, standard_output() if output == STANDARD else output, **options)
 
 
-def _sources(names: list[str]) -> list[object]:
+def opened(names: list[str]) -> list[object]:
+    """The sources that these names stand for."""
     if names.count(STANDARD) > 1:
         raise click.UsageError("standard input can be read only once, but - is repeated")
     return [standard_input() if name == STANDARD else name for name in names]

@@ -5,10 +5,13 @@ from __future__ import annotations
 import codecs
 import re
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import click
 from click import Option
+
+from fastmr import errors
 
 
 class Command(click.Command):
@@ -20,6 +23,33 @@ class Command(click.Command):
             if count > 1 and isinstance(flag, Option) and not (flag.multiple or flag.is_flag):
                 raise click.UsageError(f"{flag.opts[0]} takes one value, but is repeated")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """An error is worded here, where the command and so its flags are known."""
+        try:
+            return super().invoke(ctx)
+        except errors.FastMRError as error:
+            raise click.ClickException(worded(error.message)) from error
+
+
+def worded(message: object) -> str:
+    """A message with its hints as flags, but for the arguments of an expression's methods."""
+    if not isinstance(message, errors.Message):
+        return str(message)
+    context = click.get_current_context(silent=True)
+    if not (context and "where" in context.params):
+        return message.with_flags()
+    flags = context.params.keys() - {"format"}  # as a hint, that is the one of `.time()`
+    parts = (
+        part.as_keyword() if isinstance(part, errors.Option) and part.name not in flags else part
+        for part in message.parts
+    )
+    return errors.Message("{}" * len(message.parts), *parts).with_flags()
+
+
+def given_flags(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Only these are passed on, so that a job's own defaults hold."""
+    return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
 def column(text: str) -> int | str:

@@ -99,7 +99,7 @@ def _draft_side(side: JoinSide, job: JobSpec, settings: Settings) -> _Draft:
     if any(isinstance(source, TableSource) for source in sources):
         return _fixed(open_tables(None, sources, settings), sources, settings)
     sources = [Replay(s, sys.maxsize) if s.needs_caller_thread else s for s in sources]
-    format = side.format or _format_of_side(sources, job.format, settings)
+    format = side.format or format_of_side(sources, job.format, settings)
     keys = JobSpec(format=format, select=list(side.keys))
     if not isinstance(format, TextFormat):  # any of the job's fields may be this side's
         others = [source(node.type, node.params[0], OPTIONAL) for node in named_fields(job)]
@@ -135,9 +135,7 @@ def _fixed(dataset: Dataset, sources: Sequence[ByteSource], settings: Settings) 
     return _Draft(dataset, columns, lambda nodes, is_whole: dataset)
 
 
-def _format_of_side(
-    sources: Sequence[ByteSource], own: Format | None, settings: Settings
-) -> Format:
+def format_of_side(sources: Sequence[ByteSource], own: Format | None, settings: Settings) -> Format:
     """The job's own format holds unless the files' names promise another kind."""
     named = format_by_name(sources, reads_fields=True)
     format = named if named and type(named) is not type(own) else own

@@ -67,7 +67,10 @@ def checked_format(format: str | None, year: int | None) -> str | None:
             raise JobError(f"the date format {format!r} has %{directive}; it may have {known}")
     has_year = not format or re.search(r"%[Yys]|^epoch(_[mu]s)?$", format)
     if not has_year and year is None:
-        own_job = Advice(", or give year= to .time() or .date() in a job of your own")
+        own_job = Advice(
+            ", or give year= to .time() or .date() in a job of your own",
+            ", or give year= to .time() or .date() in `fastmr run`",
+        )
         advice = "the date format {} has no year: write it like '%d/%m/%Y'{}"
         raise JobError(Message(advice, repr(format), own_job))
     if has_year and year is not None:

@@ -87,10 +87,15 @@ def _hint(node: Node, text: str) -> str:
     if re.fullmatch(r"[-+]?[0-9]+", text):
         return " of 64 bits; leave it as text, or use .number()"
     if node.op == "integer" and re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", text):
-        own_job = Advice(" (in a job of your own, use .number())")
+        own_job = Advice(
+            " (in a job of your own, use .number())", " (in `fastmr run`, use .number())"
+        )
         return Message("; if its point groups digits pass {}{}", thousands, own_job)
     if node.op == "integer" and re.fullmatch(r"[-+]?(\d*\.|0*,)\d+", text):
-        own_job = Advice(", which .number() reads in a job of your own")
+        own_job = Advice(
+            ", which .number() reads in a job of your own",
+            ", which .number() reads in `fastmr run`",
+        )
         return Message("; it has a fraction{}", own_job)
     fraction = re.fullmatch(r"[-+]?0*([,.])\d+[^\d-]*", text)
     if node.op == "number" and fraction and fraction[1] != node.params[1]:

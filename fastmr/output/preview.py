@@ -29,12 +29,9 @@ class Preview(NamedTuple):
 
     def as_text(self) -> str:
         header, *rows = cells = self.cells()
-        widths = [max(map(_width, column)) for column in zip(*cells)]
+        widths = [max(map(width_of, column)) for column in zip(*cells)]
         rule = ["-" * width for width in widths]
-        lines = [
-            "  ".join(map(_padded, row, widths, self.is_numeric)).rstrip()
-            for row in (header, rule, *rows)
-        ]
+        lines = [aligned(row, widths, self.is_numeric) for row in (header, rule, *rows)]
         return "\n".join([*lines, f"({self.summary})"])
 
     def as_html(self) -> str:
@@ -61,10 +58,16 @@ def _cell(value: bytes | None) -> str:
     return text if len(text) <= CELL_LENGTH else text[: CELL_LENGTH - 1] + "…"
 
 
-def _width(text: str) -> int:
+def aligned(cells: Sequence[str], widths: Sequence[int], is_numeric: Sequence[bool]) -> str:
+    return "  ".join(map(_padded, cells, widths, is_numeric)).rstrip()
+
+
+def width_of(text: str) -> int:
+    if text.isascii():
+        return len(text)
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def _padded(text: str, width: int, to_the_right: bool) -> str:
-    padding = " " * (width - _width(text))
+    padding = " " * (width - width_of(text))
     return padding + text if to_the_right else text + padding

@@ -49,6 +49,7 @@ ONLY_IN_PYTHON = {
     "--n",
     "--name",
     "--q",
+    "--translate",
 }
 
 
@@ -127,7 +128,7 @@ def test_each_option_has_a_flag_and_each_help_an_example(job):
     options = {*inspect.signature(getattr(mr, job)).parameters, *mr.RunOptions.__annotations__}
     if "format" in options:
         options |= {*inspect.signature(mr.csv).parameters, *inspect.signature(mr.fields).parameters}
-    renamed = {"source", "client", "storage_options", "options"}
+    renamed = {"source", "client", "storage_options", "options", "translate"}
     assert {Option(name).as_flag() for name in options - renamed} <= flags_of(job)
     assert f"fastmr {command_of(job).name} " in command_of(job).epilog
 

@@ -1,0 +1,144 @@
+"""Converts the text that an expression uses as a number or a time.
+
+No table says what an operation takes. It is planned on stand-ins of each kind, until some fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+from typing import TypeAlias
+
+import fastmr as mr
+from fastmr.aggregates.api import aggregates_in
+from fastmr.cli import terms
+from fastmr.cli.sample import Sample, Spelling
+from fastmr.cli.terms import Term
+from fastmr.core.types import Kind
+from fastmr.expr.expr import listed
+from fastmr.plan.job_spec import JobSpec
+from fastmr.plan.planner import make_plan
+from fastmr.plan.stages import StoredResult
+
+Operation: TypeAlias = Callable[..., Term]
+
+CONVERSIONS: dict[Kind, Callable[..., mr.Expr]] = {
+    Kind.INTEGER: mr.Expr.integer,
+    Kind.NUMBER: mr.Expr.number,
+    Kind.DATE: mr.Expr.date,
+    Kind.TIME: mr.Expr.time,
+}
+STAND_INS = {
+    Kind.TEXT: mr.field(0),
+    Kind.BOOLEAN: mr.field(0).isdigit(),
+    **{kind: convert(mr.field(0)) for kind, convert in CONVERSIONS.items()},
+}
+TEXT_FIRST = (Kind.TEXT, Kind.INTEGER, Kind.TIME)
+MOST_CONVERTED = 3  # operands of one operation, whose kinds are tried in every combination
+EXACT = 2**53  # the integers that a float holds
+
+
+class Conversions:
+    def __init__(self, sample: Sample) -> None:
+        self._sample = sample
+
+    def apply(
+        self, operation: Operation, operands: Sequence[Term], is_ambiguous: bool = False
+    ) -> Term:
+        """The operation, on operands that are converted if it needs that.
+
+        An ambiguous one, such as `<`, takes text too, but is rarely meant to.
+        """
+        texts = [place for place, term in enumerate(operands) if _is_text(term)][:MOST_CONVERTED]
+        choices = self._choices(operands) if is_ambiguous else TEXT_FIRST
+        for kinds in product(choices, repeat=len(texts)):
+            wanted = dict(zip(texts, kinds))
+            if (result := _result_kind(operation, operands, wanted)) is not None:
+                return self._with_kinds(operation, operands, wanted, result)
+        return operation(*operands)
+
+    def ranked(self, term: Term) -> Term:
+        """Text as the numbers or the times that it spells, if it does, so that 9 is below 10."""
+        kind = self._spelling(term).kind if _is_text(term) else None
+        if kind is Kind.INTEGER:
+            kind = self._numeric_kind(term, keeps_digits=True)
+        return _convert(term, kind)
+
+    def _choices(self, operands: Sequence[Term]) -> Sequence[Kind]:
+        """Beside a typed value or a constant, that decides. Among texts, their first values do."""
+        if not all(map(_is_text, operands)):
+            return TEXT_FIRST[::-1]
+        kinds = {self._spelling(term).kind for term in operands}
+        if kinds <= {Kind.DATE, Kind.TIME}:
+            return (Kind.TIME, Kind.TEXT)
+        return TEXT_FIRST if Kind.TEXT in kinds else (Kind.INTEGER, Kind.TEXT)
+
+    def _with_kinds(
+        self, operation: Operation, operands: Sequence[Term], kinds: dict[int, Kind], result: Kind
+    ) -> Term:
+        """Numbers were tried as integers. Those that had better be floats are, if it takes them."""
+        integers = [place for place, kind in kinds.items() if kind is Kind.INTEGER]
+        better = kinds | {n: self._operand_kind(operands[n], operands, result) for n in integers}
+        if better != kinds and (found := _result_kind(operation, operands, better)) is not None:
+            kinds, result = better, found
+        converted = (_convert(term, kinds.get(place)) for place, term in enumerate(operands))
+        return operation(*converted)._replace(kind=result)
+
+    def _operand_kind(self, term: Term, operands: Sequence[Term], result: Kind) -> Kind:
+        """A float compares rightly with any constant that one can hold, whatever the values."""
+        others = [other for other in operands if other is not term]
+        if result is Kind.BOOLEAN and all(other.is_constant for other in others):
+            values = (value for other in others for value in listed(other.value))
+            is_wide = any(isinstance(value, int) and abs(value) >= EXACT for value in values)
+            return Kind.INTEGER if is_wide else Kind.NUMBER
+        return self._numeric_kind(term, keeps_digits=result is Kind.INTEGER)
+
+    def _numeric_kind(self, term: Term, keeps_digits: bool) -> Kind:
+        """A float may round a later integer unseen, and an integer refuses a later fraction.
+
+        That error is the lesser harm, unless the result is a float anyway or errors are skipped.
+        """
+        spelling = self._spelling(term)
+        is_needed = spelling.is_large or (keeps_digits and not self._sample.skips_errors)
+        return Kind.INTEGER if spelling.is_whole and is_needed else Kind.NUMBER
+
+    def _spelling(self, term: Term) -> Spelling:
+        """An aggregate of text, such as `first`, is spelled as its values are."""
+        values = term.value.value if isinstance(term.value, mr.Aggregate) else term.value
+        if not isinstance(values, mr.Expr) or aggregates_in(values):
+            return Spelling(Kind.TEXT)
+        return self._sample.spelling(values)
+
+
+def _is_text(term: Term) -> bool:
+    """Whether it is text that may be converted. `.text()` says that it is not to be."""
+    return term.kind is Kind.TEXT and not term.is_constant and term.value.op != "text"
+
+
+def _convert(term: Term, kind: Kind | None) -> Term:
+    if kind is None or kind is Kind.TEXT:
+        return term
+    return terms.method(CONVERSIONS[kind], term)._replace(kind=kind)
+
+
+def _result_kind(
+    operation: Operation, operands: Sequence[Term], kinds: Mapping[int, Kind]
+) -> Kind | None:
+    """What it gives if the operands in these places are of these kinds; None if it refuses them."""
+    stand_ins = [_stand_in(term, kinds.get(n, term.kind)) for n, term in enumerate(operands)]
+    try:
+        value = operation(*stand_ins).value
+        if not isinstance(value, mr.Expr):
+            return None
+        job = JobSpec(reduce=value) if aggregates_in(value) else JobSpec(select={"value": value})
+        result = make_plan(job, mr.csv(), is_bytes=False).then
+    except mr.JobError:
+        return None
+    assert isinstance(result, StoredResult)
+    return list(result.schema.columns.values())[-1].kind
+
+
+def _stand_in(term: Term, kind: Kind | None) -> Term:
+    if term.is_constant or kind not in STAND_INS:
+        return term
+    return term._replace(value=STAND_INS[kind])

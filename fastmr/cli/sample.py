@@ -1,0 +1,163 @@
+"""What the first records of a source say of an expression: its kind, and what its text spells."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+import fastmr as mr
+from fastmr.core.settings import MIB, Settings
+from fastmr.core.types import Kind
+from fastmr.execution.open_join import format_of_side
+from fastmr.formats.schema import named_format
+from fastmr.formats.text.first_lines import read_start
+from fastmr.formats.text.format import TextFormat
+from fastmr.storage.sources import ByteSource, Lines
+
+RECORDS = 20_000
+STREAM_BYTES = MIB
+LARGE = 2**31  # a sum or a product of such integers soon has more digits than a float
+DATE_LENGTH = len("2017-11-28")
+
+
+class Spelling(NamedTuple):
+    kind: Kind  # that most values spell
+    is_whole: bool = False  # whether there are numbers, and none has a point or an exponent
+    is_large: bool = False
+
+
+class Sample:
+    """Asks by small jobs, which use up no stream. An error is left for the real job to raise."""
+
+    def __init__(
+        self, source: Callable[[], Any], format: mr.Format | None, options: mr.RunOptions
+    ) -> None:
+        self._source, self._format = source, format
+        self._options = _small(options)
+        self.skips_errors = options.get("on_error", "raise") != "raise"
+
+    def kind(self, expr: mr.Expr) -> Kind | None:
+        with suppress(mr.FastMRError):
+            return self._values(expr, 0)._columns["value"].kind
+        return None
+
+    def raises(self, expr: mr.Expr, error: mr.JobError) -> bool:
+        """Whether the expression by itself is enough for this error."""
+        try:
+            self._values(expr, 1)
+        except mr.FastMRError as own:
+            return str(own) == str(error)
+        return False
+
+    def spelling(self, text: mr.Expr) -> Spelling:
+        """With no values to go by, it is a number: then other text is an error, and no surprise."""
+        with suppress(mr.FastMRError):
+            tally = mr.Job(reduce=_tallies(mr.field("value")))
+            [counts] = _run(tally, self._values(text, RECORDS), self._options)
+            return _spelling(*(count or 0 for count in counts))
+        return Spelling(Kind.NUMBER)
+
+    def _values(self, expr: mr.Expr, limit: int) -> mr.Result:
+        job = mr.Job(format=self._format, select={"value": expr}, limit=limit)
+        return _run(job, self._source(), self._options)
+
+
+def sample_of(
+    inputs: Sequence[ByteSource], format: mr.Format | None, options: mr.RunOptions
+) -> Sample:
+    if all(named_format(input) == "xlsx" for input in inputs):  # which every job reads whole
+        return Sample(cache(lambda: _first_rows(inputs, format, options)), None, options)
+    return Sample(_start_of(inputs, format, options), format, options)
+
+
+def sample_of_join(
+    sides: Sequence[Sequence[ByteSource]], on: Any, format: mr.Format | None, options: mr.RunOptions
+) -> Sample:
+    """A full join of each side's first rows has the values of both, whether or not they match."""
+
+    @cache
+    def joined() -> object:
+        left, right = (_first_rows(side, format, options) for side in sides)
+        return mr.join(left, right, on, "full")
+
+    return Sample(joined, None, options)
+
+
+def _first_rows(
+    inputs: Sequence[ByteSource], format: mr.Format | None, options: mr.RunOptions
+) -> mr.Result:
+    start = _start_of(inputs, format, options)
+    format = format_of_side(start(), format, Settings.of(options))
+    return _run(mr.Job(format=format, limit=RECORDS), start(), _small(options))
+
+
+def _start_of(
+    inputs: Sequence[ByteSource], format: mr.Format | None, options: mr.RunOptions
+) -> Callable[[], Sequence[ByteSource]]:
+    """Gives the same inputs each time, with the start of each stream in its place."""
+    if not isinstance(format, TextFormat | None):
+        return lambda: inputs
+
+    @cache
+    def text_of(stream: ByteSource) -> bytes:
+        return read_start(stream, Settings.of(options), STREAM_BYTES)
+
+    return lambda: [
+        Lines(input.name, [text_of(input)], is_decoded=True) if input.is_one_shot else input
+        for input in inputs
+    ]
+
+
+def _small(options: mr.RunOptions) -> mr.RunOptions:
+    """The options that bear on how records are read, and in how much memory."""
+    return mr.RunOptions(
+        encoding=options.get("encoding", "utf-8"),
+        memory=options.get("memory"),
+        temp_dir=options.get("temp_dir"),
+        on_error="skip",
+        workers=1,
+    )
+
+
+def _run(job: mr.Job, source: mr.Source, options: mr.RunOptions) -> mr.Result:
+    with warnings.catch_warnings(action="ignore", category=mr.SkippedRecordsWarning):
+        return job.run(source, **options)
+
+
+def _tallies(text: mr.Expr) -> dict[str, mr.Expr]:
+    number, time = text.number(errors="missing"), text.time(errors="missing")
+    is_word = number.is_missing() & time.is_missing() & (text.strip() != "")
+    has_fraction = text.contains(".") | text.lower().contains("e")
+    return {
+        "numbers": mr.count(number),
+        "times": mr.count(time),
+        "words": mr.count_distinct(mr.when(is_word, text)),  # so that many an NA counts once
+        "fractions": mr.count(~number.is_missing() & has_fraction),
+        "padded": mr.count(text.startswith("0") & text.isdigit() & (text.len() > 1)),
+        "largest": mr.max(abs(number)),
+        "shortest": mr.min(text.len()),
+        "longest": mr.max(text.len()),
+    }
+
+
+def _spelling(
+    numbers: int,
+    times: int,
+    words: int,
+    fractions: int,
+    padded: int,
+    largest: float,
+    shortest: int,
+    longest: int,
+) -> Spelling:
+    is_whole, is_code = numbers > 0 and not fractions, padded > 0 and shortest == longest
+    if is_code or words > max(numbers, times):
+        kind = Kind.TEXT
+    elif times > numbers:
+        kind = Kind.DATE if longest <= DATE_LENGTH else Kind.TIME
+    else:
+        kind = Kind.INTEGER if is_whole else Kind.NUMBER
+    return Spelling(kind, is_whole, largest >= LARGE)

@@ -170,6 +170,21 @@ def requests(rng: Generator, size: int) -> Batches:
         )
 
 
+def events(rng: Generator, size: int) -> Batches:
+    """JSON Lines with nested objects, over 100,000 Zipf-distributed actors."""
+    words = vocabulary(rng, 100_000, chinese=0)
+    logins, types = column(words), np.array([b"push"] * 3 + [b"fork", b"issue"])
+    days, times = calendar(2024, 2024, "%Y-%m-%dT"), clock()
+    while True:
+        actors = zipf(rng, len(logins))
+        yield paste(
+            *(b'{"id":', between(rng, 1, 10**9), b',"type":"', pick(rng, types)),
+            *(b'","actor":{"id":', decimal(actors), b',"login":"', logins[actors]),
+            *(b'"},"repo":{"name":"', pick(rng, logins), b'"},"at":"'),
+            *(pick(rng, days), pick(rng, times), b'Z"}\n'),
+        )
+
+
 def groupby_table(rng: Generator, rows: int, k: int = 100) -> Batches:
     """The rows of db-benchmark's group-by table, with `GROUPBY_COLUMNS`. All values are uniform.
 

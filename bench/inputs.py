@@ -20,6 +20,7 @@ GENERATORS = {
     "visits": gen.visits,
     "stations": gen.stations,
     "requests": gen.requests,
+    "events": gen.events,
     "long_paths": gen.long_paths,
     "sorted_urls": gen.sorted_urls,
     "chinese_prose": partial(gen.prose, chinese=0.9),

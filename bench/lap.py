@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shutil
 import sys
 import time
 from contextlib import contextmanager, nullcontext, suppress
@@ -20,6 +21,8 @@ def run(module: str, task: Task) -> dict:
         return {"missing": error.name}
     if task.cluster and not find_spec("distributed"):
         return {"missing": "distributed"}
+    if task.program not in (None, "fastmr") and not shutil.which(task.program):
+        return {"missing": task.program}
     with cluster(contender.CLUSTER_IMPORTS) if task.cluster else nullcontext({}) as options:
         start, cpu = time.perf_counter(), time.process_time()
         try:

@@ -16,6 +16,7 @@ class Task:
     workers: int | None = None
     cluster: bool = False
     translate: bool | None = None
+    program: str | None = None  # that a shell runs
 
     @property
     def glob(self) -> str:

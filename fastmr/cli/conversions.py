@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import fastmr as mr
 from fastmr.aggregates.api import aggregates_in
 from fastmr.cli import terms
-from fastmr.cli.sample import Sample, Spelling
+from fastmr.cli.sample import Sample
 from fastmr.cli.terms import Term
 from fastmr.core.types import Kind
 from fastmr.expr.expr import listed
@@ -59,16 +59,21 @@ class Conversions:
 
     def ranked(self, term: Term) -> Term:
         """Text as the numbers or the times that it spells, if it does, so that 9 is below 10."""
-        kind = self._spelling(term).kind if _is_text(term) else None
-        if kind is Kind.INTEGER:
+        kind = self._spelling(term) if _is_text(term) else None
+        if kind is Kind.NUMBER:
             kind = self._numeric_kind(term, keeps_digits=True)
         return _convert(term, kind)
+
+    def _spelling(self, text: Term) -> Kind:
+        """What is computed from aggregates has no first values, and stays text."""
+        values = _values(text)
+        return Kind.TEXT if aggregates_in(values) else self._sample.spelling(values)
 
     def _choices(self, operands: Sequence[Term]) -> Sequence[Kind]:
         """Beside a typed value or a constant, that decides. Among texts, their first values do."""
         if not all(map(_is_text, operands)):
             return TEXT_FIRST[::-1]
-        kinds = {self._spelling(term).kind for term in operands}
+        kinds = {self._spelling(term) for term in operands}
         if kinds <= {Kind.DATE, Kind.TIME}:
             return (Kind.TIME, Kind.TEXT)
         return TEXT_FIRST if Kind.TEXT in kinds else (Kind.INTEGER, Kind.TEXT)
@@ -98,16 +103,15 @@ class Conversions:
 
         That error is the lesser harm, unless the result is a float anyway or errors are skipped.
         """
-        spelling = self._spelling(term)
-        is_needed = spelling.is_large or (keeps_digits and not self._sample.skips_errors)
-        return Kind.INTEGER if spelling.is_whole and is_needed else Kind.NUMBER
+        digits = self._sample.digits(_values(term))
+        is_needed = digits.are_many or (keeps_digits and not self._sample.skips_errors)
+        return Kind.INTEGER if digits.are_whole and is_needed else Kind.NUMBER
 
-    def _spelling(self, term: Term) -> Spelling:
-        """An aggregate of text, such as `first`, is spelled as its values are."""
-        values = term.value.value if isinstance(term.value, mr.Aggregate) else term.value
-        if not isinstance(values, mr.Expr) or aggregates_in(values):
-            return Spelling(Kind.TEXT)
-        return self._sample.spelling(values)
+
+def _values(text: Term) -> mr.Expr:
+    """An aggregate of text, such as `first`, is spelled as its values are."""
+    values = text.value.value if isinstance(text.value, mr.Aggregate) else None
+    return values if isinstance(values, mr.Expr) else cast(mr.Expr, text.value)
 
 
 def _is_text(term: Term) -> bool:

@@ -22,11 +22,13 @@ STREAM_BYTES = MIB
 LARGE = 2**31  # a sum or a product of such integers soon has more digits than a float
 DATE_LENGTH = len("2017-11-28")
 
+_TEXT = mr.field("value")
+_NUMBER = _TEXT.number(errors="missing")
 
-class Spelling(NamedTuple):
-    kind: Kind  # that most values spell
-    is_whole: bool = False  # whether there are numbers, and none has a point or an exponent
-    is_large: bool = False
+
+class Digits(NamedTuple):
+    are_whole: bool  # whether there are numbers, and none has a point or an exponent
+    are_many: bool
 
 
 class Sample:
@@ -52,13 +54,42 @@ class Sample:
             return str(own) == str(error)
         return False
 
-    def spelling(self, text: mr.Expr) -> Spelling:
-        """With no values to go by, it is a number: then other text is an error, and no surprise."""
+    def digits(self, text: mr.Expr) -> Digits:
+        has_fraction = _TEXT.contains(".") | _TEXT.contains("e") | _TEXT.contains("E")
+        numbers, fractions, largest = self._tally(
+            text,
+            mr.count(_NUMBER),
+            mr.count(has_fraction & ~_NUMBER.is_missing()),
+            mr.max(abs(_NUMBER)),
+        )
+        return Digits(numbers > 0 and not fractions, largest >= LARGE)
+
+    def spelling(self, text: mr.Expr) -> Kind:
+        """What most values spell. With none to go by it is a number, so other text is an error."""
+        time = _TEXT.time(errors="missing")
+        is_word = _NUMBER.is_missing() & time.is_missing() & (_TEXT.strip() != "")
+        numbers, times, words, padded, shortest, longest = self._tally(
+            text,
+            mr.count(_NUMBER),
+            mr.count(time),
+            mr.count_distinct(mr.when(is_word, _TEXT)),  # so that many an NA counts once
+            mr.count(_TEXT.startswith("0") & _TEXT.isdigit() & (_TEXT.len() > 1)),
+            mr.min(_TEXT.len()),
+            mr.max(_TEXT.len()),
+        )
+        if words > max(numbers, times) or (padded and shortest == longest):
+            return Kind.TEXT
+        if times > numbers:
+            return Kind.DATE if longest <= DATE_LENGTH else Kind.TIME
+        return Kind.NUMBER
+
+    def _tally(self, text: mr.Expr, *aggregates: mr.Expr) -> list[float]:
+        """Of its first values. What cannot be told is 0."""
         with suppress(mr.FastMRError):
-            tally = mr.Job(reduce=_tallies(mr.field("value")))
-            [counts] = _run(tally, self._values(text, RECORDS), self._options)
-            return _spelling(*(count or 0 for count in counts))
-        return Spelling(Kind.NUMBER)
+            job = mr.Job(reduce={str(number): one for number, one in enumerate(aggregates)})
+            [tallies] = _run(job, self._values(text, RECORDS), self._options)
+            return [tally or 0 for tally in tallies]
+        return [0] * len(aggregates)
 
     def _values(self, expr: mr.Expr, limit: int) -> mr.Result:
         job = mr.Job(format=self._format, select={"value": expr}, limit=limit)
@@ -125,39 +156,3 @@ def _small(options: mr.RunOptions) -> mr.RunOptions:
 def _run(job: mr.Job, source: mr.Source, options: mr.RunOptions) -> mr.Result:
     with warnings.catch_warnings(action="ignore", category=mr.SkippedRecordsWarning):
         return job.run(source, **options)
-
-
-def _tallies(text: mr.Expr) -> dict[str, mr.Expr]:
-    number, time = text.number(errors="missing"), text.time(errors="missing")
-    is_word = number.is_missing() & time.is_missing() & (text.strip() != "")
-    has_fraction = text.contains(".") | text.lower().contains("e")
-    return {
-        "numbers": mr.count(number),
-        "times": mr.count(time),
-        "words": mr.count_distinct(mr.when(is_word, text)),  # so that many an NA counts once
-        "fractions": mr.count(~number.is_missing() & has_fraction),
-        "padded": mr.count(text.startswith("0") & text.isdigit() & (text.len() > 1)),
-        "largest": mr.max(abs(number)),
-        "shortest": mr.min(text.len()),
-        "longest": mr.max(text.len()),
-    }
-
-
-def _spelling(
-    numbers: int,
-    times: int,
-    words: int,
-    fractions: int,
-    padded: int,
-    largest: float,
-    shortest: int,
-    longest: int,
-) -> Spelling:
-    is_whole, is_code = numbers > 0 and not fractions, padded > 0 and shortest == longest
-    if is_code or words > max(numbers, times):
-        kind = Kind.TEXT
-    elif times > numbers:
-        kind = Kind.DATE if longest <= DATE_LENGTH else Kind.TIME
-    else:
-        kind = Kind.INTEGER if is_whole else Kind.NUMBER
-    return Spelling(kind, is_whole, largest >= LARGE)

@@ -84,7 +84,7 @@ $(VENV)/has-%: pyproject.toml $(VENV)/made
 # Compiling in place first leaves pip nothing to compile, and keeps later builds incremental.
 $(VENV)/built: $(KERNELS) $(wildcard $(HEADERS)/*.h) setup.py $(VENV)/has-build
 	mkdir -p build
-	@echo "Compiling the kernels takes about a minute."
+	@echo "Compiling the kernels takes a few minutes."
 	$(BIN)/python setup.py -q build_ext --inplace > build/log 2>&1 || (cat build/log; false)
 	$(BIN)/python -m compileall -q fastmr
 	FASTMR_PREBUILT=1 $(BIN)/pip install -q --no-build-isolation -e . >> build/log 2>&1 \

@@ -70,6 +70,14 @@ WITH_A_MAPPER = (
 CLUSTER_AND_LOCAL = (enter("fastmr", cluster=True), enter("fastmr", "local", workers=2))
 CLUSTER_AND_BAG = (enter("fastmr", cluster=True), enter("dask", cluster=True))
 THROUGH_PIPES = (enter("fastmr", memory="4GB"), enter("sort", memory="4GB"))
+FROM_A_SHELL = tuple(
+    Contender(name, "shell", {"program": name}) for name in ("fastmr", "awk", "mlr", "duckdb")
+)
+COMMANDS = {
+    "failing_paths": (Input("requests"), digest),
+    "revenue": (Input("orders", header=",".join(ORDER_COLUMNS) + "\n"), UnorderedRows),
+    "top_actors": (Input("events"), digest),
+}
 
 SUITES = {
     "jobs": [Case(job, job, text, 1000, ENGINES) for job, text in WORKLOADS.items()],
@@ -106,4 +114,9 @@ SUITES = {
         Case("cluster_vs_bag", "word_count", Input("prose"), 100, CLUSTER_AND_BAG),
     ],
     "streaming": [Case("cat_sort_cat", "cat_sort_cat", Input("urls"), 1000, THROUGH_PIPES)],
+    "shell": [
+        Case(f"{job}_{mb}mb", job, text, mb, FROM_A_SHELL, answer)
+        for mb in (1, 1000)
+        for job, (text, answer) in COMMANDS.items()
+    ],
 }

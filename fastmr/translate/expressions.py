@@ -6,7 +6,6 @@ import ast
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from fastmr.expr.node import Node
 from fastmr.translate.calls import Function, attribute, call
@@ -16,6 +15,7 @@ from fastmr.translate.operations import apply, for_each_case, truth
 from fastmr.translate.scopes import Scope, assigned_in
 from fastmr.translate.sequences import iterable_of, mapped, unpacked
 from fastmr.translate.strings import EMPTY, concatenated
+from fastmr.translate.syntax import OPERATORS
 from fastmr.translate.trace import Frame, Trace
 from fastmr.translate.values import (
     NONE,
@@ -29,30 +29,6 @@ from fastmr.translate.values import (
     scalar,
 )
 
-OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.BitOr: operator.or_,
-    ast.BitAnd: operator.and_,
-    ast.BitXor: operator.xor,
-    ast.LShift: operator.lshift,
-    ast.RShift: operator.rshift,
-    ast.MatMult: operator.matmul,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
-    ast.Invert: operator.invert,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
 _CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
 
 

@@ -14,11 +14,12 @@ from types import FunctionType
 
 from fastmr.translate.accumulators import append_to, iterate
 from fastmr.translate.calls import Function, attribute
-from fastmr.translate.expressions import OPERATORS, Evaluator
+from fastmr.translate.expressions import Evaluator
 from fastmr.translate.loops import Body, Stream, each
 from fastmr.translate.operations import apply, for_each_case, without_parsed
 from fastmr.translate.scopes import Scope, appended_in, assigned_in, assignments_in, own_nodes
 from fastmr.translate.source import Definition, definition_of
+from fastmr.translate.syntax import OPERATORS
 from fastmr.translate.trace import Frame, Handler, Label, Trace, Unreachable
 from fastmr.translate.values import (
     NONE,

@@ -6,7 +6,7 @@ HEADERS := fastmr/core/include
 SANITIZED := build/sanitized
 OLDEST := build/oldest
 
-.PHONY: demo test lint bench bench-check race sanitize fuzz fuzz-translate test-oldest test-arm dist clean
+.PHONY: demo test lint bench bench-check race sanitized-copy sanitize fuzz fuzz-translate test-oldest test-arm dist clean
 
 demo: $(VENV)/built
 	$(BIN)/python examples/demo.py
@@ -35,11 +35,13 @@ race: $(VENV)/built $(VENV)/has-peers
 	$(BIN)/python -m bench.race $(ARGS)
 
 # The tests run in a copy, so that the fast build stays as it is.
-sanitize: $(VENV)/built $(VENV)/has-test
+sanitized-copy: $(VENV)/built
 	mkdir -p $(SANITIZED)
-	tar cf - --exclude='*.so' fastmr tests bench examples docs Makefile setup.py pyproject.toml *.md \
+	tar cf - --exclude='*.so' fastmr tests bench examples docs Makefile *.py pyproject.toml *.md \
 		| tar xf - -C $(SANITIZED)
 	cd $(SANITIZED) && FASTMR_SANITIZE=1 $(BIN)/python setup.py -q build_ext --inplace
+
+sanitize: sanitized-copy $(VENV)/has-test
 	cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 		$(BIN)/python -m $(or $(RUN),pytest -n auto --capture=sys -m "not whole_process") $(ARGS)

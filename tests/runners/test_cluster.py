@@ -185,7 +185,7 @@ def die_once(marker, phase):
     """Makes the worker that first finishes this phase's work die before it can report."""
     from fastmr.runners.dask import worker as cluster_worker
 
-    real = vars(cluster_worker).setdefault("real_fingerprint", cluster_worker.fingerprint_of)
+    real = cluster_worker.fingerprint_of
 
     def fingerprint(results):
         if any(result.counts[phase] for result in results) and not os.path.exists(marker):
@@ -198,10 +198,11 @@ def die_once(marker, phase):
 
 @pytest.mark.parametrize("phase", ["records_read", "groups"])
 @pytest.mark.parametrize("name", ["lines", "top.tsv", "python.tsv"])
-def test_a_worker_killed_in_map_or_reduce(name, phase, source, client, tmp_path):
-    client.wait_for_workers(3)
-    client.run(die_once, str(tmp_path / "died"), phase)
-    assert_as_local(JOBS[name], source, tmp_path, name, client=client, split_size=40_000)
+def test_a_worker_killed_in_map_or_reduce(name, phase, source, tmp_path):
+    """It has a cluster of its own, as Dask does not always bring the worker back."""
+    with start_cluster(n_workers=2) as cluster, Client(cluster) as client:
+        client.run(die_once, str(tmp_path / "died"), phase)
+        assert_as_local(JOBS[name], source, tmp_path, name, client=client, split_size=40_000)
     assert (tmp_path / "died").exists()
 
 

@@ -204,7 +204,11 @@ def _count(trace: Trace, text: Value, part: Value, /) -> Value | None:
 
 @rule(str.index)
 def _index(trace: Trace, text: Value, part: Value, /) -> Value:
-    place = apply(trace, str.find, text, part)
+    return found_place(trace, apply(trace, str.find, text, part))
+
+
+def found_place(trace: Trace, place: Value) -> Value:
+    """What a search gave, unless that is -1."""
     trace.raise_if(test(trace, operator.lt, place, Const(0)), ValueError)
     return place
 

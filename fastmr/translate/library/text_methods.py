@@ -12,7 +12,7 @@ from fastmr.expr.node import Node
 from fastmr.translate.nodes import all_of, negate
 from fastmr.translate.operations import apply, is_plain, rule, test, truth
 from fastmr.translate.pieces import Sequence
-from fastmr.translate.strings import Characters, all_characters, concatenated, is_text
+from fastmr.translate.strings import Characters, all_characters, concatenated, found_place, is_text
 from fastmr.translate.trace import Trace
 from fastmr.translate.values import (
     NONE,
@@ -154,9 +154,7 @@ def _rfind(trace: Trace, text: Value, part: Value, /) -> Value | None:
 
 @_method(str.rindex)
 def _rindex(trace: Trace, text: Value, part: Value, /) -> Value:
-    place = apply(trace, str.rfind, text, part)
-    trace.raise_if(test(trace, operator.lt, place, Const(0)), ValueError)
-    return place
+    return found_place(trace, apply(trace, str.rfind, text, part))
 
 
 @_method(str.rpartition)

@@ -35,6 +35,13 @@ def from_the_right(line):
         yield (halves[0], halves[1], "+".join(halves)), (0, 0, 0)
 
 
+def places(line):
+    try:
+        yield line, (line.index("."), line.rindex("."))
+    except ValueError:
+        yield line, (-2, -2)
+
+
 def rearranged(line):
     yield "".join(sorted(line)), "-".join(reversed(line))
     for part in line.splitlines():
@@ -53,7 +60,7 @@ def shown(line):
 
 
 each_mapper = pytest.mark.parametrize(
-    "function", [classes, cases, translated, from_the_right, rearranged, padded, shown]
+    "function", [classes, cases, translated, from_the_right, places, rearranged, padded, shown]
 )
 
 

@@ -89,7 +89,9 @@ def has_plain_keys(job, lines):
     """Whether `sorted` and a dict order and group them as a job does."""
     keys = [key for line in lines if not raised_by(job.map, line) for key, _ in job.map(line)]
     shapes = {tuple(map(type, key if type(key) is tuple else [key, ""])) for key in keys}
-    return len(shapes) <= 1 and all({str, int}.issuperset(shape) for shape in shapes)
+    parts = [part for key in keys for part in (key if type(key) is tuple else [key])]
+    fits = all(-(2**63) <= part < 2**63 for part in parts if type(part) is int)
+    return fits and len(shapes) <= 1 and all({str, int}.issuperset(shape) for shape in shapes)
 
 
 def compare(source, lines, copies, setup, ending, tally):

@@ -15,6 +15,7 @@ from fastmr.storage.targets import OutputFile, StagingDir
 
 T = TypeVar("T")
 OnDone: TypeAlias = Callable[[int], None] | None  # is told the stored size of each finished split
+Call: TypeAlias = tuple[Task[T], Sequence[Partition]]  # a task, and all that it reads
 
 
 class Work(NamedTuple):
@@ -65,6 +66,9 @@ class Runner(Protocol):
 
     def run(self, task: Task[T], work: Work, *, calls_python: bool = False) -> list[TaskResult[T]]:
         """Run one or more tasks until the work is done, or all that precedes a failure is."""
+
+    def run_each(self, calls: Sequence[Call[T]]) -> list[TaskResult[T]]:
+        """Run each task once, over its own partitions. The results are in the order of `calls`."""
 
     def run_in_order(
         self,

@@ -35,6 +35,7 @@ class LocalRunner:
         self.settings, self.parallelism = settings, settings.workers
         self.stores, self.cancel = self.threads.stores, self.threads.cancel
         self.exchange, self.release = self.threads.exchange, self.threads.release
+        self.run_each = self.threads.run_each
         self._workers: dict[Store, Worker] = {}
         self._lock = threading.Lock()
         self._seen = 0  # bytes, for an input of unknown size
@@ -71,12 +72,11 @@ class LocalRunner:
             self.threads.close(keeps_stores)
 
     def _delegated(self, task: Task[T], work: Work, is_ordered: bool) -> tuple[Task[T], Work]:
+        self._seen = work.size or 0
         if work.is_translated and self.parallelism > 1:
-            self._seen = work.size or 0
             return partial(self._on_thread_first, task, is_ordered, {}), work
         if self.parallelism == 1 or (work.size is not None and work.size < SMALL_INPUT):
             return task, work._replace(most_tasks=1)
-        self._seen = work.size or 0
         if is_ordered:
             return partial(self._split_by_split, task), work
         return partial(self._summed, task), work._replace(most_tasks=None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain
@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from fastmr.core.settings import MIB, Settings
 from fastmr.exchange.shuffle import BucketReclaimer, ShuffleIndex, ShuffleWriter
 from fastmr.exchange.store import MemoryPool, Store
-from fastmr.execution.runner import Staged, Work
-from fastmr.execution.task import Task, TaskContext, TaskResult
+from fastmr.execution.runner import Call, Staged, Work
+from fastmr.execution.task import Shared, Task, TaskContext, TaskResult
 from fastmr.execution.write_stage import stage_in_order
 from fastmr.runners.thread_group import ThreadGroup
 from fastmr.runners.work_queue import Claim, ReorderBuffer, WorkQueue
@@ -69,6 +69,18 @@ class ThreadRunner:
         if first and first.error and not any(stream <= first.stream for stream in failures):
             raise first.error
         return results
+
+    def run_each(self, calls: Sequence[Call[T]]) -> list[TaskResult[T]]:
+        results: list[list[TaskResult[T]]] = [[] for _ in calls]
+
+        def some(numbers: Iterable[int], store: Store, _: Shared) -> Iterator[TaskResult[None]]:
+            for number in numbers:
+                task, partitions = calls[number]
+                results[number] += task(partitions, store, None)
+            yield TaskResult(None)
+
+        self.run(some, Work.of(range(len(calls))))
+        return [*chain.from_iterable(results)]
 
     def run_in_order(
         self,

@@ -16,7 +16,7 @@ from fastmr.errors import JobError, import_extra
 from fastmr.exchange.shuffle import Partition, ShuffleIndex, ShuffleWriter
 from fastmr.exchange.store import IN_MEMORY, Store
 from fastmr.execution.bad_records import raise_failure
-from fastmr.execution.runner import OnDone, Staged, Work
+from fastmr.execution.runner import Call, OnDone, Staged, Work
 from fastmr.execution.task import Shared, Task, TaskContext, TaskResult, combined
 from fastmr.execution.write_stage import stage_in_order
 from fastmr.formats.base import Split, SplitStream
@@ -62,6 +62,11 @@ class DaskRunner:
         stored = sum(partition.stored_size for partition in work.partitions)
         each = _even_share(size, self._reducers, self._task_size) * stored // size + 1
         return self._run_batches(sent, list(self._batches(work.partitions, each)) or [[]], None)
+
+    def run_each(self, calls: Sequence[Call[T]]) -> list[TaskResult[T]]:
+        futures = [self._submit(self._sent(task), list(partitions)) for task, partitions in calls]
+        replies = [submit(self._client, "reply", itemgetter(0), future) for future in futures]
+        return [r for f, reply in zip(futures, replies) for r in self._adopt(result_of(reply), f)]
 
     def run_in_order(
         self,

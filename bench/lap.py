@@ -34,7 +34,7 @@ def run(module: str, task: Task) -> dict:
 
 
 @contextmanager
-def cluster(modules: tuple[str, ...]):
+def cluster(modules: tuple[str, ...], **options):
     """Two one-thread worker processes on loopback, with `modules` already imported."""
     from distributed import Client, LocalCluster
 
@@ -46,6 +46,7 @@ def cluster(modules: tuple[str, ...]):
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             n_workers=2,
             threads_per_worker=1,
+            **options,
         ) as workers,
         Client(workers) as client,
     ):

@@ -271,6 +271,17 @@ def gather(const int64_t[:, ::1] extents):
     return out.array()
 
 
+def whole_rows(const uint8_t[::1] data):
+    """The size of the whole rows that some bytes start with, or of the first if that is longer."""
+    cdef size_t size = data.shape[0], end
+    assert size >= HEADER
+    with nogil:
+        end = row_size(&data[0])
+        while end + HEADER <= size and end + row_size(&data[end]) <= size:
+            end += row_size(&data[end])
+    return end
+
+
 def discard(const int64_t[:, ::1] extents):
     """Give back the whole pages of the extents that are in memory. They then read as zeros."""
     cdef Py_ssize_t i

@@ -69,6 +69,7 @@ class Job(JobSpec):
         on_error:   "raise", "skip", or the path of a file for bad records.
         progress:   True for a bar, or a `callback(bytes_done, bytes_total)`.
         client:     a Dask client, to run on its cluster.
+        shuffle_dir: a path or a URL that all its machines see, for large shuffles.
         storage_options: passed to fsspec for URLs.
         split_size: bytes of input in one piece of work.
         translate:  False calls Python's functions for every record, and translates none.

@@ -28,6 +28,7 @@ class RunOptions(TypedDict, total=False):
     on_error: Literal["raise", "skip"] | Path
     progress: bool | ProgressCallback
     client: Any
+    shuffle_dir: Path | None
     storage_options: Mapping[str, Any] | None
     split_size: int | None
     translate: bool
@@ -57,6 +58,9 @@ def check_options(options: RunOptions) -> None:
         is_word and on_error not in ("raise", "skip")
     ):
         raise bad_option("on_error", "'raise', 'skip' or a path like 'bad.csv'", on_error)
+    folder = options.get("shuffle_dir")
+    if folder is not None and not (isinstance(folder, str | os.PathLike) and os.fspath(folder)):
+        raise bad_option("shuffle_dir", "the path or the URL of a folder", folder)
     temp_dir = options.get("temp_dir")
     if temp_dir is not None and not os.path.isdir(temp_dir):
         raise JobError(Message("{} is not a folder", Option("temp_dir", os.fspath(temp_dir))))

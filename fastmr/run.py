@@ -30,6 +30,7 @@ from fastmr.output.schema import ResultSchema
 from fastmr.plan.job_spec import JobSpec, Translation
 from fastmr.plan.stages import INPUT, PairClasses, Plan, StoredResult
 from fastmr.runners.choose import running
+from fastmr.runners.cluster import Cluster
 from fastmr.runners.processes import LocalRunner
 from fastmr.storage.changes import watching
 from fastmr.storage.sources import ByteSource
@@ -39,7 +40,7 @@ log = logging.getLogger("fastmr")
 
 
 class UnstoredResult(NamedTuple):
-    """A result that went straight to its output. To be read, it must be computed again."""
+    """A result that only its output has kept. To be read, it must be computed again."""
 
     schema: ResultSchema
     row_count: int
@@ -87,12 +88,13 @@ def _attempt(
     translation: Translation,
 ) -> tuple[ResultSet | UnstoredResult, Counters]:
     """A `Misfit` comes before anything is written."""
-    with running(settings, options.get("client")) as runner:
+    cluster = partial(Cluster.of, options, inputs_of(sources))
+    with running(settings, cluster(out and out.target)) as runner:
         dataset, plan = open_and_plan(
             _by_rows(job, sources, out), sources, runner.settings, translation
         )
         progress = tracking(options.get("progress", False), dataset.stored_size)
-        again = partial(_compute, plan, dataset, (job, sources), settings, options.get("client"))
+        again = partial(_compute, plan, dataset, (job, sources), settings, cluster())
         with watching(inputs_of(sources)), progress as on_done, Joins(runner, clock) as joins:
             run = _Run(joins, runner, clock, out, again)
             rows, total, staged = run.execute(plan, dataset, on_done)
@@ -106,6 +108,8 @@ def _attempt(
                 staged = out.write_stored(rows, runner)
             if out and staged:
                 total.counts["bytes_written"] = out.commit(staged)
+    if isinstance(rows, ResultSet) and rows.ends_with_run:
+        rows = UnstoredResult(rows.schema, rows.row_count, again)
     for side in totals[:-1]:
         total.counts.update(side.counts)  # `+` would drop a user's count of zero or less
     counters = counters_of(total.counts, rows.row_count, clock)
@@ -137,11 +141,11 @@ def _by_rows(job: JobSpec, sources: list[ByteSource], out: Destination | None) -
 
 
 def _compute(
-    plan: Plan, dataset: Dataset, owners: object, settings: Settings, client: object
+    plan: Plan, dataset: Dataset, owners: object, settings: Settings, cluster: Cluster | None
 ) -> ResultSet:
     """The rows of a run that stored none. `owners` keep the spill files of its inputs open."""
     with (
-        running(settings._replace(on_error="skip"), client) as runner,
+        running(settings._replace(on_error="skip"), cluster) as runner,
         Joins(runner, Clock()) as joins,
     ):
         plan, dataset, _ = joins.prepare(plan, dataset, None)

@@ -97,6 +97,7 @@ RUN_FLAGS = [
     flag("--on-error", "skip|FILE", "For bad records."),
     flag("--progress/--no-progress", None, "By default, on a terminal."),
     flag("--scheduler", "ADDRESS", "Run on this Dask cluster."),
+    flag("--shuffle-dir", "DIR", "For its large shuffles: a path or a URL that it shares."),
     flag(
         "--storage-option",
         "NAME=VALUE",

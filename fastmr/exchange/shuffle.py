@@ -6,6 +6,7 @@ import copy
 import threading
 from collections import deque
 from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
@@ -16,7 +17,7 @@ from fastmr._shuffle import Shuffler, discard, gather
 from fastmr.exchange.store import IN_MEMORY, SEGMENT_OVERHEAD, Segment, Store
 
 RESULT = "<result>"
-JOINED_BYTES = 1 << 17  # of small extents that travel as one
+JOINED_BYTES = 1 << 17  # of small extents that travel as one, since each array is slow to pickle
 
 
 class ShuffleWriter:
@@ -63,17 +64,17 @@ class ShuffleIndex:
 
     def __init__(self, segments: Sequence[Segment], rows: NDArray[np.int64]) -> None:
         self.segments, self.bucket_rows = list(segments), rows
-        self.owners: dict[int, Any] = {}
-        # A row that is too large for a segment has one to itself.
-        self.largest_lone_row = max((s.size for s in segments if s.rows == 1), default=0)
+        self.owners: dict[int, Any] = {}  # what must last for as long as the segments do
         self.large_row_lock = threading.Lock()  # held by a task that builds a row over its budget
         self._files = np.array([segment.file for segment in segments], np.int64)
         self._starts = np.array([s.start + _address(s.data) for s in segments], np.int64)
-        self._bounds = np.zeros((len(rows) + 1, len(segments)), np.uint32)
+        offset = np.result_type(np.uint32, *{segment.bounds.dtype for segment in segments})
+        self._bounds = np.zeros((len(rows) + 1, len(segments)), offset)
         for i, segment in enumerate(segments):
             self._bounds[:, i] = segment.bounds
             self.segments[i] = segment._replace(bounds=self._bounds[:, i])
-        self._ends = self._bounds.sum(axis=1, dtype=np.int64).tolist()  # of buckets, all told
+        self.bucket_ends = self._bounds.sum(axis=1, dtype=np.int64)  # all told, after a first 0
+        self._ends = self.bucket_ends.tolist()
         self._counts = [0, *np.cumsum(rows).tolist()]  # of the rows before each bucket
 
     @classmethod
@@ -102,6 +103,16 @@ class ShuffleIndex:
     def size(self) -> int:
         return int(self._ends[-1])
 
+    @cached_property
+    def largest_lone_row(self) -> int:
+        """A row that is too large for a segment has one to itself."""
+        return max((segment.size for segment in self.segments if segment.rows == 1), default=0)
+
+    @property
+    def ends_with_run(self) -> bool:
+        """Whether no result can keep its rows."""
+        return False
+
     def partition(self, low: int, high: int) -> Partition:
         size, rows = self._ends[high] - self._ends[low], self._counts[high] - self._counts[low]
         return Partition(self, slice(None), low, high, size, rows)
@@ -110,7 +121,7 @@ class ShuffleIndex:
         """The buckets, joined up to `size` bytes but never across one of `cuts`."""
         if 0 < self.size <= size and not cuts:
             return [self.partition(0, len(self.bucket_rows))]
-        sizes = np.diff(self._ends).tolist()
+        sizes = np.diff(self.bucket_ends).tolist()
         return [self.partition(low, high) for low, high in _runs(sizes, size, set(cuts))]
 
     def by_segment(self, size: int) -> list[Partition]:
@@ -129,6 +140,13 @@ class ShuffleIndex:
         extents[:, 0], extents[:, 1] = self._files[chosen], self._starts[chosen] + low
         extents[:, 2] = high - low
         return extents
+
+    def extents_by_bucket(self) -> NDArray[np.int64]:
+        """All that are not empty: in order of bucket, and then of segment."""
+        sizes = np.diff(self._bounds, axis=0)
+        places = _, segments = np.nonzero(sizes)
+        starts = self._starts[segments] + self._bounds[places]
+        return np.column_stack([self._files[segments], starts, sizes[places]])
 
     def local(self, partition: Partition) -> Partition:
         """The partition in a form that this process can read."""
@@ -186,13 +204,13 @@ class Partition(NamedTuple):
             if is_shared:
                 pieces += [(*extent, None) for extent in neighbours]
                 continue
-            for data in _joined(np.array(list(neighbours), np.int64)):
+            for data in gathered(np.array(list(neighbours), np.int64), JOINED_BYTES):
                 place = store.spill(data.data) if store else (IN_MEMORY, 0)
                 pieces.append((*place, len(data), None if store else data))
         return self.over(pieces)
 
 
-class BucketReclaimer:
+class ShuffleReclaimer:
     """Frees a shuffle's memory while tasks read it for the last time, so theirs can take its place.
 
     `partitions` are all of its buckets, in order, or all of its segments. Whole segments serve
@@ -228,9 +246,9 @@ class BucketReclaimer:
             return dead
 
 
-def _joined(extents: NDArray[np.int64]) -> Iterator[NDArray[np.uint8]]:
-    """Copies of the extents' bytes, in few arrays, since each is slow to pickle."""
-    return (gather(extents[a:b]) for a, b in _runs(extents[:, 2].tolist(), JOINED_BYTES, ()))
+def gathered(extents: NDArray[np.int64], size: int) -> Iterator[NDArray[np.uint8]]:
+    """Copies of the extents' bytes, in arrays of about `size`."""
+    return (gather(extents[a:b]) for a, b in _runs(extents[:, 2].tolist(), size, ()))
 
 
 def _address(data: NDArray[np.uint8] | None) -> int:

@@ -16,12 +16,12 @@ from fastmr.exchange._ranges import KeySampler, RangeOf
 from fastmr.exchange.shuffle import Partition, ShuffleIndex, ShuffleWriter
 from fastmr.exchange.store import Store
 
-MAX_RANGES = 1024  # more would make each one's slice of a segment too small to read
+MAX_RANGES = 1024  # unless there are more buckets, or their slices of a segment would be too small
 SAMPLES_PER_RANGE = 16
 
 
 def range_count(size: int, budget: Budget) -> int:
-    return min(size // budget.range + 1, MAX_RANGES)
+    return min(size // budget.range + 1, max(MAX_RANGES, budget.buckets))
 
 
 def choose_splitters(sample: Partition, ranges: int, budget: Budget, store: Store) -> list[bytes]:

@@ -26,7 +26,7 @@ class Cancelled(Exception):
 class Segment(NamedTuple):
     file: int  # a descriptor, or IN_MEMORY
     start: int  # an offset in that file
-    bounds: NDArray[np.uint32]  # of each bucket, from `start`
+    bounds: NDArray[np.uint32 | np.int64]  # of each bucket, from `start`
     rows: int
     ordinal: int  # of the split that it came from, where order matters
     data: NDArray[np.uint8] | None

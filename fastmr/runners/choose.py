@@ -10,23 +10,24 @@ from fastmr.core._allocator import BlockCache
 from fastmr.core.settings import Settings
 from fastmr.errors import Message, Option, OutOfMemoryError
 from fastmr.execution.runner import Runner
+from fastmr.runners.cluster import Cluster
 from fastmr.runners.processes import LocalRunner
 
 log = logging.getLogger("fastmr")
 
 
 @contextmanager
-def running(settings: Settings, client: object) -> Iterator[Runner]:
-    runner = LocalRunner(settings) if client is None else _on_cluster(settings, client)
+def running(settings: Settings, cluster: Cluster | None) -> Iterator[Runner]:
+    runner = LocalRunner(settings) if cluster is None else _on_cluster(settings, cluster)
     log.debug("running with %d workers and %s", runner.parallelism, runner.settings.budget)
     with supervised(runner):
         yield runner
 
 
-def _on_cluster(settings: Settings, client: object) -> Runner:
+def _on_cluster(settings: Settings, cluster: Cluster) -> Runner:
     from fastmr.runners.dask.runner import DaskRunner  # as optional as Dask is
 
-    return DaskRunner(settings, client)
+    return DaskRunner(settings, cluster)
 
 
 @contextmanager

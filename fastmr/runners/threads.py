@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from fastmr.core.settings import MIB, Settings
-from fastmr.exchange.shuffle import BucketReclaimer, ShuffleIndex, ShuffleWriter
+from fastmr.exchange.shuffle import ShuffleIndex, ShuffleReclaimer, ShuffleWriter
 from fastmr.exchange.store import MemoryPool, Store
 from fastmr.execution.runner import Call, Staged, Work
 from fastmr.execution.task import Shared, Task, TaskContext, TaskResult
@@ -39,7 +39,7 @@ class ThreadRunner:
     def run(self, task: Task[T], work: Work, *, calls_python: bool = False) -> list[TaskResult[T]]:
         queue, shared = WorkQueue(work.streams, work.on_done), dict[object, Any]()
         reclaimer = (
-            BucketReclaimer(work.partitions) if work.partitions and work.is_last_read else None
+            ShuffleReclaimer(work.partitions) if work.partitions and work.is_last_read else None
         )
 
         errors: list[Claim] = []  # of streams, which count only if no bad record comes first

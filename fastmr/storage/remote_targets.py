@@ -38,6 +38,10 @@ class RemoteStagingDir(StagingDir):
     def read(self, name: str, start: int, size: int) -> bytes:
         return self.folder.at(f"{self.path}/{name}").read_range(start, start + size)
 
+    def remove(self, names: Sequence[str]) -> None:
+        with self.errors():
+            self.folder.fs.rm([f"{self.path}/{name}" for name in names])
+
     @contextmanager
     def errors(self) -> Iterator[None]:
         with self.folder.errors():

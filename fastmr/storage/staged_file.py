@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from typing import Any
 
 from fastmr.core.settings import MIB
@@ -17,8 +17,11 @@ WRITEBACK = 2 * MIB  # bytes, at most, that the last sync must wait for the disk
 class StagedFile:
     """A file in a staging folder. One of very many is opened for each write."""
 
-    def __init__(self, staging: StagingDir, name: str, stays_open: bool = True) -> None:
+    def __init__(
+        self, staging: StagingDir, name: str, stays_open: bool = True, is_scratch: bool = False
+    ) -> None:
         self._staging, self.name = staging, name
+        self._is_durable = staging.is_remote or not is_scratch  # or it need never reach a disk
         self._file = staging.open(name, "wb")
         self._stays_open = stays_open or staging.is_remote
         if not self._stays_open:
@@ -32,14 +35,15 @@ class StagedFile:
         )
         with self._staging.errors(), opened as file:
             self.size += write_all(file, data)
-            if self.size - self._sent >= WRITEBACK:
+            if self._is_durable and self.size - self._sent >= WRITEBACK:
                 self._staging.grown(file, self._sent, self.size)
                 self._sent = self.size
 
     def finish(self) -> None:
         with self._staging.errors():
             self._file.close()
-            self._staging.sync(self.name)
+            if self._is_durable:
+                self._staging.sync(self.name)
         self._is_finished = True
 
     def close(self) -> None:
@@ -59,6 +63,14 @@ def staged_files(staging: StagingDir, names: Sequence[str]) -> Iterator[list[Sta
         yield files
         for file in files:
             file.finish()
+
+
+@contextmanager
+def scratch_file(staging: StagingDir, name: str) -> Iterator[StagedFile]:
+    """A file that other tasks of its run can read, if the block ends well."""
+    with closing(StagedFile(staging, name, is_scratch=True)) as file:
+        yield file
+        file.finish()
 
 
 def unique_name(kind: str) -> str:

@@ -54,6 +54,10 @@ class StagingDir:
             file.seek(start)
             return file.read(size)
 
+    def remove(self, names: Sequence[str]) -> None:
+        for name in names:
+            os.remove(os.path.join(self.path, name))
+
     @contextmanager
     def errors(self) -> Iterator[None]:
         """Guards the use of its open files, whose errors would name no file."""

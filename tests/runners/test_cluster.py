@@ -160,7 +160,7 @@ def test_a_worker_that_cannot_see_the_input(client, file):
 
 
 def test_a_worker_with_another_version(client, monkeypatch):
-    monkeypatch.setattr("fastmr.runners.dask.runner.__version__", "0.0")
+    monkeypatch.setattr("fastmr.runners.dask.sizing.__version__", "0.0")
     with pytest.raises(mr.WorkerError, match="install the same"):
         mr.word_count(iter(["a"]), client=client)
 

@@ -1,72 +1,70 @@
-"""Runs the same tasks on a Dask cluster. Scheduling, transfer, spilling and retries are Dask's.
+"""Runs the same tasks on a Dask cluster. Scheduling and retries are Dask's.
 
-A task's segments stay on its worker, and only their tables come back.
+A task's rows stay on its worker or go to the shuffle's folder, and only their offsets come back.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, count, islice
-from operator import itemgetter
+from itertools import chain, islice, repeat
 from typing import Any, TypeVar
 
-from fastmr.core.settings import MIB, Budget, Settings
+from fastmr.core.settings import MIB, Settings
 from fastmr.errors import JobError, import_extra
 from fastmr.exchange.shuffle import Partition, ShuffleIndex, ShuffleWriter
-from fastmr.exchange.store import IN_MEMORY, Store
+from fastmr.exchange.store import Store
 from fastmr.execution.bad_records import raise_failure
-from fastmr.execution.runner import Call, OnDone, Staged, Work
+from fastmr.execution.runner import Call, Staged, Work
 from fastmr.execution.task import Shared, Task, TaskContext, TaskResult, combined
 from fastmr.execution.write_stage import stage_in_order
 from fastmr.formats.base import Split, SplitStream
+from fastmr.runners.cluster import Cluster
 from fastmr.runners.dask import worker
-from fastmr.runners.dask.client import dask_errors, result_of, submit
-from fastmr.runners.dask.shuffle import FetchPlan, RemoteOutput, RemoteShuffleIndex
+from fastmr.runners.dask.client import result_of, submit
+from fastmr.runners.dask.dispatch import Dispatcher
+from fastmr.runners.dask.shuffle import RemoteShuffleIndex
+from fastmr.runners.dask.shuffle_dir import open_shuffle_dir
+from fastmr.runners.dask.sizing import MOST_HELD, batches, even_share, survey
 from fastmr.runners.dask.write import assemblies, encode_to_file
 from fastmr.runners.serialize import pickled
 from fastmr.runners.threads import ThreadRunner
 from fastmr.storage.targets import StagingDir
-from fastmr.version import __version__
 
 T = TypeVar("T")
 
-MOST_PAIRS = 30_000  # of a map task and a reduce task; each costs Dask over a millisecond
-MOST_SPLITS = 1 << 14  # in one task
+MOST_PAIRS = 2048  # of a held output and a reader, where memory allows; each costs a millisecond
+SPLITS_PER_TASK = 8  # if the user has chosen their size
+STREAM_BATCH = 32 * MIB  # for a task, of an input whose size is unknown
+LEAST_LISTED = 1 << 30  # bytes of files whose splits one task finds
 
 
 class DaskRunner:
-    def __init__(self, settings: Settings, client: Any) -> None:
-        distributed = import_extra("distributed", "dask", "client=")
+    def __init__(self, settings: Settings, cluster: Cluster) -> None:
+        distributed, client = import_extra("distributed", "dask", "client="), cluster.client
         if not isinstance(client, distributed.Client):
             raise JobError(f"client= takes a dask.distributed.Client, not {client!r:.60}")
-        self._client = client
-        self.parallelism, memory = _survey(client)
-        # A task holds its input, its tables and its output, and Dask needs room to spill.
-        share = min(memory // 8, settings.memory)
-        self._task_size = memory // 16
-        self.settings = settings._replace(
-            budget=Budget.of(share, 1)._replace(retained=0, buckets=256)
-        )
+        self._client, self._capacity = client, survey(client)
+        folder = open_shuffle_dir(cluster, settings.temp_dir)
+        self._given_size = SPLITS_PER_TASK * (settings.split_size or 0)
+        self._task_size = self._capacity.task_size(cluster.input_size, folder is not None)
+        tasks = cluster.input_size // (self._given_size or self._task_size)
+        self.parallelism = self._capacity.slots
+        self.settings = settings._replace(budget=self._capacity.budget(settings, tasks))
         self.threads = ThreadRunner(self.settings)
-        self.stores, self.release = self.threads.stores, self.threads.release
-        self.cancel, self.close = self.threads.cancel, self.threads.close
-        self._numbers = count(IN_MEMORY - 1, -1)
-        self._reducers = self.parallelism
+        self.stores, self.cancel = self.threads.stores, self.threads.cancel
+        self._dispatcher = Dispatcher(client, self._capacity, self.settings, folder)
 
     def run(self, task: Task[T], work: Work, *, calls_python: bool = False) -> list[TaskResult[T]]:
-        sent = self._sent(task)
-        if work.partitions is None:
-            return self._scan(sent, work)
-        size = work.size or 1  # which for a reducer's runs is more than they store
-        stored = sum(partition.stored_size for partition in work.partitions)
-        each = _even_share(size, self._reducers, self._task_size) * stored // size + 1
-        return self._run_batches(sent, list(self._batches(work.partitions, each)) or [[]], None)
+        sent, splits = self._sent(task), self._splits(list(work.streams))
+        head = list(islice(splits, 1))
+        if head and isinstance(head[0], Partition):
+            return self._reduce(sent, [*head, *splits], work)
+        return self._scan(sent, chain(head, splits), work)
 
     def run_each(self, calls: Sequence[Call[T]]) -> list[TaskResult[T]]:
-        futures = [self._submit(self._sent(task), list(partitions)) for task, partitions in calls]
-        replies = [submit(self._client, "reply", itemgetter(0), future) for future in futures]
-        return [r for f, reply in zip(futures, replies) for r in self._adopt(result_of(reply), f)]
+        sent = ((self._sent(task), partitions) for task, partitions in calls)
+        return self._dispatcher.run(sent, len(calls))
 
     def run_in_order(
         self,
@@ -81,7 +79,7 @@ class DaskRunner:
 
         def remotely(splits: Iterable[Split], store: Store, _: Shared) -> Iterator[TaskResult[T]]:
             for split in splits:
-                yield from self._run_batches(sent, [[split]], None)
+                yield from self._dispatcher.run([(sent, [split])], 1)
 
         self.threads.run_in_order(remotely, work, consume)
 
@@ -97,36 +95,52 @@ class DaskRunner:
 
     def exchange(self, outputs: Sequence[ShuffleWriter]) -> ShuffleIndex:
         index = RemoteShuffleIndex.of(outputs)
-        index.client = self._client
+        index.client, index.settings = self._client, self.settings
         return index
 
-    def _scan(self, task: Any, work: Work) -> list[TaskResult[Any]]:
+    def release(self, index: ShuffleIndex) -> None:
+        assert isinstance(index, RemoteShuffleIndex)
+        self._dispatcher.release(index)
+        self.threads.release(index)
+
+    def close(self, keeps_stores: bool = False) -> None:
+        self.threads.close(keeps_stores)
+        self._dispatcher.close(keeps_stores)
+
+    def _scan(self, task: Any, splits: Iterator[Any], work: Work) -> list[TaskResult[Any]]:
         """A first round shows how much the input shrinks, and so how much a task can take."""
-        splits, size, slots = self._splits(list(work.streams)), work.size, self.parallelism
-        each = 32 * MIB if size is None else _even_share(size, slots, self._task_size)
-        first = list(islice(self._batches(splits, each), slots)) or [[]]
-        results = self._run_batches(task, first, work.on_done)
+        size, run = work.size, partial(self._dispatcher.run, on_done=work.on_done)
+        if size is None:
+            listed = batches(splits, self._given_size or STREAM_BATCH)
+            return run(zip(repeat(task), chain([next(listed, [])], listed)), MOST_HELD)
+        each = self._given_size or even_share(size, self.parallelism, self._task_size)
+        first = list(islice(batches(splits, each), self.parallelism)) or [[]]
+        results = run(zip(repeat(task), first), max(size // each, len(first)))
         if results[-1].bad_record:
             return results
-        if size is not None:
-            done = sum(split.stored_size for batch in first for split in batch)
-            kept = sum(s.size for r in results for w in r.outputs.values() for s in w.segments)
-            if any(isinstance(split, Partition) for split in first[0]):
-                kept = max(kept, done)  # stored rows come to a task all at once
-            most = self._task_size * (done + 1) // (kept + 1) + 1
-            each = _even_share(max(size - done, 0), slots, most)
-        results += self._run_batches(task, self._batches(splits, each), work.on_done)
-        self._reducers = min(slots, MOST_PAIRS // len(results) + 1)
-        return results
+        done = sum(split.stored_size for batch in first for split in batch)
+        kept = sum(s.size for writer in worker.writers_of(results) for s in writer.segments)
+        left, most = max(size - done, 0), self._task_size * (done + 1) // (kept + 1) + 1
+        each = self._given_size or even_share(left, self.parallelism, most)
+        rest = zip(repeat(task), batches(splits, each))
+        return results + run(rest, len(first) + left // each)
 
-    def _call_all(self, calls: Sequence[Callable[[], T]]) -> list[T]:
-        futures = [submit(self._client, "call", worker.call, pickled(call)) for call in calls]
-        return [result_of(future) for future in futures]
+    def _reduce(self, task: Any, partitions: list[Partition], work: Work) -> list[TaskResult[Any]]:
+        """Each takes half of what a map task does, since it keeps its input too."""
+        sources = filter(None, set(map(self._dispatcher.source_of, partitions)))
+        held = sum(source.held_count for source in sources)
+        readers = min(self.parallelism, MOST_PAIRS // (held + 1) + 1)
+        size = work.size or 1  # which for a reducer's runs is more than they store
+        stored = sum(partition.stored_size for partition in partitions)
+        each = even_share(size, readers, self._task_size // 2) * stored // size + 1
+        listed = list(batches(partitions, self._given_size // 2 or each))
+        return self._dispatcher.run(zip(repeat(task), listed), len(listed), work.on_done)
 
     def _splits(self, streams: list[SplitStream[Any]]) -> Iterator[Any]:
         """Workers find the splits of plain files. A compressed file goes whole, as its stream."""
         planned = [stream for stream in streams if stream.stored_size and stream.is_ranged]
-        calls = [partial(worker.list_splits, batch) for batch in _batches(planned, 1 << 30)]
+        size = max(sum(stream.stored_size for stream in planned) // self.parallelism, LEAST_LISTED)
+        calls = [partial(worker.list_splits, batch) for batch in batches(planned, size)]
         splits = chain.from_iterable(self._call_all(calls))
         for stream in streams:
             if stream.stored_size:
@@ -134,95 +148,10 @@ class DaskRunner:
             else:
                 yield from stream.start()
 
-    def _batches(self, splits: Iterable[Any], size: int) -> Iterator[list[Any]]:
-        given = self.settings.split_size
-        return _batches(splits, 8 * given if given else size)
-
-    def _run_batches(
-        self, task: Any, batches: Iterable[list[Any]], on_done: OnDone
-    ) -> list[TaskResult[Any]]:
-        submitted, results, done = [], list[TaskResult[Any]](), 0
-        try:
-            for batch in batches:
-                future = self._submit(task, batch)
-                reply = submit(self._client, "reply", itemgetter(0), future)
-                submitted.append((future, reply, sum(split.stored_size for split in batch)))
-            for future, reply, size in submitted:
-                results += self._adopt(result_of(reply), future)
-                done += 1
-                if results[-1].bad_record:  # what follows it cannot hold an earlier one
-                    break
-                if on_done:
-                    on_done(size)
-        finally:
-            with dask_errors():
-                self._client.cancel([future for pair in submitted[done:] for future in pair[:2]])
-        return results
+    def _call_all(self, calls: Sequence[Callable[[], T]]) -> list[T]:
+        futures = [submit(self._client, "call", worker.call, pickled(call)) for call in calls]
+        return [result_of(future) for future in futures]
 
     def _sent(self, task: Task[T]) -> Any:
         """A task may hold large lookups, so it travels once."""
         return submit(self._client, "job", bytes, pickled(task))
-
-    def _submit(self, task: Any, batch: list[Any]) -> Any:
-        fetches = FetchPlan(self._client)
-        work = pickled(([_sendable(split, fetches) for split in batch], self.settings.temp_dir))
-        return submit(
-            self._client, "task", worker.execute, __version__, work, task, *fetches.submit()
-        )
-
-    def _adopt(self, results: list[TaskResult[T]], future: Any) -> list[TaskResult[T]]:
-        """Point a task's segments at its future. Dask frees that once nothing refers to it."""
-        owner = RemoteOutput(future, next(self._numbers), worker.fingerprint_of(results))
-        for writer in worker.writers_of(results):
-            writer.segments = [segment._replace(file=owner.number) for segment in writer.segments]
-            writer.owners = {owner.number: owner} if writer.segments else {}
-        return results
-
-
-def _sendable(split: Any, fetches: FetchPlan) -> object:
-    """Rows that are on the cluster stay there, and a worker starts a stream itself."""
-    if isinstance(split, Partition) and fetches.can_reach(split):
-        return fetches.add(split)
-    return split if isinstance(split, SplitStream) else split.portable() or split
-
-
-def _survey(client: Any) -> tuple[int, int]:
-    """The cluster's threads, and the memory of the one that has least."""
-
-    def describe(dask_worker: Any) -> tuple[str, int, int]:  # nested, so that it travels by value
-        try:
-            version = __import__("fastmr").__version__
-        except ImportError:
-            version = "none"
-        return version, dask_worker.state.nthreads, dask_worker.memory_manager.memory_limit
-
-    # An adaptive cluster starts a worker only for a task, and keeps one that holds a result.
-    demand = submit(client, "demand", int)
-    with dask_errors():
-        while not (workers := client.run(describe)):
-            client.wait_for_workers(1)
-        demand.release()
-    for address, (version, _, _) in workers.items():
-        worker.check_version(__version__, version, f"the worker at {address}")
-    memory = min((limit or 4 << 30) // threads for _, threads, limit in workers.values())
-    return sum(threads for _, threads, _ in workers.values()), memory
-
-
-def _even_share(size: int, tasks: int, most: int) -> int:
-    """The bytes for each task, in the fewest whole rounds: few tasks make few pairs."""
-    rounds = size // (tasks * most) + 1
-    return max(size // (tasks * rounds) + 1, MIB)
-
-
-def _batches(splits: Iterable[Any], size: int) -> Iterator[list[Any]]:
-    """Neighbours of about `size` bytes together. It takes no split before it needs it."""
-    batch: list[Any] = []
-    total = 0
-    for split in splits:
-        batch.append(split)
-        total += split.stored_size
-        if total >= size or len(batch) == MOST_SPLITS:
-            yield batch
-            batch, total = [], 0
-    if batch:
-        yield batch

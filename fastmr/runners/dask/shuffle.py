@@ -1,66 +1,105 @@
-"""A shuffle whose segments stay on Dask's workers, as numpy arrays.
+"""The client's index of a shuffle whose rows are on a cluster, and what each task needs of it.
 
-For each later task, a small one beside those arrays cuts out the buckets that it needs.
+A stored output is read in ranges, unseen by the scheduler. Of a held one, a small task beside the
+array cuts out each range, so the scheduler has work for every pair of a writer and a reader.
 """
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from fastmr.core.settings import Settings
 from fastmr.exchange.shuffle import Partition, ShuffleIndex
+from fastmr.exchange.store import MemoryPool, Store
 from fastmr.runners.dask.client import dask_errors, submit
-from fastmr.runners.dask.worker import Slices, cut
+from fastmr.runners.dask.shuffle_dir import ShuffleDir
+from fastmr.runners.dask.transfer import Fetch, Offsets, Output, file_name
+from fastmr.runners.dask.worker import cut
+
+_NOWHERE = ShuffleIndex([], np.zeros(1, np.int64))  # the source of a partition on its way
 
 
 class RemoteOutput(NamedTuple):
-    """A finished task's arrays, on the cluster."""
+    """One finished task's rows for one exchange."""
 
-    future: Any
-    number: int  # stands in its segments' `file`, and falls from one task to the next
-    fingerprint: int  # of their layout, which must be the same if Dask computes them again
+    output: Output
+    number: int  # stands in its segments' `file`, and falls from one output to the next
+    future: Any = None  # that holds it, unless it is stored
+    fingerprint: int = 0  # of its layout, which must be the same if Dask computes it again
+    folder: ShuffleDir | None = None  # that stores it, unless it is held
 
 
 class RemoteShuffleIndex(ShuffleIndex):
     client: Any
+    settings: Settings
+    is_lineage = False  # of a held output, which Dask would compute from it again
+
+    @cached_property
+    def folder(self) -> ShuffleDir | None:
+        return next(filter(None, (owner.folder for owner in self.owners.values())), None)
+
+    @property
+    def ends_with_run(self) -> bool:
+        return self.folder is not None and self.folder.ends_with_run
+
+    @cached_property
+    def largest_lone_row(self) -> int:
+        return max((owner.output.largest_lone_row for owner in self.owners.values()), default=0)
+
+    @property
+    def held_count(self) -> int:
+        return sum(owner.future is not None for owner in self.owners.values())
+
+    def stored_files(self) -> list[str]:
+        return [file_name(owner.output.place) for owner in self.owners.values() if owner.folder]
 
     def local(self, partition: Partition) -> Partition:
-        cuts = FetchPlan(self.client)
-        slices = cuts.add(partition)
+        cuts: list[Any] = []
+        fetch = self.fetch([partition], cuts)
         with dask_errors():
-            arrays = self.client.gather(cuts.submit())
-        return slices.within(arrays)
+            arrays = self.client.gather(cuts)
+        store = Store(MemoryPool(self.settings.budget.table), self.settings.temp_dir)
+        [local] = fetch.load(arrays, self.settings.budget.block, store)
+        local.source.owners = {0: store}
+        return local
 
+    def fetch(self, partitions: Sequence[Partition], cuts: list[Any]) -> Fetch:
+        """Plan the reading of neighbouring partitions. The tasks that it needs join `cuts`."""
+        edges = sorted({edge for p in partitions for edge in (p.low, p.high)})
+        spans = [p.segments.indices(len(self.segments))[:2] for p in partitions]
+        first, end = min(spans)[0], max(spans)[1]
+        bounds = self._bounds[edges, first:end] + self._starts[first:end]
+        has_rows = bounds[-1] > bounds[0]
+        bounds, columns = bounds[:, has_rows], first + np.flatnonzero(has_rows)
+        places = self._cut_held(bounds, columns, cuts)
+        rows = {edge: row for row, edge in enumerate(edges)}
+        sent = [
+            p._replace(source=_NOWHERE, segments=slice(*span), low=rows[p.low], high=rows[p.high])
+            for p, span in zip(partitions, np.searchsorted(columns, spans).tolist())
+        ]
+        folder = self.folder.files if self.folder else None
+        return Fetch(sent, bounds, places, folder, len(self.bucket_rows) > 1)
 
-class FetchPlan:
-    """What one task needs from each of the tasks before it."""
+    @cached_property
+    def _places(self) -> Offsets:
+        return np.array([self.owners[s.file].output.place for s in self.segments], np.int64)
 
-    def __init__(self, client: Any) -> None:
-        self._client = client
-        self._cuts: dict[int, tuple[RemoteOutput, list[NDArray[np.int64]]]] = {}
-        self._places: dict[int, list[int]] = {}  # each cut's number, and its size so far
+    def _cut_held(self, bounds: Offsets, columns: Offsets, cuts: list[Any]) -> Offsets:
+        """The places of these segments. The bounds of held ones move to offsets in their cuts."""
+        places, owners = self._places[columns], self._files[columns]
+        for number in np.unique(owners[places < 0]).tolist():
+            same = owners == number
+            start, end = int(bounds[0, same].min()), int(bounds[-1, same].max())
+            bounds[:, same] -= start
+            places[same] = ~len(cuts)
+            cuts.append(self._cut(self.owners[number], start, end))
+        return places
 
-    def can_reach(self, partition: Partition) -> bool:
-        source = partition.source
-        return isinstance(source, RemoteShuffleIndex) and source.client is self._client
-
-    def add(self, partition: Partition) -> Slices:
-        assert isinstance(partition.source, RemoteShuffleIndex)
-        extents, parts = partition.source.extents(partition), []
-        extents = extents[extents[:, 2] > 0]
-        for same in np.split(extents, np.flatnonzero(np.diff(extents[:, 0])) + 1):
-            if len(same):
-                file, size = int(same[0, 0]), int(same[:, 2].sum())
-                self._cuts.setdefault(file, (partition.source.owners[file], []))[1].append(same)
-                place = self._places.setdefault(file, [len(self._places), 0])
-                parts.append((place[0], place[1], size))
-                place[1] += size
-        return Slices(partition.over([]), parts)
-
-    def submit(self) -> list[Any]:
-        return [self._submit(held, extents) for held, extents in self._cuts.values()]
-
-    def _submit(self, held: RemoteOutput, extents: list[NDArray[np.int64]]) -> Any:
-        """All the cuts of one task's arrays run together, so Dask reads them back only once."""
-        arguments = (held.future, held.fingerprint, np.concatenate(extents))
-        return submit(self._client, "cut", cut, *arguments, priority=(1 << 30) + held.number)
+    def _cut(self, held: RemoteOutput, start: int, end: int) -> Any:
+        """All the cuts of one array run together, so Dask reads it back from disk only once."""
+        arguments = (held.future, held.fingerprint, ~held.output.place, start, end)
+        return submit(self.client, "cut", cut, *arguments, priority=(1 << 30) + held.number)

@@ -1,0 +1,131 @@
+"""Submits tasks to a cluster, and keeps track of the outputs that they leave there."""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import count, groupby, islice
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from fastmr.core.settings import Settings
+from fastmr.exchange.shuffle import Partition
+from fastmr.exchange.store import IN_MEMORY
+from fastmr.execution.runner import OnDone
+from fastmr.execution.task import TaskResult
+from fastmr.formats.base import SplitStream
+from fastmr.runners.dask import worker
+from fastmr.runners.dask.client import dask_errors, result_of, submit
+from fastmr.runners.dask.shuffle import RemoteOutput, RemoteShuffleIndex
+from fastmr.runners.dask.shuffle_dir import ShuffleDir
+from fastmr.runners.dask.sizing import MOST_HELD, Capacity
+from fastmr.runners.dask.transfer import Outlet
+from fastmr.runners.serialize import pickled
+from fastmr.version import __version__
+
+PENDING_PER_SLOT = 8  # tasks that the scheduler is given ahead of their turn
+
+
+class _Pending(NamedTuple):
+    future: Any
+    reply: Any  # a future too: the same, unless that one may hold outputs
+    size: int  # of its splits, as they are stored
+    sources: set[RemoteShuffleIndex]
+
+
+class Dispatcher:
+    def __init__(
+        self, client: Any, capacity: Capacity, settings: Settings, folder: ShuffleDir | None
+    ) -> None:
+        self._client, self._capacity, self._settings = client, capacity, settings
+        self._folder = folder
+        self._numbers = count(IN_MEMORY - 1, -1)
+        self._lineage: list[str] = []  # files that are kept only in case a worker dies
+
+    def run(
+        self, calls: Iterable[tuple[Any, Sequence[Any]]], tasks: int, on_done: OnDone = None
+    ) -> list[TaskResult[Any]]:
+        """Run each sent task on its splits, up to a bad record. The stage has about `tasks`."""
+        room = self._capacity.room_to_hold(tasks)
+        submitted = (self._submit(*call, room * (n < MOST_HELD)) for n, call in enumerate(calls))
+        # Without a folder Dask may spill the outputs, so all their cuts must be known at once.
+        ahead = PENDING_PER_SLOT * self._capacity.slots if self._folder else None
+        pending, results = deque[_Pending](), list[TaskResult[Any]]()
+        try:
+            pending.extend(islice(submitted, ahead))
+            while pending:
+                results += self._adopt(pending[0])
+                size = pending.popleft().size
+                if results[-1].bad_record:  # what follows it cannot hold an earlier one
+                    break
+                if on_done:
+                    on_done(size)
+                pending.extend(islice(submitted, 1))
+        finally:
+            if pending:
+                with dask_errors():
+                    self._client.cancel([f for one in pending for f in (one.future, one.reply)])
+        return results
+
+    def source_of(self, split: object) -> RemoteShuffleIndex | None:
+        """The exchange of a split whose rows are on this cluster."""
+        if isinstance(split, Partition) and isinstance(split.source, RemoteShuffleIndex):
+            return split.source if split.source.client is self._client else None
+        return None
+
+    def release(self, index: RemoteShuffleIndex) -> None:
+        if index.is_lineage:
+            self._lineage += index.stored_files()
+        else:
+            self._remove(index.stored_files())
+
+    def close(self, keeps_outputs: bool) -> None:
+        """If it keeps them, the folder lasts for as long as a result has rows in it."""
+        if self._folder and not keeps_outputs:
+            self._folder.close()
+        else:
+            self._remove(self._lineage)
+        self._folder = None
+
+    def _remove(self, files: Sequence[str]) -> None:
+        if self._folder and files:
+            with suppress(OSError):  # they will go with the folder
+                self._folder.files.remove(files)
+
+    def _submit(self, task: Any, splits: Sequence[Any], room: int) -> _Pending:
+        cuts, folder = list[Any](), self._folder.files if self._folder else None
+        outlet = Outlet(folder, room if folder else sys.maxsize, self._settings.budget.block)
+        pieces = list(self._pieces(splits, cuts))
+        given = worker.Assignment(pieces, outlet, self._capacity.retained, self._settings.temp_dir)
+        execute = worker.execute if outlet.room else worker.execute_and_reply
+        future = submit(self._client, "task", execute, __version__, pickled(given), task, *cuts)
+        reply = submit(self._client, "reply", itemgetter(0), future) if outlet.room else future
+        sources = set(filter(None, map(self.source_of, splits)))
+        return _Pending(future, reply, sum(split.stored_size for split in splits), sources)
+
+    def _pieces(self, splits: Sequence[Any], cuts: list[Any]) -> Iterator[object]:
+        """Rows that are on the cluster stay there, and a worker starts a stream itself."""
+        for source, neighbours in groupby(splits, self.source_of):
+            if source:
+                yield source.fetch(list(neighbours), cuts)
+            else:
+                yield from (
+                    s if isinstance(s, SplitStream) else s.portable() or s for s in neighbours
+                )
+
+    def _adopt(self, pending: _Pending) -> list[TaskResult[Any]]:
+        """Wait for a task, and point its segments at what keeps them for as long as they last."""
+        results: list[TaskResult[Any]] = result_of(pending.reply)
+        for writer in (writer for writer in worker.writers_of(results) if writer.segments):
+            number, output = next(self._numbers), writer.owners[IN_MEMORY]
+            if output.place < 0:
+                owner = RemoteOutput(output, number, pending.future, worker.fingerprint_of(results))
+                for source in pending.sources:
+                    source.is_lineage = True
+            else:
+                owner = RemoteOutput(output, number, folder=self._folder)
+            writer.segments = [segment._replace(file=number) for segment in writer.segments]
+            writer.owners = {number: owner}
+        return results

@@ -24,6 +24,7 @@ from fastmr.storage.local_file import LocalFile
 from fastmr.storage.sources import ByteSource
 
 SUCCESS = "_SUCCESS"
+REMOVALS = 5  # tries for a staging folder, where a cluster's late tasks may still make files
 
 _NEW = "new"  # among the staged files, the folder that is to be published
 _OVERWRITE = Option("overwrite", True)
@@ -188,8 +189,10 @@ class LocalTarget(Target):
         os.mkdir(self.staging.path, 0o700 if os.path.exists(self._path) else 0o777)
 
     def __exit__(self, *exception: object) -> None:
-        with suppress(OSError):
-            _remove(self.staging.path)
+        for _ in range(REMOVALS):
+            with suppress(OSError):
+                _remove(self.staging.path)
+                break
         os.close(self._lock)
 
     def commit(self, files: Mapping[str, str]) -> None:

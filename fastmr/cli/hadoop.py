@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import click
 
 import fastmr as mr
+from fastmr.cli.launch import connected
 from fastmr.cli.streams import report
 from fastmr.errors import printable
 from fastmr.hadoop.arguments import parse_arguments
@@ -21,7 +22,7 @@ def streaming(arguments: Sequence[str]) -> None:
     \b
     It takes Hadoop's -input, -output, -mapper, -reducer, -combiner, -files, -file,
     -numReduceTasks, -partitioner, -cmdenv, -D and -jobconf, and also --workers N,
-    --memory SIZE, --temp-dir DIR and --overwrite.
+    --memory SIZE, --temp-dir DIR, --scheduler ADDRESS, --shuffle-dir DIR and --overwrite.
 
     \b
     Example:
@@ -30,6 +31,9 @@ def streaming(arguments: Sequence[str]) -> None:
     children = logging.getLogger("fastmr.streaming")
     children.addHandler(logging.StreamHandler())
     children.setLevel(logging.INFO)
-    for group, counters in mr.streaming(**parse_arguments(arguments)).items():
+    options = parse_arguments(arguments)
+    with connected(options.pop("scheduler", None)) as client:
+        groups = mr.streaming(**options, client=client)
+    for group, counters in groups.items():
         lines = [f"\t{printable(name)}={value}" for name, value in counters.items()]
         report("\n".join([printable(group), *lines]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Any
 
 import click
@@ -35,11 +35,17 @@ def launch(
         if sys.stderr and (sys.stderr.isatty() if progress is None else progress):
             options["progress"] = stack.enter_context(progress_bar(delay=0 if progress else 1))
         if scheduler:
-            distributed = import_extra("distributed", "dask", "--scheduler")
-            options["client"] = stack.enter_context(distributed.Client(scheduler))
+            options["client"] = stack.enter_context(connected(scheduler))
         if is_stream(output):  # whose reader may have had enough, as `head` does
             stack.enter_context(suppress(BrokenPipeError))
         job(sources, standard_output() if output == STANDARD else output, **options)
+
+
+def connected(scheduler: str | None) -> Any:
+    """A context that gives the client for `--scheduler`, or None without that flag."""
+    if not scheduler:
+        return nullcontext()
+    return import_extra("distributed", "dask", "--scheduler").Client(scheduler)
 
 
 def opened(names: list[str]) -> list[object]:

@@ -123,7 +123,7 @@ class Scanner(ABC, Generic[S]):
         first_line = 0 if split.ordinal == 0 else None
         return [SplitLines(split.ordinal, 0, split.name, first_line, self.reader.records)]
 
-    def counts(self, split: S) -> dict[str, int]:
+    def counts(self, split: S) -> dict[Any, int]:
         """What the split that was read last adds to the counters."""
         return {"records_read": self.reader.records}
 

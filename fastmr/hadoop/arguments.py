@@ -1,4 +1,4 @@
-"""Hadoop Streaming's command line, as the arguments of `fastmr.streaming`."""
+"""Hadoop Streaming's command line, as the arguments of `fastmr.streaming` and a scheduler."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _SINGLE = {
     "--workers": "workers",
     "--memory": "memory",
     "--temp-dir": "temp_dir",
+    "--scheduler": "scheduler",
+    "--shuffle-dir": "shuffle_dir",
 }
 _LISTS = {"-input": "input", "-files": "files", "-file": "files", "-cacheFile": "files"}
 _PAIRS = {"-D": "properties", "-jobconf": "properties", "-cmdenv": "cmdenv"}

@@ -96,6 +96,22 @@ class Properties:
         )
 
     @property
+    def combiner_cut(self) -> Cut:
+        """A combiner prints keys as it was given them."""
+        cut = self.cut("map")
+        return Cut(self.to_reducer, cut.fields if cut.separator == self.to_reducer else 1)
+
+    @property
+    def to_reducer(self) -> bytes:
+        """What joins a key to its value in the input of a reducer or a combiner."""
+        return self.separator("stream.reduce.input.field.separator")
+
+    @property
+    def to_output(self) -> bytes:
+        """What joins them in a part."""
+        return self.separator("mapreduce.output.textoutputformat.separator")
+
+    @property
     def reducers(self) -> int:
         return self.number("mapreduce.job.reduces", 1)
 

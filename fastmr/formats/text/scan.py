@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class TextScanner(Scanner[TextSplit]):
         first_line = split.file_start.lines if split.is_first else None
         return [SplitLines(split.ordinal, 0, split.name, first_line, self.reader.lines)]
 
-    def counts(self, split: TextSplit) -> dict[str, int]:
+    def counts(self, split: TextSplit) -> dict[Any, int]:
         return {
             "records_read": self.reader.records,
             "header_rows": split.file_start.header_rows * split.is_first,

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from bench.text import calendar, clock, column, decimal, paste
 
-ROWS = 8192  # a batch stays in the cache, and a file overshoots its size by little
+ROWS = 8192  # so that a batch stays in the cache
 SCRAMBLE = 2654435761  # a prime, so multiplying by it permutes the remainders of a smaller number
 ORDER_COLUMNS = ("id", "name", "city", "price", "quantity", "day", "product", "state")
 GROUPBY_COLUMNS = ("id1", "id2", "id3", "id4", "id5", "id6", "v1", "v2", "v3")

@@ -62,8 +62,8 @@ class Input:
     def _generate(self, size: int, path: Path) -> None:
         batches = GENERATORS[self.generator](np.random.default_rng(SEED), size)
         with path.open("wb") as file:
-            while file.tell() < size:
-                file.write(next(batches))
+            while (room := size - file.tell()) > 0:
+                file.write(_first_records(next(batches), room))
 
     def _split(self, text: Path, folder: Path) -> None:
         folder.mkdir()
@@ -94,6 +94,14 @@ class GroupbyTable:
         with path.open("wb") as file:
             file.write(self.header.encode())
             file.writelines(gen.groupby_table(np.random.default_rng(SEED), rows))
+
+
+def _first_records(batch: bytes, size: int) -> bytes:
+    """The fewest that have `size` bytes, or else all. A line break in quotes ends no record."""
+    end = batch.find(b"\n", size - 1) + 1
+    while batch.count(b'"', 0, end) % 2:
+        end = batch.find(b"\n", end) + 1
+    return batch[: end or None]
 
 
 def _cached(path: Path, write) -> Path:

@@ -30,6 +30,18 @@ def check_aggregates(job: JobSpec) -> None:
     if not job.reducer:
         for expr in reduced_columns(job).values():
             keys_in(expr, job)
+    for term, _ in job.orders if job.shuffles else ():
+        if isinstance(term, Expr):
+            _check_group_order(term, job)
+
+
+def _check_group_order(term: Expr, job: JobSpec) -> None:
+    try:
+        keys_in(term, job)
+    except JobError:
+        raise JobError(
+            f"order_by= takes names of result columns and expressions of the keys, not {term!r}"
+        ) from None
 
 
 def reduced_columns(job: JobSpec) -> dict[str, Expr]:

@@ -229,7 +229,8 @@ class _Grouping:
         if classes:
             keys, values = with_names(self._job.columns, keys, values, classes)
         schema, stored = self._schema(keys, values)
-        order = resolve_order(self._job.orders, by_name({**keys, **values}), self._first_seen)
+        column = partial(self._order_term, {**keys, **values})
+        order = resolve_order(self._job.orders, column, self._first_seen)
         order += [(untagged(key), False) for key in keys.values()]
         if self._expands or any(node.op == "explode" for node in walk(values.values())):
             order.append((ORDINAL, False))  # a group's rows stay as they come
@@ -241,6 +242,11 @@ class _Grouping:
         result = StoredResult(RESULT_ROWS, schema.on(layout.stored), self._job.limit)
         return Plan((Stage(merge, (ranges,)),), result)
 
+    def _order_term(self, columns: Mapping[str, Node], term: str | Expr) -> Node:
+        if isinstance(term, str):
+            return by_name(columns)(term)
+        return self._binder.given(self._key_operands(term)).bind(term)
+
     def _values(self, classes: PairClasses | None) -> dict[str, Node]:
         """The columns after the keys, over a merge's outputs."""
 
@@ -249,13 +255,17 @@ class _Grouping:
 
         known = {part: typed_result(node) for part, node in self._operands.items()}
         for expr in (column for column in self.columns.values() if isinstance(column, Expr)):
-            for part, name in keys_in(expr, self._job).items():
-                known[part] = self._key_operand(name, expr)
+            known |= self._key_operands(expr)
         binder = self._binder.given(known)
         return {
             name: binder.bind(column) if isinstance(column, Expr) else typed_result(column)
             for name, column in self.columns.items()
         }
+
+    def _key_operands(self, expr: Expr) -> dict[int, Node]:
+        """The merged keys, by the ids of the parts of an expression that repeat them."""
+        names = keys_in(expr, self._job)
+        return {part: self._key_operand(name, expr) for part, name in names.items()}
 
     def _key_operand(self, name: str, expr: Expr) -> Node:
         if (key := self._merged_keys.get(name)) is None:

@@ -120,11 +120,12 @@ class JobSpec:
             raise bad_option("columns", "a list of different names", names)
 
     def _check_orders(self) -> None:
+        takes_only_names = self.map or self.reducer or (self.shuffles and self.reduce is None)
         for term, _ in self.orders:
-            if isinstance(term, Expr) and (self.shuffles or self.map):
+            if isinstance(term, Expr) and takes_only_names:
                 raise JobError(
-                    "in a job with key=, reduce= or map=, order_by= takes names of result columns, "
-                    f"and {term!r} is an expression"
+                    "in a job with map=, or with key= and no aggregate, order_by= takes names of "
+                    f"result columns, and {term!r} is an expression"
                 )
             if not isinstance(term, str | Expr | None):
                 takes = "names, expressions, desc() of those, and first_seen()"

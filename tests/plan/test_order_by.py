@@ -53,6 +53,15 @@ def test_the_fields_of_other_sources(file, tmp_path):
         assert list(mr.Job(order_by="n").run(source)) == [("y", 9), ("x", 10)]
 
 
+def test_groups_are_ordered_by_an_expression_of_their_keys():
+    key = mr.record()
+    job = mr.Job(key=key, reduce=mr.count(), order_by=mr.desc(key.number()))
+    found = list(job.run(iter(["9", "1.10", "10", "1.1", "9"])))
+    assert found == [("10", 1), ("9", 2), ("1.1", 1), ("1.10", 1)]
+    with pytest.raises(mr.JobError, match="expressions of the keys"):
+        mr.Job(key=key.lower(), reduce=mr.count(), order_by=key.number())
+
+
 def test_mistakes(file):
     with pytest.raises(mr.JobError, match="the columns are 'n'; nor is it a field"):
         mr.Job(format=mr.fields(), select={"n": F(0)}, order_by="m")

@@ -15,6 +15,6 @@ def main() -> None:
 
     if not is_set:
         del os.environ[THREADS]  # Streaming's programs inherit the environment
-    gc.freeze()
+    gc.freeze()  # or the exit would spend longer on the modules' objects than a small job takes
     gc.enable()
     cli.main()

@@ -1,3 +1,3 @@
-from fastmr.cli import main
+from _fastmr_start import main
 
 main()

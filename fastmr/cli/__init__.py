@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 import warnings
 
@@ -32,7 +31,6 @@ def commands() -> None:
 
 
 def main() -> None:
-    gc.freeze()  # or the exit would spend longer on the modules' objects than a small job takes
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: say(worded(message.args[0]))

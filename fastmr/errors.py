@@ -92,6 +92,14 @@ class JobError(FastMRError, ValueError, TypeError):
     """A mistake in a job or in its run options."""
 
 
+class AbsentFieldError(JobError):
+    """A field that no record turned out to have."""
+
+    def __init__(self, message: str, field: str) -> None:
+        super().__init__(message, field)
+        self.field = field
+
+
 class InputError(FastMRError):
     """An input that cannot be read as the job asks."""
 

@@ -12,7 +12,7 @@ from typing import TypeAlias, cast
 import fastmr as mr
 from fastmr.aggregates.api import aggregates_in
 from fastmr.cli import terms
-from fastmr.cli.sample import Sample
+from fastmr.cli.inference import Inference
 from fastmr.cli.terms import Term
 from fastmr.core.types import Kind
 from fastmr.expr.expr import listed
@@ -36,11 +36,12 @@ STAND_INS = {
 TEXT_FIRST = (Kind.TEXT, Kind.INTEGER, Kind.TIME)
 MOST_CONVERTED = 3  # operands of one operation, whose kinds are tried in every combination
 EXACT = 2**53  # the integers that a float holds
+OF_DIFFERENCES = ("variance", "stddev", "corr")  # floats that depend on an integer's last digits
 
 
 class Conversions:
-    def __init__(self, sample: Sample) -> None:
-        self._sample = sample
+    def __init__(self, inference: Inference) -> None:
+        self._inference = inference
 
     def apply(
         self, operation: Operation, operands: Sequence[Term], is_ambiguous: bool = False
@@ -60,14 +61,18 @@ class Conversions:
     def ranked(self, term: Term) -> Term:
         """Text as the numbers or the times that it spells, if it does, so that 9 is below 10."""
         kind = self._spelling(term) if _is_text(term) else None
-        if kind is Kind.NUMBER:
-            kind = self._numeric_kind(term, keeps_digits=True)
-        return _convert(term, kind)
+        is_integer = kind is Kind.NUMBER and self._are_integers([term])
+        return _convert(term, Kind.INTEGER if is_integer else kind)
+
+    def _are_integers(self, texts: Sequence[Term]) -> bool:
+        """What is computed from aggregates has no values yet, and a fraction there is an error."""
+        values = [value for value in map(_values, texts) if not aggregates_in(value)]
+        return self._inference.are_integers(values)
 
     def _spelling(self, text: Term) -> Kind:
         """What is computed from aggregates has no first values, and stays text."""
         values = _values(text)
-        return Kind.TEXT if aggregates_in(values) else self._sample.spelling(values)
+        return Kind.TEXT if aggregates_in(values) else self._inference.spelling(values)
 
     def _choices(self, operands: Sequence[Term]) -> Sequence[Kind]:
         """Beside a typed value or a constant, that decides. Among texts, their first values do."""
@@ -81,31 +86,28 @@ class Conversions:
     def _with_kinds(
         self, operation: Operation, operands: Sequence[Term], kinds: dict[int, Kind], result: Kind
     ) -> Term:
-        """Numbers were tried as integers. Those that had better be floats are, if it takes them."""
-        integers = [place for place, kind in kinds.items() if kind is Kind.INTEGER]
-        better = kinds | {n: self._operand_kind(operands[n], operands, result) for n in integers}
-        if better != kinds and (found := _result_kind(operation, operands, better)) is not None:
-            kinds, result = better, found
+        """Numbers were tried as integers. They are floats if it takes those, and had better."""
+        numbers = [place for place, kind in kinds.items() if kind is Kind.INTEGER]
+        floats = kinds | dict.fromkeys(numbers, Kind.NUMBER)
+        if numbers and (found := _result_kind(operation, operands, floats)) is not None:
+            texts = [operands[place] for place in numbers]
+            needs_digits = _needs_digits(operation, operands, result)
+            if not (needs_digits and self._are_integers(texts)):
+                kinds, result = floats, found
         converted = (_convert(term, kinds.get(place)) for place, term in enumerate(operands))
         return operation(*converted)._replace(kind=result)
 
-    def _operand_kind(self, term: Term, operands: Sequence[Term], result: Kind) -> Kind:
-        """A float compares rightly with any constant that one can hold, whatever the values."""
-        others = [other for other in operands if other is not term]
-        if result is Kind.BOOLEAN and all(other.is_constant for other in others):
-            values = (value for other in others for value in listed(other.value))
-            is_wide = any(isinstance(value, int) and abs(value) >= EXACT for value in values)
-            return Kind.INTEGER if is_wide else Kind.NUMBER
-        return self._numeric_kind(term, keeps_digits=result is Kind.INTEGER)
 
-    def _numeric_kind(self, term: Term, keeps_digits: bool) -> Kind:
-        """A float may round a later integer unseen, and an integer refuses a later fraction.
-
-        That error is the lesser harm, unless the result is a float anyway or errors are skipped.
-        """
-        digits = self._sample.digits(_values(term))
-        is_needed = digits.are_many or (keeps_digits and not self._sample.skips_errors)
-        return Kind.INTEGER if digits.are_whole and is_needed else Kind.NUMBER
+def _needs_digits(operation: Operation, operands: Sequence[Term], result: Kind) -> bool:
+    """Whether floats could spoil its result, by rounding integers beyond 2**53."""
+    if result is Kind.NUMBER:
+        value = operation(*operands).value
+        return isinstance(value, mr.Aggregate) and value.name in OF_DIFFERENCES
+    variables = [term for term in operands if not term.is_constant]
+    if result is not Kind.BOOLEAN or variables[1:]:
+        return all(term.kind is not Kind.NUMBER for term in variables)
+    constants = (value for term in operands if term.is_constant for value in listed(term.value))
+    return any(isinstance(value, int) and abs(value) >= EXACT for value in constants)
 
 
 def _values(text: Term) -> mr.Expr:

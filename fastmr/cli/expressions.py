@@ -13,11 +13,11 @@ import fastmr as mr
 from fastmr.aggregates.api import aggregates_in
 from fastmr.cli import terms
 from fastmr.cli.conversions import Conversions
-from fastmr.cli.options import worded
+from fastmr.cli.inference import Inference
 from fastmr.cli.sample import Sample
 from fastmr.cli.syntax import Syntax
 from fastmr.cli.terms import Term
-from fastmr.core.types import Kind
+from fastmr.core.types import NOUNS, Kind
 from fastmr.translate.syntax import OPERATORS
 
 METHODS = {n: f for n, f in vars(mr.Expr).items() if isfunction(f) and not n.startswith("_")}
@@ -51,47 +51,54 @@ AMBIGUOUS = (ast.Add, ast.Sub, ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
 class Reader:
-    def __init__(self, sample: Sample) -> None:
-        self._sample, self.conversions = sample, Conversions(sample)
-        self._asked: list[tuple[mr.Expr, Syntax]] = []  # of the sample, the innermost first
-        self.has_guessed = False  # that something is text, as the sample could not tell
+    def __init__(self, sample: Sample, skips_errors: bool, is_thorough: bool = False) -> None:
+        self._sample, self.inference = sample, Inference(sample, skips_errors, is_thorough)
+        self._conversions = Conversions(self.inference)
+        self._untyped: list[tuple[mr.Expr, Syntax]] = []  # by the stand-ins, the innermost first
+        self._has_assumed = False  # that something is text, as the sample could not tell
 
-    def place_of(self, error: mr.JobError) -> Syntax | None:
-        """The part of an expression with which the source has found this fault."""
-        return next((at for expr, at in self._asked if self._sample.raises(expr, error)), None)
+    def place_of(self, error: mr.JobError, sample: Sample) -> Syntax | None:
+        """The part of an expression that is enough for this error."""
+        return next((at for expr, at in self._untyped if sample.raises(expr, error)), None)
+
+    def condition(self, syntax: Syntax) -> Term:
+        term = self.read(syntax)
+        if term.kind not in (None, Kind.BOOLEAN) and not self._has_assumed:
+            example = f', as in {syntax.text} == "true"' if term.kind is Kind.TEXT else " with =="
+            raise syntax.mistake(f"it is {NOUNS[term.kind]}, and no condition: compare it{example}")
+        return terms.expression(term)
+
+    def ranked(self, term: Term, syntax: Syntax) -> Term:
+        with syntax.placing_errors():
+            return self._conversions.ranked(term)
 
     def column(self, syntax: Syntax) -> Term:
         """A bare number is a column here, as it is in the other commands."""
         if syntax.name is None and syntax.text.removeprefix("-").isdecimal():
             return self._typed(terms.api(mr.field, self._index(syntax)), syntax)
         term = self.read(syntax)
-        try:
-            return term if isinstance(term.value, mr.Order) else terms.expression(term)
-        except mr.JobError as error:
-            raise syntax.mistake(worded(error.message)) from None
+        return term if isinstance(term.value, mr.Order) else terms.expression(term)
 
     def read(self, syntax: Syntax) -> Term:
-        try:
+        with syntax.placing_errors():
             return self._typed(self._read(syntax), syntax)
-        except mr.JobError as error:
-            raise syntax.mistake(worded(error.message)) from None
-        except (TypeError, ValueError, OverflowError, RecursionError) as error:
-            raise syntax.mistake(str(error)) from None
 
     def _typed(self, term: Term, syntax: Syntax) -> Term:
         """Only the source knows the kind of a field, or of a piece of one."""
-        if term.kind is not None or term.is_constant or aggregates_in(term.value):
+        if term.kind is not None or term.is_constant:
             return term
-        self._asked.append((term.value, syntax))
+        self._untyped.append((term.value, syntax))
+        if aggregates_in(term.value):
+            return term
         kind = self._sample.kind(term.value)
-        self.has_guessed |= kind is None
+        self._has_assumed |= kind is None
         return term._replace(kind=Kind.TEXT if kind is None else kind)
 
     def _read(self, syntax: Syntax) -> Term:
         def read(node: ast.expr | None) -> Term:
             return self.read(syntax.at(node)) if node else terms.constant(None)
 
-        apply = self.conversions.apply
+        apply = self._conversions.apply
         match syntax.node:
             case ast.Constant(value):
                 return terms.constant(value)
@@ -114,30 +121,32 @@ class Reader:
             case ast.Dict(keys, values) if all(keys):
                 return terms.mapping(zip(map(read, keys), map(read, values)))
             case ast.UnaryOp(ast.Not(), operand):
-                return self._negated(read(operand))
+                return self._negated(self.condition(syntax.at(operand)))
             case ast.UnaryOp(ast.USub() | ast.Invert() as sign, operand):
                 return apply(partial(terms.unary, sign), [read(operand)])
             case ast.BinOp(left, op, right):
                 return self._binary(op, read(left), read(right))
             case ast.BoolOp(logic, operands):
                 joint = ast.BitAnd() if isinstance(logic, ast.And) else ast.BitOr()
-                return reduce(partial(self._binary, joint), map(read, operands))
+                conditions = (self.condition(syntax.at(operand)) for operand in operands)
+                return reduce(partial(self._binary, joint), conditions)
             case ast.Compare(first, ops, others):
                 pairs = pairwise(map(read, [first, *others]))
                 tests = (self._compared(op, *pair) for op, pair in zip(ops, pairs))
                 return reduce(partial(self._binary, ast.BitAnd()), tests)
             case ast.IfExp(test, then, otherwise):
-                return apply(FUNCTIONS["when"], [*map(read, (test, then, otherwise))])
+                condition = self.condition(syntax.at(test))
+                return apply(FUNCTIONS["when"], [condition, read(then), read(otherwise)])
             case ast.Call() as call:
                 return self._call(syntax, call)
         raise syntax.mistake("an expression cannot have this syntax")
 
     def _negated(self, condition: Term) -> Term:
-        return self.conversions.apply(partial(terms.unary, ast.Invert()), [condition])
+        return self._conversions.apply(partial(terms.unary, ast.Invert()), [condition])
 
     def _binary(self, op: ast.operator | ast.cmpop, left: Term, right: Term) -> Term:
         operation = partial(terms.binary, op)
-        return self.conversions.apply(operation, [left, right], isinstance(op, AMBIGUOUS))
+        return self._conversions.apply(operation, [left, right], isinstance(op, AMBIGUOUS))
 
     def _compared(self, op: ast.cmpop, left: Term, right: Term) -> Term:
         if type(op) in OPERATORS:
@@ -150,7 +159,7 @@ class Reader:
             test, operands = METHODS["isin"], [left, right]
         else:
             test, operands = METHODS["contains"], [right, left]
-        found = self.conversions.apply(partial(terms.method, test), operands)
+        found = self._conversions.apply(partial(terms.method, test), operands)
         return self._negated(found) if isinstance(op, ast.IsNot | ast.NotIn) else found
 
     def _call(self, syntax: Syntax, call: ast.Call) -> Term:
@@ -170,7 +179,7 @@ class Reader:
             return operation(*given)
         if name in ("abs", "round"):
             given[:1] = map(terms.expression, given[:1])
-        return self.conversions.apply(operation, [*owners, *given])
+        return self._conversions.apply(operation, [*owners, *given])
 
     def _callee(self, syntax: Syntax) -> tuple[str, Callable[..., Term], Sequence[Term]]:
         """Its name, what calls it, and the owner if it is a method."""
@@ -201,7 +210,7 @@ class Reader:
     def _ranked(self, syntax: Syntax) -> Term:
         if isinstance(syntax.node, ast.List | ast.Tuple):
             return terms.listed(self._ranked(syntax.at(node)) for node in syntax.node.elts)
-        return self.conversions.ranked(self.read(syntax))
+        return self.ranked(self.read(syntax), syntax)
 
 
 def _path(syntax: Syntax) -> str | None:

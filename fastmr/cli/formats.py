@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Container, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -43,7 +43,16 @@ FORMAT_FLAGS = [
 ]
 
 
-def take_format(flags: dict[str, Any]) -> terms.Term | None:
+class FormatCall(NamedTuple):
+    name: str
+    options: dict[str, Any]
+
+    def term(self, **more: object) -> terms.Term:
+        keywords = {name: terms.constant(value) for name, value in (self.options | more).items()}
+        return terms.api(FORMATS[self.name], **keywords)
+
+
+def take_format(flags: dict[str, Any]) -> FormatCall | None:
     """Remove the format's flags from those that were given. They mean CSV unless they say more."""
     options = {f.name: flags.pop(f.name) for f in FORMAT_FLAGS if f.name and f.name in flags}
     if not options:
@@ -60,7 +69,7 @@ def take_format(flags: dict[str, Any]) -> terms.Term | None:
     for option, value in options.items():
         if option not in inspect.signature(FORMATS[name]).parameters:
             raise click.UsageError(f"--format {name} takes no {Option(option, value).as_flag()}")
-    return terms.api(FORMATS[name], **{o: terms.constant(value) for o, value in options.items()})
+    return FormatCall(name, options)
 
 
 def _implied(options: Container[str], paths: Sequence[str]) -> str:

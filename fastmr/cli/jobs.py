@@ -37,7 +37,7 @@ def _run(job: Job, /, **flags: Any) -> None:
     given = given_flags(flags)
     names_its_format = not given.keys().isdisjoint(["format", "sep", *OWN_FLAGS])
     if format := take_format(given):
-        given["format"] = format.value
+        given["format"] = format.term().value
         if job is mr.access_count and not names_its_format:
             job = _count_visits_in_tables
     launch(job, **given)

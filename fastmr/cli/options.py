@@ -41,10 +41,15 @@ def worded(message: object) -> str:
         return message.with_flags()
     flags = context.params.keys() - {"format"}  # as a hint, that is the one of `.time()`
     parts = (
-        part.as_keyword() if isinstance(part, errors.Option) and part.name not in flags else part
+        _argument(part) if isinstance(part, errors.Option) and part.name not in flags else part
         for part in message.parts
     )
     return errors.Message("{}" * len(message.parts), *parts).with_flags()
+
+
+def _argument(option: errors.Option) -> str:
+    is_of_number = option.name in ("decimal", "thousands", "unit")
+    return f".number({option.as_keyword()})" if is_of_number else option.as_keyword()
 
 
 def given_flags(flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial, reduce
 from typing import NamedTuple
 
 import click
@@ -15,9 +17,10 @@ from fastmr.cli import terms
 from fastmr.cli.expressions import Reader
 from fastmr.cli.syntax import Syntax, parse
 from fastmr.cli.terms import Term
-from fastmr.core.types import NOUNS, Kind
 from fastmr.expr.expr import is_record
 from fastmr.expr.names import Names, listed_names, name_of
+from fastmr.plan.combined import keys_in
+from fastmr.plan.job_spec import JobSpec
 
 
 class Query(NamedTuple):
@@ -53,6 +56,17 @@ class Query(NamedTuple):
     def streams(self) -> bool:
         return not (self.agg or self.order_by)
 
+    @property
+    def of_records(self) -> Sequence[Syntax]:
+        """The expressions that read records. The order of groups reads only their columns."""
+        return [
+            *self.where,
+            *self.by,
+            *self.agg,
+            *self.select,
+            *(() if self.agg else self.order_by),
+        ]
+
 
 class Column(NamedTuple):
     syntax: Syntax
@@ -61,8 +75,13 @@ class Column(NamedTuple):
 
 def job_parts(query: Query, reader: Reader) -> dict[str, Term]:
     """The keywords of its `Job`."""
-    parts = {"where": _condition(query.where, reader)} if query.where else {}
-    columns = _named([_column(s, reader) for s in (*query.by, *query.agg, *query.select)])
+    parts = {}
+    if query.where:
+        conditions = (_condition(syntax, reader) for syntax in query.where)
+        parts["where"] = reduce(partial(terms.binary, ast.BitAnd()), conditions)
+        reader.inference.where = parts["where"].value
+    columns = _named([_placed(s, reader.column(s)) for s in (*query.by, *query.agg, *query.select)])
+    _check_groups(list(columns.values()))
     orders = [_order(syntax, columns, query, reader) for syntax in query.order_by]
     if query.by and query.top is not None and not orders:
         first = list(columns)[len(query.by)]
@@ -75,43 +94,45 @@ def job_parts(query: Query, reader: Reader) -> dict[str, Term]:
     return parts if query.top is None else parts | {"limit": terms.constant(query.top)}
 
 
-def join_keys(on: Sequence[str], reader: Reader) -> Term:
+def join_keys(on: Sequence[Syntax], reader: Reader) -> Term:
     """Each is an expression of both sides, or `left=right`, or `left == right`."""
 
     def key(syntax: Syntax) -> Term:
         bare = syntax._replace(name=None)
         match syntax.node:
             case _ if syntax.name:
-                return terms.tupled([terms.constant(syntax.name), reader.column(bare)])
+                return terms.tupled(map(reader.column, (syntax.label, bare)))
             case ast.Compare(left, [ast.Eq()], [right]):
                 return terms.tupled(reader.column(bare.at(side)) for side in (left, right))
         return reader.column(syntax)
 
-    return terms.listed(map(key, parse("--on", on, takes_names=True)))
+    return terms.listed(map(key, on))
 
 
-def _condition(conditions: Sequence[Syntax], reader: Reader) -> Term:
-    first, *others = (_test(syntax, reader) for syntax in conditions)
-    for other in others:
-        first = terms.binary(ast.BitAnd(), first, other)
-    return first
+def _condition(syntax: Syntax, reader: Reader) -> Term:
+    return _placed(syntax, reader.condition(syntax)).term
 
 
-def _test(syntax: Syntax, reader: Reader) -> Term:
-    term = _column(syntax, reader).term
-    if term.kind not in (None, Kind.BOOLEAN) and not reader.has_guessed:
-        raise syntax.mistake(f"it is {NOUNS[term.kind]}, and no condition: compare it with ==")
-    return term
-
-
-def _column(syntax: Syntax, reader: Reader) -> Column:
-    term = reader.column(syntax)
+def _placed(syntax: Syntax, term: Term) -> Column:
+    """It must have an aggregate in `--agg`, and none elsewhere."""
     has_aggregates = bool(aggregates_in(term.value))
     if has_aggregates and syntax.flag != "--agg":
         raise syntax.mistake("an aggregate belongs in --agg")
     if syntax.flag == "--agg" and not has_aggregates:
         raise syntax.mistake("it has no aggregate, such as count(), sum(x) or first(x)")
     return Column(syntax, term)
+
+
+def _check_groups(columns: Sequence[Column]) -> None:
+    """Beside an aggregate may stand the keys, and no other field."""
+    for syntax, term in columns:
+        if syntax.flag == "--agg":
+            with syntax.placing_errors():
+                keys_in(term.value, _grouping(columns))
+
+
+def _grouping(columns: Iterable[Column]) -> JobSpec:
+    return JobSpec(key=[term.value for syntax, term in columns if syntax.flag == "--by"] or None)
 
 
 def _named(columns: Sequence[Column]) -> dict[str, Column]:
@@ -134,11 +155,14 @@ def _usual_name(column: Column) -> str:
 def _as_part(columns: dict[str, Column]) -> Term:
     """Whole records and the rows of `top` have columns of their own, and so get no name."""
     (syntax, term), *others = columns.values()
-    options = term.value.options if isinstance(term.value, mr.Aggregate) else None
-    is_rows = not getattr(options, "keep_key", True) or isinstance(options, TopOptions)
-    if not (others or syntax.name) and (is_rows or is_record(term.value)):
+    if not (others or syntax.name) and (_gives_rows(term) or is_record(term.value)):
         return term
     return terms.by_name({name: column.term for name, column in columns.items()})
+
+
+def _gives_rows(term: Term) -> bool:
+    options = term.value.options if isinstance(term.value, mr.Aggregate) else None
+    return not getattr(options, "keep_key", True) or isinstance(options, TopOptions)
 
 
 def _order(syntax: Syntax, columns: dict[str, Column], query: Query, reader: Reader) -> Term:
@@ -150,19 +174,29 @@ def _order(syntax: Syntax, columns: dict[str, Column], query: Query, reader: Rea
     place = Names(names).find(syntax.text)
     if (place := next(alike, None) if place is None else place) is not None:
         return _ranking(names[place], columns, query, reader)
-    if query.agg and isinstance(syntax.node, ast.Name):  # perhaps one of those of `top`
+    if isinstance(syntax.node, ast.Name) and any(_gives_rows(c.term) for c in columns.values()):
         return terms.constant(syntax.text)
     term = reader.column(syntax)
-    if aggregates_in(term.value) or (query.agg and not isinstance(term.value, mr.Order)):
+    if aggregates_in(term.value) or (query.agg and not _orders_groups(term, columns)):
         known = f"; the columns are {listed_names(names)}" if query.agg else ""
         raise syntax.mistake(f"it is no column of --by or --agg{known}")
-    return reader.conversions.ranked(term)
+    return reader.ranked(term, syntax)
+
+
+def _orders_groups(term: Term, columns: dict[str, Column]) -> bool:
+    """Whether it is computed from their keys, or is `first_seen()` or the like."""
+    with suppress(mr.JobError):
+        if not isinstance(term.value, mr.Order):
+            keys_in(term.value, _grouping(columns.values()))
+        return True
+    return False
 
 
 def _ranking(name: str, columns: dict[str, Column], query: Query, reader: Reader) -> Term:
-    """What orders rows by a column. Groups go by the column itself, so that is converted."""
-    ranked = reader.conversions.ranked(columns[name].term)
-    if not query.agg:
+    """What orders rows by a column. An aggregate can go only by name, so it is converted itself."""
+    syntax, term = columns[name]
+    ranked = reader.ranked(term, syntax)
+    if not query.agg or (syntax.flag == "--by" and ranked is not term):
         return ranked
     columns[name] = columns[name]._replace(term=ranked)
     return terms.constant(name)

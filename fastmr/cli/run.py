@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 import fastmr as mr
 from fastmr.cli import terms
-from fastmr.cli.expressions import Reader
 from fastmr.cli.formats import FORMAT_FLAGS, take_format
 from fastmr.cli.launch import launch, opened
 from fastmr.cli.options import PATHS, RUN_FLAGS, Command, flag, given_flags, worded
-from fastmr.cli.paths import STANDARD
-from fastmr.cli.query import Query, job_parts, join_keys
-from fastmr.cli.sample import Sample, sample_of, sample_of_join
-from fastmr.cli.script import script
+from fastmr.cli.paths import STANDARD, is_stream
+from fastmr.cli.query import Query
+from fastmr.cli.request import Draft, Request, draft_job, path_term
+from fastmr.cli.script import keywords, script
 from fastmr.cli.streams import Terminal, standard_output
+from fastmr.cli.syntax import parse
 from fastmr.cli.table import Table
-from fastmr.cli.terms import Term
-from fastmr.formats.by_name import format_by_name
 from fastmr.formats.join import KINDS
-from fastmr.formats.schema import named_format
-from fastmr.formats.text.format import TextFormat
-from fastmr.storage.sources import ByteSource
 
 HELP = """Filter, group, sort or join records, by expressions.
 
@@ -61,29 +57,13 @@ FLAGS = [
 ]
 
 
-class Request(NamedTuple):
-    """All that the flags say, but for the options of the run."""
-
-    query: Query
-    format: Term | None
-    join: str | None
-    on: Sequence[str]
-    how: str | None
-
-
-class Plan(NamedTuple):
-    parts: dict[str, Term]  # of the job
-    source: Term
-    reader: Reader
-    is_live: bool  # whether its rows come as those of a stream do
-
-
 def _command(**flags: Any) -> None:
     given = given_flags(flags)
     query = Query.of(**{name: given.pop(name) for name in Query._fields if name in given})
+    on = parse("--on", given.pop("on", ()), takes_names=True)
     format, join = take_format(given), given.pop("join", None)
-    request = Request(query, format, join, given.pop("on", ()), given.pop("how", None))
-    if (join is None) == bool(request.on) or (request.how and join is None):
+    request = Request(query, format, join, on, given.pop("how", None))
+    if (join is None) == bool(on) or (request.how and join is None):
         raise click.UsageError("--join and --on go together, and --how needs them")
     opened([*given["paths"], *given.get("input", ()), *filter(None, [join])])  # or refused
     given.setdefault("output", STANDARD)  # so that every path is an input
@@ -91,93 +71,68 @@ def _command(**flags: Any) -> None:
         scheduler, given["progress"] = given.pop("scheduler", None), False
         launch(partial(_explain, request, scheduler), **given)
     else:
-        launch(partial(_run, request), **given)
+        prints_early = query.streams and is_stream(given["output"])
+        launch(partial(_run, request, prints_early), **given)
 
 
-def _run(request: Request, sources: list[object], output: Any, **options: Any) -> None:
+def _run(
+    request: Request, prints_early: bool, sources: list[object], output: Any, **options: Any
+) -> None:
+    """A job that a value has stopped runs again if the scan of its inputs changes it."""
     is_table = isinstance(output, Terminal) and _is_bare(output, options)
     is_table &= options.get("encoding") != "bytes"
-    plan = _plan(request, sources, _is_bare(output, options) and not is_table, options)
+    keeps_text = _is_bare(output, options) and not is_table
+    draft = partial(draft_job, request, sources, options, keeps_text)
+    guess = draft(is_thorough=False)
     try:
-        job = terms.api(mr.Job, **plan.parts).value
-        if is_table:
-            table = Table(plan.is_live)
-            result = job.run(plan.source.value, table, output_format="jsonl", **options)
+        _execute(guess, None if is_table else output, options)
+    except (mr.RecordError, mr.ResultError):
+        if prints_early or not guess.is_guess:
+            raise
+        settled = draft(is_thorough=True)
+        if keywords(settled.parts) == keywords(guess.parts):
+            raise
+        _execute(settled, None if is_table else output, options)
+
+
+def _execute(draft: Draft, output: Any, options: Any) -> None:
+    """With no output, it prints a table."""
+    with _placing_mistakes(draft):
+        job = terms.api(mr.Job, **draft.parts).value
+        if output is None:
+            table = Table(draft.is_live)
+            result = job.run(draft.source.value, table, output_format="jsonl", **options)
             table.finish(result.columns, len(result))
         else:
-            job.run(plan.source.value, output, **options)
-    except mr.JobError as error:
-        if place := plan.reader.place_of(error):
-            raise place.mistake(worded(error.message)) from None
-        raise
+            job.run(draft.source.value, output, **options)
 
 
 def _explain(
     request: Request, scheduler: str | None, sources: list[object], output: Any, **options: Any
 ) -> None:
-    plan = _plan(request, sources, _is_bare(output, options), options)
-    terms.api(mr.Job, **plan.parts)  # which refuses its mistakes
+    draft = draft_job(request, sources, options, _is_bare(output, options), is_thorough=True)
+    with _placing_mistakes(draft):
+        terms.api(mr.Job, **draft.parts)
     given = {name: terms.constant(v) for name, v in options.items() if v not in (None, {})}
     if scheduler:
         given["client"] = terms.named(f"distributed.Client({scheduler!r})", None)
-    text = script(plan.parts, plan.source, _path(output, "sys.stdout.buffer"), given)
+    text = script(draft.parts, draft.source, path_term(output, "sys.stdout.buffer"), given)
     standard_output().write(memoryview(text.encode()))
+
+
+@contextmanager
+def _placing_mistakes(draft: Draft) -> Iterator[None]:
+    try:
+        yield
+    except mr.JobError as error:
+        if place := draft.place_of(error):
+            raise place.mistake(worded(error.message)) from None
+        raise
 
 
 def _is_bare(output: object, options: Container[str]) -> bool:
     """Whether it is standard output, and no format has been asked for."""
     return not isinstance(output, str) and "output_format" not in options
-
-
-def _plan(request: Request, sources: list[object], is_bare: bool, options: Any) -> Plan:
-    sides = [sources] if request.join is None else [sources, opened([request.join])]
-    inputs = [_inputs(side, request.query, options) for side in sides]
-    format = request.format or _table_format(inputs)
-    if request.join is None:
-        source, sample = inputs[0], sample_of(inputs[0].value, format and format.value, options)
-    else:
-        on = join_keys(request.on, Reader(Sample(list, mr.csv(), options)))
-        how = {"how": terms.constant(request.how)} if request.how else {}
-        source = terms.api(mr.join, *inputs, on=on, **how)
-        files = [side.value for side in inputs]
-        sample = sample_of_join(files, on.value, format and format.value, options)
-    reader = Reader(sample)
-    parts = ({"format": format} if format else {}) | job_parts(request.query, reader)
-    if is_bare and _gives_text_records(request, parts, inputs[0].value):
-        parts["select"] = terms.api(mr.record, raw=terms.constant(True))  # as they were read
-    return Plan(parts, source, reader, any(input.is_live for input in inputs[0].value))
-
-
-def _gives_text_records(
-    request: Request, parts: dict[str, Term], inputs: Sequence[ByteSource]
-) -> bool:
-    select = parts["select"].value if "select" in parts else mr.record()
-    is_whole = "reduce" not in parts and isinstance(select, mr.Expr) and select.op == "record"
-    if not is_whole or (request.join is not None and KINDS[request.how or "inner"].takes_all):
-        return False
-    format = request.format.value if request.format else format_by_name(inputs, reads_fields=False)
-    return isinstance(format, TextFormat | None)
-
-
-def _inputs(sources: Sequence[object], query: Query, options: Any) -> Term:
-    """A stream is made live before the look at its start, which must not wait for more."""
-    inputs = mr.inputs(sources, options["storage_options"])
-    for input in inputs:
-        if input.is_one_shot and query.streams:
-            input.make_live()
-    paths = [_path(source, "sys.stdin.buffer") for source in sources]
-    return Term(inputs, (terms.listed(paths) if paths[1:] else paths[0]).code)
-
-
-def _table_format(sides: Sequence[Term]) -> Term | None:
-    """Files that are named as tables have rows and a header, even if the job reads no field."""
-    inputs: list[ByteSource] = [input for side in sides for input in side.value]
-    are_tables = inputs and all(named_format(input) in ("csv", "tsv") for input in inputs)
-    return terms.api(mr.csv) if are_tables else None
-
-
-def _path(given: object, stream: str) -> Term:
-    return terms.constant(given) if isinstance(given, str) else terms.named(stream, given)
 
 
 run = Command(

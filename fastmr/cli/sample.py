@@ -1,4 +1,7 @@
-"""What the first records of a source say of an expression: its kind, and what its text spells."""
+"""Small jobs that ask a source about an expression before the real job runs.
+
+They use up no stream: its start is kept, and read again.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +9,15 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import fastmr as mr
+from fastmr.aggregates.api import aggregates_in
 from fastmr.core.settings import MIB, Settings
 from fastmr.core.types import Kind
+from fastmr.errors import AbsentFieldError
 from fastmr.execution.open_join import format_of_side
+from fastmr.formats.by_name import FORMATS
 from fastmr.formats.schema import named_format
 from fastmr.formats.text.first_lines import read_start
 from fastmr.formats.text.format import TextFormat
@@ -19,140 +25,170 @@ from fastmr.storage.sources import ByteSource, Lines
 
 RECORDS = 20_000
 STREAM_BYTES = MIB
-LARGE = 2**31  # a sum or a product of such integers soon has more digits than a float
-DATE_LENGTH = len("2017-11-28")
+READING_OPTIONS = ("encoding", "memory", "temp_dir", "workers", "client", "storage_options")
 
-_TEXT = mr.field("value")
-_NUMBER = _TEXT.number(errors="missing")
+Aggregates: TypeAlias = Callable[[mr.Expr], Sequence[mr.Expr]]  # of a text
 
 
-class Digits(NamedTuple):
-    are_whole: bool  # whether there are numbers, and none has a point or an exponent
-    are_many: bool
+class Records(NamedTuple):
+    source: Any
+    format: mr.Format | None
+    is_all: bool = True  # or only a start
+
+
+class Tally(NamedTuple):
+    totals: Sequence[int]
+    is_all: bool  # whether it has seen every record
 
 
 class Sample:
-    """Asks by small jobs, which use up no stream. An error is left for the real job to raise."""
+    """`start` gives the first records anew each time. `whole` is None if they are a stream's."""
 
     def __init__(
-        self, source: Callable[[], Any], format: mr.Format | None, options: mr.RunOptions
+        self, start: Callable[[], Records], whole: Records | None, options: mr.RunOptions
     ) -> None:
-        self._source, self._format = source, format
-        self._options = _small(options)
-        self.skips_errors = options.get("on_error", "raise") != "raise"
+        self._start, self._whole, self._options = start, whole, options
+
+    @property
+    def can_read_all(self) -> bool:
+        return self._whole is not None
 
     def kind(self, expr: mr.Expr) -> Kind | None:
+        """None if it has a fault, which is left for the real job to raise."""
         with suppress(mr.FastMRError):
-            return self._values(expr, 0)._columns["value"].kind
+            return self._first(select={"value": expr}, limit=0)._columns["value"].kind
         return None
 
     def raises(self, expr: mr.Expr, error: mr.JobError) -> bool:
         """Whether the expression by itself is enough for this error."""
+        if isinstance(error, AbsentFieldError):
+            return expr.op == "field" and expr.params == (error.field,)
         try:
-            self._values(expr, 1)
+            self._first(limit=1, **{"reduce" if aggregates_in(expr) else "select": {"value": expr}})
         except mr.FastMRError as own:
             return str(own) == str(error)
         return False
 
-    def digits(self, text: mr.Expr) -> Digits:
-        has_fraction = _TEXT.contains(".") | _TEXT.contains("e") | _TEXT.contains("E")
-        numbers, fractions, largest = self._tally(
-            text,
-            mr.count(_NUMBER),
-            mr.count(has_fraction & ~_NUMBER.is_missing()),
-            mr.max(abs(_NUMBER)),
-        )
-        return Digits(numbers > 0 and not fractions, largest >= LARGE)
-
-    def spelling(self, text: mr.Expr) -> Kind:
-        """What most values spell. With none to go by it is a number, so other text is an error."""
-        time = _TEXT.time(errors="missing")
-        is_word = _NUMBER.is_missing() & time.is_missing() & (_TEXT.strip() != "")
-        numbers, times, words, padded, shortest, longest = self._tally(
-            text,
-            mr.count(_NUMBER),
-            mr.count(time),
-            mr.count_distinct(mr.when(is_word, _TEXT)),  # so that many an NA counts once
-            mr.count(_TEXT.startswith("0") & _TEXT.isdigit() & (_TEXT.len() > 1)),
-            mr.min(_TEXT.len()),
-            mr.max(_TEXT.len()),
-        )
-        if words > max(numbers, times) or (padded and shortest == longest):
-            return Kind.TEXT
-        if times > numbers:
-            return Kind.DATE if longest <= DATE_LENGTH else Kind.TIME
-        return Kind.NUMBER
-
-    def _tally(self, text: mr.Expr, *aggregates: mr.Expr) -> list[float]:
-        """Of its first values. What cannot be told is 0."""
+    def tally_first(self, aggregates: Aggregates, text: mr.Expr, where: mr.Expr | None) -> Tally:
+        """Over those of the first records that meet a condition. What cannot be told is 0."""
+        totals = aggregates(mr.field("value"))
         with suppress(mr.FastMRError):
-            job = mr.Job(reduce={str(number): one for number, one in enumerate(aggregates)})
-            [tallies] = _run(job, self._values(text, RECORDS), self._options)
-            return [tally or 0 for tally in tallies]
-        return [0] * len(aggregates)
+            kept = text if where is None else mr.when(where, text)
+            values = self._first(select={"value": kept}, limit=RECORDS)
+            is_all = len(values) < RECORDS and self._start().is_all
+            return Tally(
+                _totals(Records(values, None), totals, None, _small(self._options)), is_all
+            )
+        return Tally([0] * len(totals), is_all=False)
 
-    def _values(self, expr: mr.Expr, limit: int) -> mr.Result:
-        job = mr.Job(format=self._format, select={"value": expr}, limit=limit)
-        return _run(job, self._source(), self._options)
+    def tally_all(self, aggregates: Aggregates, text: mr.Expr, where: mr.Expr | None) -> Tally:
+        assert self._whole
+        return Tally(_totals(self._whole, aggregates(text), where, self._options), is_all=True)
+
+    def _first(self, **parts: Any) -> mr.Result:
+        return _run(self._start(), _small(self._options), **parts)
 
 
 def sample_of(
     inputs: Sequence[ByteSource], format: mr.Format | None, options: mr.RunOptions
 ) -> Sample:
     if all(named_format(input) == "xlsx" for input in inputs):  # which every job reads whole
-        return Sample(cache(lambda: _first_rows(inputs, format, options)), None, options)
-    return Sample(_start_of(inputs, format, options), format, options)
+        start: Callable[[], Records] = cache(lambda: _first_rows(inputs, format, options))
+    else:
+        start = _start_of(inputs, format, options)
+    return Sample(start, None if _has_stream(inputs) else Records(inputs, format), options)
 
 
-def sample_of_join(
-    sides: Sequence[Sequence[ByteSource]], on: Any, format: mr.Format | None, options: mr.RunOptions
-) -> Sample:
+def sample_of_join(join: Any, format: mr.Format | None, options: mr.RunOptions) -> Sample:
     """A full join of each side's first rows has the values of both, whether or not they match."""
+    sides = join.left.source, join.right.source
 
     @cache
-    def joined() -> object:
+    def start() -> Records:
         left, right = (_first_rows(side, format, options) for side in sides)
-        return mr.join(left, right, on, "full")
+        on = list(zip(join.left.keys, join.right.keys))
+        return Records(
+            mr.join(left.source, right.source, on, "full"), None, left.is_all and right.is_all
+        )
 
-    return Sample(joined, None, options)
+    return Sample(start, None if any(map(_has_stream, sides)) else Records(join, format), options)
+
+
+def no_sample(options: mr.RunOptions) -> Sample:
+    """For a join's keys, which come before there are joined records to look at."""
+    return Sample(lambda: Records([], mr.csv(), is_all=False), None, options)
+
+
+def starts_with_labels(input: ByteSource, format: mr.Format, options: mr.RunOptions) -> bool:
+    """Whether a table's first row is all labels, above a column of numbers or dates.
+
+    That is what a job which takes whole rows asks of a header.
+    """
+    with suppress(mr.FastMRError):
+        _run(_start_of([input], format, options)(), _small(options), limit=0)
+        return True
+    return False
+
+
+def is_empty(input: ByteSource, options: mr.RunOptions) -> bool:
+    """Whether neither its name nor its content tells a format."""
+    return named_format(input) not in FORMATS and not read_start(input, Settings.of(options), 1)
+
+
+def _has_stream(inputs: Sequence[ByteSource]) -> bool:
+    return any(input.is_one_shot for input in inputs)
 
 
 def _first_rows(
     inputs: Sequence[ByteSource], format: mr.Format | None, options: mr.RunOptions
-) -> mr.Result:
+) -> Records:
     start = _start_of(inputs, format, options)
-    format = format_of_side(start(), format, Settings.of(options))
-    return _run(mr.Job(format=format, limit=RECORDS), start(), _small(options))
+    format = format_of_side(start().source, format, Settings.of(options))
+    rows = _run(start()._replace(format=format), _small(options), limit=RECORDS)
+    return Records(rows, None, len(rows) < RECORDS and start().is_all)
 
 
 def _start_of(
     inputs: Sequence[ByteSource], format: mr.Format | None, options: mr.RunOptions
-) -> Callable[[], Sequence[ByteSource]]:
+) -> Callable[[], Records]:
     """Gives the same inputs each time, with the start of each stream in its place."""
     if not isinstance(format, TextFormat | None):
-        return lambda: inputs
+        return lambda: Records(inputs, format)
 
     @cache
     def text_of(stream: ByteSource) -> bytes:
         return read_start(stream, Settings.of(options), STREAM_BYTES)
 
-    return lambda: [
-        Lines(input.name, [text_of(input)], is_decoded=True) if input.is_one_shot else input
-        for input in inputs
-    ]
+    def stand_in(stream: ByteSource) -> ByteSource:
+        text = text_of(stream)
+        lines = text[: text.rfind(b"\n") + 1 or None] if is_cut(stream) else text
+        return Lines(stream.name, [lines], is_decoded=True)
+
+    def is_cut(input: ByteSource) -> bool:
+        return input.is_one_shot and (input.is_live or len(text_of(input)) == STREAM_BYTES)
+
+    def start() -> Records:
+        sources = [stand_in(input) if input.is_one_shot else input for input in inputs]
+        return Records(sources, format, not any(map(is_cut, inputs)))
+
+    return start
 
 
 def _small(options: mr.RunOptions) -> mr.RunOptions:
-    """The options that bear on how records are read, and in how much memory."""
-    return mr.RunOptions(
-        encoding=options.get("encoding", "utf-8"),
-        memory=options.get("memory"),
-        temp_dir=options.get("temp_dir"),
-        on_error="skip",
-        workers=1,
-    )
+    return {**options, "workers": 1, "client": None}
 
 
-def _run(job: mr.Job, source: mr.Source, options: mr.RunOptions) -> mr.Result:
+def _totals(
+    records: Records, aggregates: Sequence[mr.Expr], where: mr.Expr | None, options: mr.RunOptions
+) -> list[int]:
+    columns = {str(number): aggregate for number, aggregate in enumerate(aggregates)}
+    [totals] = _run(records, options, where=where, reduce=columns)
+    return [total or 0 for total in totals]
+
+
+def _run(records: Records, options: mr.RunOptions, **parts: Any) -> mr.Result:
+    """Bad records are left for the real job to report."""
+    reading: Any = {name: value for name, value in options.items() if name in READING_OPTIONS}
     with warnings.catch_warnings(action="ignore", category=mr.SkippedRecordsWarning):
-        return job.run(source, **options)
+        job = mr.Job(format=records.format, **parts)
+        return job.run(records.source, on_error="skip", **reading)

@@ -20,11 +20,11 @@ def script(
     every = [*parts.values(), source, output, *options.values()]
     nodes = (node for term in every for node in ast.walk(term.code))
     used = {"mr", *(node.id.partition(".")[0] for node in nodes if isinstance(node, ast.Name))}
-    arguments = [ast.unparse(source.code), ast.unparse(output.code), *_keywords(options)]
+    arguments = [ast.unparse(source.code), ast.unparse(output.code), *keywords(options)]
     lines = [line for module, line in IMPORTS.items() if module in used]
-    lines += ["", "job = mr.Job(", *(f"    {part}," for part in _keywords(parts)), ")"]
+    lines += ["", "job = mr.Job(", *(f"    {part}," for part in keywords(parts)), ")"]
     return "\n".join([*lines, f"job.run({', '.join(arguments)})", ""])
 
 
-def _keywords(terms: Mapping[str, Term]) -> list[str]:
+def keywords(terms: Mapping[str, Term]) -> list[str]:
     return [f"{name}={ast.unparse(term.code)}" for name, term in terms.items()]

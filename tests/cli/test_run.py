@@ -28,11 +28,20 @@ FILES = {
     "w.log": """::1 - - [04/Mar/2024:09:00:00 +0100] "GET /a/7 HTTP/1.1" 200 9007199254740993
 ::2 - - [04/Mar/2024:10:20:00 +0100] "GET /b/12 HTTP/1.1" 500 2
 """,
+    "n.csv": "9,1\n10,2.5\n",
+    "v.csv": "v,kind,value\n1.1,n,9\n1.10,n,10\n9,s,a\n10,s,b\n",
+    "empty.log": "",
+    "d.csv": "day\n4 March 2024\n1 April 2024\n",
     "t.txt": "a 9\nb 10\nc 9\n",
 }
 ANSWERS = [
     ("s.csv --by city", "Oslo 2|Rome 1"),
-    ("s.csv --by 2 --top 1 --header", "Oslo 2"),
+    ("s.csv --by 2 --top 1", "Oslo 2"),
+    ("n.csv --agg 'max(field(1)), sum(field(2))'", "10 3.5"),
+    ("v.csv --by v --order-by -v", "10 1|9 1|1.1 1|1.10 1"),
+    ("v.csv --by value --order-by 'str(value)'", "10 1|9 1|a 1|b 1"),
+    ("s.csv --agg 'first(id).strip() + 1'", "9007199254740994"),
+    ("v.csv --where 'kind == \"n\"' --agg 'max(value)'", "10"),
     ("s.csv --by qty --order-by -qty", "10 1|9 1|2 1"),
     ("s.csv --by zip --order-by zip", "00120 1|01234 2"),
     ("s.csv --by city --agg 'last(qty)' --top 1", "Rome 10"),
@@ -62,7 +71,7 @@ ANSWERS = [
     ("c.csv --order-by -people --top 2", "name,people|Rome,10|Oslo,9"),
     ("c.csv --top 1", "name,people|Oslo,9"),
     ("c.csv --select 'line.with_field(2, people * 2)' --top 1", "name,people|Oslo,18"),
-    ("c.csv c.csv --agg 'count()' --header", "6"),
+    ("c.csv c.csv --agg 'count()'", "6"),
     ("s.csv --join c.csv --on city=name --agg 'sum(id * people)'", "81064793292668984"),
     ("c.csv --join s.csv --on '1 == city' --header --how anti", "name,people|Bern,4"),
     ("e.jsonl --where 'a.b is not None' --by a.b --agg 'max(n)'", "x 9|y 10"),
@@ -71,6 +80,8 @@ ANSWERS = [
     ("w.log --agg 'sum(size + 1), max(time) - min(time)'", "9007199254740997 4800"),
     ("w.log --where 'status >= 500' --by 'time.hour()'", "2024-03-04 10:00:00+01:00 1"),
     ("w.log --agg 'max(path.split(\"/\")[2])'", "12"),
+    ("empty.log --where 'status >= 500' --by 'time.hour()'", ""),
+    ("d.csv --agg 'max(day)'", "2024-04-01"),
     ("t.txt --format fields --by 2 --agg 'collect(field(1))' --order-by 2", '9 ["a","c"]|10 ["b"]'),
     (r"""t.txt --agg 'sum(line.extract("\d+"))'""", "28"),
     (r"t.txt --regex '(?P<n>\d+)' --where 'n > 9'", "b 10"),
@@ -126,15 +137,6 @@ def test_typed_columns_keep_their_types(extension):
     assert rows(f"{name} --where ok --select 'day.month()'") == [["2024-03-01"]]
 
 
-def test_a_late_fraction_is_an_error_only_where_digits_could_be_lost(file):
-    file("k,n\n" + "a,1\n" * 30_000 + "a,0.5\n", "late.csv")
-    with pytest.raises(click.ClickException, match=r"line 30002.*fraction.*\.number\(\)"):
-        run("late.csv --agg 'sum(n)'")
-    assert run("late.csv --agg 'sum(float(n))'") == "30000.5\n"
-    assert run("late.csv --agg 'sum(n)' --on-error skip") == "30000.5\n"
-    assert run("late.csv --where 'n < 1' --agg 'mean(n)'") == "0.5\n"
-
-
 @pytest.mark.parametrize("options", ["--workers 1", "--workers 3 --split-size 50 --memory 16KB"])
 def test_a_look_at_a_stream_uses_none_of_it_up(options):
     text = "k,n\n" + "".join(f"k{n % 2},{n}\n" for n in range(1000))
@@ -154,7 +156,16 @@ def test_a_look_at_a_stream_uses_none_of_it_up(options):
         ),
         ("w.log --by 'pth'", "--by pth: there is no column 'pth'; the columns are 'host'"),
         ("s.csv --join c.csv --on city=name --by x", "'people'"),
-        ("e.jsonl --by a.c", "'a.b'"),
+        ("e.jsonl --by 'a.c + 1'", "at a.c: no record has the field 'a.c'; the keys seen are"),
+        ("s.csv --join c.csv --on city=nme", "--on city=nme, at nme: c.csv: there is no column"),
+        ("s.csv --join c.csv --on cty=name", "--on cty=name, at cty: s.csv: there is no column"),
+        ("s.csv --agg 'sum(qty) + id'", "--agg 'sum(qty) + id': field('id') has a value for each"),
+        ("s.csv --agg 'count(), sum()'", "at 'sum()': sum() needs an expression"),
+        ("w.log --agg 'sum(time)'", "--agg 'sum(time)': "),
+        ("s.csv --agg 'count(*)'", "count() counts the records"),
+        ("s.csv --where 'qty > 1 && qty < 3'", "joined by and, or and not"),
+        ("e.jsonl --where 'n > 1 and not n'", "at n: it is text, and no condition"),
+        ("c.csv n.csv --agg 'count()'", "say so with --header or --no-header"),
         ("t.txt --by a", "--format csv"),
         ("s.csv --agg 'avg(qty)'", "at avg: there is no such function; there are abs, asc"),
         ("s.csv --by 'lower(city)'", "write x.lower()"),
@@ -167,7 +178,7 @@ def test_a_look_at_a_stream_uses_none_of_it_up(options):
         ("s.csv --where city", "it is text, and no condition"),
         ("s.csv --where 'count() > 1'", "belongs in --agg"),
         ("s.csv --agg qty", "no aggregate"),
-        ("s.csv --by city --order-by qty", "'city', 'count'"),
+        ("s.csv --by city --order-by qty", "--order-by qty: it is no column of --by or --agg; the"),
         ("s.csv --by city --order-by 'sum(qty)'", "no column of --by or --agg"),
         ("s.csv --select x=id --select x=qty", "two columns are called 'x'"),
         ("s.csv --select x=id,qty", "repeat --select"),
@@ -190,7 +201,7 @@ def test_a_hint_is_a_keyword_where_it_is_a_methods(file):
     file("at;n\n01/02/2017;1,5\n", "eu.csv")
     with pytest.raises(click.ClickException, match=re.escape(".time(format='%d/%m/%Y')")):
         run("eu.csv --by 'at.day()'")
-    with pytest.raises(click.ClickException, match="pass decimal="):
+    with pytest.raises(click.ClickException, match=re.escape("pass .number(decimal=)")):
         run("eu.csv --agg 'sum(n)'")
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from fastmr.core._batch import Column
 from fastmr.core.settings import Settings
 from fastmr.core.types import BOOLEAN, BYTES, INTEGER
-from fastmr.errors import JobError
+from fastmr.errors import AbsentFieldError, JobError
 from fastmr.expr.names import MOST_LISTED, listed_names
 from fastmr.expr.node import Node, constant, field_of, source
 from fastmr.formats.base import Columns, Format, Scanner, sources_in
@@ -73,9 +73,10 @@ class JsonLinesFormat(TextFormat):
             name, part = node.params
             if name is not None and part != OPTIONAL and name not in seen:
                 keys = listed_names(sorted(seen, key=lambda key: (key.count("."), key)))
-                raise JobError(
+                raise AbsentFieldError(
                     f"no record has the field {name!r}; the keys seen are {keys or 'none'}. If it "
-                    f"may be absent, read it as field({name!r}, default=None)"
+                    f"may be absent, read it as field({name!r}, default=None)",
+                    name,
                 )
 
 

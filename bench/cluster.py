@@ -24,15 +24,17 @@ WORKER_MEMORY = 200_000_000
 
 
 class Tally(SchedulerPlugin):
-    """Counts the tasks that finish, by kind."""
+    """Counts the tasks that finish, by the stage whose code they depend on."""
 
     name = "tally"
 
-    def __init__(self):
-        self.tasks = Counter()
+    def start(self, scheduler):
+        self.scheduler, self.tasks = scheduler, Counter()
 
     def transition(self, key, start, finish, *args, **kwargs):
-        self.tasks[key.split("-")[1]] += (start, finish) == ("processing", "memory")
+        if (start, finish) == ("processing", "memory"):
+            inputs = (task.key for task in self.scheduler.tasks[key].dependencies)
+            self.tasks[next((key for key in inputs if "-job-" in key), None)] += 1
 
 
 def write_lines(path: Path, size: int, width: int) -> None:
@@ -53,7 +55,8 @@ def dedupe(folder: Path, client, **options) -> None:
     mr.dedupe(folder / "in", folder / "local.txt")
     assert filecmp.cmp(folder / "cluster.txt", folder / "local.txt", shallow=False)
     print(f"{seconds:.1f} s, {result.counters['bytes_shuffled']:,} bytes shuffled")
-    print(f"{tasks.total():,} tasks, {seconds / tasks.total() * 1000:.1f} ms each: {dict(tasks)}")
+    print(f"{tasks.total():,} tasks, {seconds / tasks.total() * 1000:.1f} ms each")
+    print("by stage:", *(count for stage, count in tasks.items() if stage))
 
 
 def graph(folder: Path) -> None:

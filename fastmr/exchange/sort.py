@@ -18,6 +18,7 @@ from fastmr.exchange.store import Store
 
 MAX_RANGES = 1024  # unless there are more buckets, or their slices of a segment would be too small
 SAMPLES_PER_RANGE = 16
+LEAST_SAMPLE_PER_RANGE = 1 << 10  # bytes of keys that may be kept, however small the budget
 
 
 def range_count(size: int, budget: Budget) -> int:
@@ -29,7 +30,8 @@ def choose_splitters(sample: Partition, ranges: int, budget: Budget, store: Stor
     if ranges < 2:
         return []
     reader = RowReader(BYTES)
-    keys = KeySampler(reader.outputs[0], sample.rows, SAMPLES_PER_RANGE * ranges, budget.block)
+    room = max(budget.block, LEAST_SAMPLE_PER_RANGE * ranges)
+    keys = KeySampler(reader.outputs[0], sample.rows, SAMPLES_PER_RANGE * ranges, room)
     reader.connect([keys])
     push_unsorted(reader, [sample], budget, store)
     return keys.splitters(ranges)

@@ -4,9 +4,11 @@ from tests.support import run_script
 
 ON_DEMAND = (
     "arrow",
+    "execution.open_join",
     "formats.access_log",
     "formats.excel",
     "formats.tables",
+    "formats.w3c_log",
     "functions.patterns",
     "hadoop",
     "output.excel",

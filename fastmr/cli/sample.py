@@ -16,8 +16,7 @@ from fastmr.aggregates.api import aggregates_in
 from fastmr.core.settings import MIB, Settings
 from fastmr.core.types import Kind
 from fastmr.errors import AbsentFieldError
-from fastmr.execution.open_join import format_of_side
-from fastmr.formats.by_name import FORMATS
+from fastmr.formats.by_name import FORMATS, format_of_side
 from fastmr.formats.schema import named_format
 from fastmr.formats.text.first_lines import read_start
 from fastmr.formats.text.format import TextFormat

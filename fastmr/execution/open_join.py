@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fastmr.core.settings import Settings
-from fastmr.errors import Advice, JobError, Message, printable
+from fastmr.errors import JobError
 from fastmr.execution.open_tables import NO_WORDS, open_tables
 from fastmr.expr.node import Node, source, walk
-from fastmr.formats.base import Columns, Dataset, Format
-from fastmr.formats.by_name import format_by_content, format_by_name
-from fastmr.formats.join import KINDS, Join, JoinSide
+from fastmr.formats.base import Columns, Dataset
+from fastmr.formats.by_name import format_of_side
+from fastmr.formats.join import KINDS, Join, JoinSide, join_in
 from fastmr.formats.schema import OPTIONAL
 from fastmr.formats.text.format import TextFormat
 from fastmr.formats.text.lines import WordFormat
@@ -26,13 +26,6 @@ from fastmr.plan.planner import draft_nodes, make_plan
 from fastmr.plan.stages import HashExchange, Stage
 from fastmr.storage.replay import Replay
 from fastmr.storage.sources import ByteSource, TableSource
-
-
-def join_in(sources: Sequence[ByteSource]) -> Join | None:
-    join = next((source for source in sources if isinstance(source, Join)), None)
-    if join and len(sources) > 1:
-        raise JobError("a join is a whole source: run a Job on it, and list that Result instead")
-    return join
 
 
 class _Draft(NamedTuple):
@@ -133,16 +126,3 @@ def _draft_text(
 def _fixed(dataset: Dataset, sources: Sequence[ByteSource], settings: Settings) -> _Draft:
     columns = dataset.format.known_columns(sources, settings)
     return _Draft(dataset, columns, lambda nodes, is_whole: dataset)
-
-
-def format_of_side(sources: Sequence[ByteSource], own: Format | None, settings: Settings) -> Format:
-    """The job's own format holds unless the files' names promise another kind."""
-    named = format_by_name(sources, reads_fields=True)
-    format = named if named and type(named) is not type(own) else own
-    if format := format or format_by_content(sources, settings):
-        return format
-    advice = Advice("join() a pair such as formats=(csv(), csv())", "--format")
-    name = sources[0].name if sources else "a side with no files"
-    raise JobError(
-        Message("the name of {} does not tell its format: give {}", printable(name), advice)
-    )

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from fastmr.core.settings import Settings
-from fastmr.execution.open_join import join_in, open_join
 from fastmr.execution.open_tables import open_tables
 from fastmr.expr.search import expressions_in
 from fastmr.formats.base import Dataset
 from fastmr.formats.by_name import format_by_content, format_by_name
+from fastmr.formats.join import join_in
 from fastmr.plan.job_spec import JobSpec, Translation
 from fastmr.plan.named_fields import named_fields
 from fastmr.plan.planner import draft_nodes, make_plan
@@ -25,6 +25,8 @@ def open_and_plan(
     translation: Translation = Translation.NONE,
 ) -> tuple[Dataset, Plan]:
     if join := join_in(sources):
+        from fastmr.execution.open_join import open_join  # which imports the planning of joins
+
         dataset = open_join(join, job, settings)
     elif any(isinstance(source, TableSource) for source in sources):
         dataset = open_tables(job.format, sources, settings)

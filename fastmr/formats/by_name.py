@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from fastmr.core.settings import Settings
-from fastmr.errors import Advice, JobError, Message
+from fastmr.errors import Advice, JobError, Message, printable
 from fastmr.formats.base import Format
 from fastmr.formats.csv.format import csv
 from fastmr.formats.jsonl.format import jsonl
@@ -55,3 +55,16 @@ def _first_lines(source: ByteSource, settings: Settings) -> list[str]:
         if line.strip(b"\0\r\t "):
             return [line.decode(errors="replace")]
     return read_first_lines(source, settings)
+
+
+def format_of_side(sources: Sequence[ByteSource], own: Format | None, settings: Settings) -> Format:
+    """The job's own format holds unless the files' names promise another kind."""
+    named = format_by_name(sources, reads_fields=True)
+    format = named if named and type(named) is not type(own) else own
+    if format := format or format_by_content(sources, settings):
+        return format
+    advice = Advice("join() a pair such as formats=(csv(), csv())", "--format")
+    name = sources[0].name if sources else "a side with no files"
+    raise JobError(
+        Message("the name of {} does not tell its format: give {}", printable(name), advice)
+    )

@@ -103,3 +103,10 @@ def inputs_of(sources: Sequence[ByteSource]) -> list[ByteSource]:
             inputs_of(one.left.source + one.right.source) if isinstance(one, Join) else [one]
         )
     ]
+
+
+def join_in(sources: Sequence[ByteSource]) -> Join | None:
+    join = next((source for source in sources if isinstance(source, Join)), None)
+    if join and len(sources) > 1:
+        raise JobError("a join is a whole source: run a Job on it, and list that Result instead")
+    return join

@@ -1,7 +1,10 @@
 """The formats that most jobs do not read. Each is imported by the first job that names it."""
 
+from collections.abc import Sequence
+
 from fastmr.errors import JobError, bad_option
 from fastmr.formats.base import Format
+from fastmr.formats.csv.format import CsvFormat, fields
 
 
 def access_log(*, log_format: str | None = None, strict: bool = True) -> Format:
@@ -69,3 +72,12 @@ def excel(
 
 def _is_count(value: object) -> bool:
     return isinstance(value, int) and value >= 0
+
+
+def w3c_log(sep: str | None, names: Sequence[str]) -> Format:
+    """Directives are passed over. A server that is set up anew names other fields: an error."""
+    from fastmr.formats.w3c_log import W3cLogFormat
+
+    format = fields(sep)
+    assert isinstance(format, CsvFormat)
+    return W3cLogFormat(format.options, names=tuple(names))

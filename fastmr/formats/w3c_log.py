@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fastmr.core.bad_records import Problem
 from fastmr.core.types import BOOLEAN
 from fastmr.expr.node import Node, source
-from fastmr.formats.base import Format
 from fastmr.formats.csv._fields import FieldPart
-from fastmr.formats.csv.format import CsvFormat, fields
+from fastmr.formats.csv.format import CsvFormat
 from fastmr.formats.schema import Schema
 from fastmr.functions._logic import Refuse
 from fastmr.functions.encoding import constant_of
 from fastmr.functions.registry import FUNCTIONS, ScalarFunction
 from fastmr.functions.string import checked
-
-
-def w3c_log(sep: str | None, names: Sequence[str]) -> Format:
-    """Directives are passed over. A server that is set up anew names other fields: an error."""
-    format = fields(sep)
-    assert isinstance(format, CsvFormat)
-    return W3cLogFormat(format.options, names=tuple(names))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from fastmr import api as mr
 from fastmr.errors import Advice, Message, Option, printable
 from fastmr.formats.by_name import HIT, format_by_name
-from fastmr.formats.w3c_log import w3c_log
+from fastmr.formats.on_demand import w3c_log
 
 Column: TypeAlias = int | str
 

@@ -28,6 +28,7 @@ TIME_LIKE = (
     r"([a-z]+,? )?([0-9]{1,2}[- /])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
     r"[- /]+[0-9]{1,4})([^0-9]|$)"
 )
+CLOCK = r"^[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?$"  # as text, 09:05 ranks rightly, and 9:05 does not
 
 Tallier: TypeAlias = Callable[[Aggregates], Tally]
 
@@ -80,12 +81,14 @@ class Inference:
                 "say which, with str() or int()"
             )
         self.has_guessed = True
-        return (
-            Kind.TIME if first.kind is Kind.DATE else first.kind
-        )  # a date would drop a later hour
+        # A date would drop a later value's hour.
+        return Kind.TIME if first.kind is Kind.DATE else first.kind
 
     def _first_fractions(self, text: mr.Expr) -> Tally:
-        """A stream gets no second run, so `12.00` and the records that are not kept warn of one."""
+        """A stream gets no second run, so `12.00` counts as one.
+
+        If `where` keeps none of its first numbers, those that it drops count too.
+        """
         tally = self._sample.tally_first(_fractions, text, self.where)
         if tally.is_all or self._sample.can_read_all:
             return tally
@@ -113,9 +116,11 @@ def _fractions(text: mr.Expr) -> list[mr.Expr]:
 def _spelling(tally: Tallier) -> Spelling:
     """With no values to go by it is a number, so that other text is an error."""
     (numbers, padded, shortest, longest, times, timed, others), is_all = tally(_plain_values)
-    number_likes, time_likes, words = tally(_other_values).totals if others else (0, 0, 0)
+    unparsed = tally(_other_values).totals if others else [0] * 5
+    number_likes, time_likes, clocks, short_clocks, words = unparsed
+    time_likes += clocks if short_clocks else 0
     if words > max(numbers + number_likes, times + time_likes):
-        return Spelling(Kind.TEXT, is_all, is_safe=words > FEW_WORDS)
+        return Spelling(Kind.TEXT, is_all, is_safe=words > FEW_WORDS and not clocks)
     if times + time_likes > numbers + number_likes:
         kind = Kind.TIME if timed or time_likes else Kind.DATE
         return Spelling(kind, is_all, is_safe=kind is Kind.TIME)
@@ -151,8 +156,9 @@ def _plain_values(text: mr.Expr) -> list[mr.Expr]:
 
 
 def _other_values(text: mr.Expr) -> list[mr.Expr]:
-    """Those like numbers, those like times, and the words, of which each counts once."""
+    """Those like numbers and like times, the clocks, the short ones, and the different words."""
     other = mr.when(_is_other(text) & ~text.matches(MISSING), text)
     is_number, is_time = other.matches(NUMBER_LIKE), other.matches(TIME_LIKE)
     words = mr.count_distinct(mr.when(~is_number & ~is_time, other))
-    return [mr.count(is_number), mr.count(is_time), words]
+    is_clock = other.matches(CLOCK)
+    return [*map(mr.count, (is_number, is_time, is_clock, is_clock & (other[1] == ":"))), words]

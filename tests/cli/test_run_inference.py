@@ -92,6 +92,7 @@ def test_a_join_has_the_kinds_of_its_rows_and_exact_keys(file):
         ["$9", "$10"],
         ["9 ms", "10 ms"],
         ["01/02/2017", "02/01/2016"],
+        [f"10:{minute}" for minute in range(10, 30)] + ["9:05"],
         ["pending"] * 20 + ["9", "10"],
     ],
 )
@@ -100,6 +101,14 @@ def test_what_is_nearly_a_number_or_a_time_is_not_ranked_as_text(values, file):
         run("--agg 'max(x)' --sep ,", file(table(values), "in.csv"))
 
 
-def test_addresses_and_versions_are_text(file):
-    for values in (["192.168.100.5", "192.168.100.6"], ["1.2.10", "1.2.11"], ["March", "May"]):
-        assert run("--agg 'max(x)'", file(table(values), "in.csv")) == f"{values[1]}\n"
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["192.168.100.5", "192.168.100.6"],
+        ["1.2.10", "1.2.11"],
+        ["March", "May"],
+        ["09:05", "10:00"],
+    ],
+)
+def test_what_only_has_digits_or_a_months_name_stays_text(values, file):
+    assert run("--agg 'max(x)'", file(table(values), "in.csv")) == f"{values[1]}\n"

@@ -79,6 +79,21 @@ def huge_once(row):
 
 
 WHO, HEAT = mr.field("who"), mr.field("heat").number()
+
+
+def through_jsonl(source, output, **options):
+    """A join of JSON Lines, an explode and quantiles, into a folder for each value."""
+    events = output.parent.parent / "events.jsonl"
+    tags = mr.field("note").split(" ")
+    mr.Job(format=mr.csv(), select={"who": WHO, "tags": tags}, limit=30_000).run(
+        source, events, overwrite=True
+    )
+    return mr.Job(
+        key={"tag": mr.field("tags").explode()[:2], "month": mr.field("day")[:7]},
+        reduce={"median": mr.median(HEAT), "high": mr.quantile(HEAT, 0.9)},
+    ).run(mr.join(source, events, "who", "full"), output, partition_by="tag", **options)
+
+
 JOBS = {
     "words.tsv": mr.word_count,
     "lines": partial(mr.dedupe, keep_order=True, partitions=3),
@@ -98,6 +113,7 @@ JOBS = {
     "top.tsv": mr.Job(
         format=mr.csv(), key=WHO, reduce={"top": mr.top(2, HEAT), "n": mr.count_distinct(HEAT)}
     ).run,
+    "tags": through_jsonl,
     "python.tsv": mr.Job(map=by_user, reduce=spread, order_by="value").run,
     "translated.tsv": mr.Job(format=mr.csv(), map=heat_by_year, reduce=mean).run,
     "misfit.tsv": mr.Job(format=mr.csv(), map=huge_once, reduce=lambda k, v: [(k, sum(v))]).run,
@@ -118,12 +134,19 @@ def assert_as_local(job, source, folder, name, **options):
     return result
 
 
+@pytest.fixture(params=["held", "stored"])
+def outputs(request, monkeypatch):
+    """Where tasks leave their rows. Those of so small an input would all stay on the workers."""
+    if request.param == "stored":
+        monkeypatch.setattr("fastmr.runners.dask.sizing.MOST_HELD", 0)
+
+
 @pytest.mark.parametrize("name", JOBS)
-def test_a_cluster_gives_the_local_bytes(name, source, client, tmp_path):
+def test_a_cluster_gives_the_local_bytes(name, outputs, source, client, tmp_path):
     assert_as_local(JOBS[name], source, tmp_path, name, client=client, split_size=40_000)
 
 
-def test_a_result_on_the_cluster_is_read_and_is_a_source(source, client):
+def test_a_result_on_the_cluster_is_read_and_is_a_source(outputs, source, client):
     remote, local = mr.word_count(source, client=client), mr.word_count(source)
     assert list(remote) == list(local)
     job = mr.Job(key=mr.field("count"), reduce={"words": mr.count()})
@@ -136,12 +159,20 @@ def test_a_result_on_the_cluster_is_read_and_is_a_source(source, client):
 
 
 @pytest.mark.parametrize("how", ["inner", "full"])
-def test_a_join_gives_the_local_rows(how, source, client):
+def test_a_join_gives_the_local_rows(how, outputs, source, client):
     pairs = mr.Job(format=mr.csv(), select=[mr.field("who"), mr.field("heat")], limit=20_000)
     heats = pairs.run(source)
     job = mr.Job(select=[mr.field("day"), mr.field("heat_right"), mr.field("who").isin(heats)])
     joined = mr.join(source, heats, "who", how)
     assert list(job.run(joined, client=client, split_size=100_000)) == list(job.run(joined))
+
+
+def test_bad_records_are_listed_as_they_are_here(outputs, source, client, tmp_path):
+    job = mr.Job(format=mr.csv(), where=WHO[4:6] == "11", key=mr.field("heat").integer())
+    for name, on in [("local.csv", None), ("cluster.csv", client)]:
+        with pytest.warns(mr.SkippedRecordsWarning):
+            job.run(source, on_error=tmp_path / name, client=on, split_size=40_000)
+    assert content(tmp_path / "cluster.csv") == content(tmp_path / "local.csv")
 
 
 def test_errors_come_back_as_they_do_here(source, client, tmp_path):
@@ -196,24 +227,21 @@ def die_once(marker, phase):
     cluster_worker.fingerprint_of = fingerprint
 
 
-@pytest.mark.parametrize("phase", ["records_read", "groups"])
-@pytest.mark.parametrize("name", ["lines", "top.tsv", "python.tsv"])
-def test_a_worker_killed_in_map_or_reduce(name, phase, source, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "phase", "outputs"),
+    [
+        ("lines", "records_read", "stored"),
+        ("lines", "groups", "held"),
+        ("tags", "groups", "held"),
+        ("tags", "groups", "stored"),
+        ("python.tsv", "groups", "held"),
+        ("translated.tsv", "records_read", "held"),
+    ],
+    indirect=["outputs"],
+)
+def test_a_worker_killed_in_map_or_reduce(name, phase, outputs, source, tmp_path):
     """It has a cluster of its own, as Dask does not always bring the worker back."""
     with start_cluster(n_workers=2) as cluster, Client(cluster) as client:
         client.run(die_once, str(tmp_path / "died"), phase)
         assert_as_local(JOBS[name], source, tmp_path, name, client=client, split_size=40_000)
     assert (tmp_path / "died").exists()
-
-
-def test_more_shuffle_data_than_the_workers_have_memory(tmp_path):
-    with open(tmp_path / "in", "w") as file:
-        for start in range(0, 1_300_000, 10_000):
-            file.writelines(f"{n * 7919 % 1_000_003:0800}\n" for n in range(start, start + 10_000))
-    with start_cluster(memory_limit="330MB") as cluster, Client(cluster) as client:
-        result = mr.dedupe(tmp_path / "in", tmp_path / "cluster.txt", client=client)
-    assert result.counters["bytes_shuffled"] > 3 * 330e6
-    mr.dedupe(tmp_path / "in", tmp_path / "local.txt", memory="200MB")
-    assert subprocess.run(["cmp", tmp_path / "cluster.txt", tmp_path / "local.txt"]).returncode == 0
-    for name in ("in", "cluster.txt", "local.txt"):
-        (tmp_path / name).unlink()

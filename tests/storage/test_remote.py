@@ -244,10 +244,16 @@ def test_no_credential_shows(s3, storage, monkeypatch, caplog):
     assert SECRET not in str(caught.value)
 
 
-def test_a_cluster_reads_and_writes_the_store(s3, storage):
-    with start_cluster() as cluster, Client(cluster) as client:
+def test_a_cluster_reads_writes_and_shuffles_through_the_store(s3, storage, monkeypatch):
+    monkeypatch.setattr("fastmr.runners.dask.sizing.MOST_HELD", 0)
+    with start_cluster(n_workers=2) as cluster, Client(cluster) as client:
+        count = partial(mr.word_count, "s3://data/in", storage_options=storage, client=client)
         for output in ("s3://data/c/out.csv", "s3://data/c/out"):
-            mr.word_count("s3://data/in", output, storage_options=storage, client=client)
+            count(output)
+        result = count(shuffle_dir="s3://data/c/scratch")
+        assert any(name.startswith("scratch/") for name in names(s3, "data/c"))
+        assert list(result) == [("a", 50_000), ("b", 50_001)]
+        del result
     assert names(s3, "data/c") == ["out.csv", "out/_SUCCESS", "out/part-r-00000"]
     assert s3.cat("data/c/out.csv") == b"word,count\na,50000\nb,50001\n"
 

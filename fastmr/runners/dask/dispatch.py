@@ -20,7 +20,7 @@ from fastmr.runners.dask import worker
 from fastmr.runners.dask.client import dask_errors, result_of, submit
 from fastmr.runners.dask.shuffle import RemoteOutput, RemoteShuffleIndex
 from fastmr.runners.dask.shuffle_dir import ShuffleDir
-from fastmr.runners.dask.sizing import MOST_HELD, Capacity
+from fastmr.runners.dask.sizing import Capacity
 from fastmr.runners.dask.transfer import Outlet
 from fastmr.runners.serialize import pickled
 from fastmr.version import __version__
@@ -45,11 +45,11 @@ class Dispatcher:
         self._lineage: list[str] = []  # files that are kept only in case a worker dies
 
     def run(
-        self, calls: Iterable[tuple[Any, Sequence[Any]]], tasks: int, on_done: OnDone = None
+        self, calls: Iterable[tuple[Any, Sequence[Any]]], tasks: int | None, on_done: OnDone = None
     ) -> list[TaskResult[Any]]:
         """Run each sent task on its splits, up to a bad record. The stage has about `tasks`."""
-        room = self._capacity.room_to_hold(tasks)
-        submitted = (self._submit(*call, room * (n < MOST_HELD)) for n, call in enumerate(calls))
+        room = self._capacity.room_to_hold
+        submitted = (self._submit(*call, room(n, tasks)) for n, call in enumerate(calls))
         # Without a folder Dask may spill the outputs, so all their cuts must be known at once.
         ahead = PENDING_PER_SLOT * self._capacity.slots if self._folder else None
         pending, results = deque[_Pending](), list[TaskResult[Any]]()

@@ -25,7 +25,7 @@ from fastmr.runners.dask.client import result_of, submit
 from fastmr.runners.dask.dispatch import Dispatcher
 from fastmr.runners.dask.shuffle import RemoteShuffleIndex
 from fastmr.runners.dask.shuffle_dir import open_shuffle_dir
-from fastmr.runners.dask.sizing import MOST_HELD, batches, even_share, survey
+from fastmr.runners.dask.sizing import batches, even_share, survey
 from fastmr.runners.dask.write import assemblies, encode_to_file
 from fastmr.runners.serialize import pickled
 from fastmr.runners.threads import ThreadRunner
@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 MOST_PAIRS = 2048  # of a held output and a reader, where memory allows; each costs a millisecond
 SPLITS_PER_TASK = 8  # if the user has chosen their size
-STREAM_BATCH = 32 * MIB  # for a task, of an input whose size is unknown
+STREAM_BATCH = 4 * MIB  # for a task, of an input that passes through the scheduler
 LEAST_LISTED = 1 << 30  # bytes of files whose splits one task finds
 
 
@@ -94,9 +94,7 @@ class DaskRunner:
         return Staged([*chain.from_iterable(self._call_all(calls))], total)
 
     def exchange(self, outputs: Sequence[ShuffleWriter]) -> ShuffleIndex:
-        index = RemoteShuffleIndex.of(outputs)
-        index.client, index.settings = self._client, self.settings
-        return index
+        return RemoteShuffleIndex.of(outputs).on(self._client, self.settings)
 
     def release(self, index: ShuffleIndex) -> None:
         assert isinstance(index, RemoteShuffleIndex)
@@ -112,7 +110,7 @@ class DaskRunner:
         size, run = work.size, partial(self._dispatcher.run, on_done=work.on_done)
         if size is None:
             listed = batches(splits, self._given_size or STREAM_BATCH)
-            return run(zip(repeat(task), chain([next(listed, [])], listed)), MOST_HELD)
+            return run(zip(repeat(task), chain([next(listed, [])], listed)), None)
         each = self._given_size or even_share(size, self.parallelism, self._task_size)
         first = list(islice(batches(splits, each), self.parallelism)) or [[]]
         results = run(zip(repeat(task), first), max(size // each, len(first)))

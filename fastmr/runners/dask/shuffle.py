@@ -6,9 +6,12 @@ array cuts out each range, so the scheduler has work for every pair of a writer 
 
 from __future__ import annotations
 
+import threading
+from bisect import bisect_right
+from collections import deque
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +23,7 @@ from fastmr.runners.dask.shuffle_dir import ShuffleDir
 from fastmr.runners.dask.transfer import Fetch, Offsets, Output, file_name
 from fastmr.runners.dask.worker import cut
 
+READERS_PER_WINDOW = 4  # threads, which read neighbouring partitions
 _NOWHERE = ShuffleIndex([], np.zeros(1, np.int64))  # the source of a partition on its way
 
 
@@ -33,10 +37,21 @@ class RemoteOutput(NamedTuple):
     folder: ShuffleDir | None = None  # that stores it, unless it is held
 
 
+class _Window(NamedTuple):
+    """Some buckets that the client has downloaded."""
+
+    low: int
+    high: int
+    rows: ShuffleIndex
+
+
 class RemoteShuffleIndex(ShuffleIndex):
-    client: Any
-    settings: Settings
     is_lineage = False  # of a held output, which Dask would compute from it again
+
+    def on(self, client: Any, settings: Settings) -> Self:
+        self.client, self._settings, self._window_lock = client, settings, threading.Lock()
+        self._windows = deque[_Window](maxlen=2 + settings.workers // READERS_PER_WINDOW)
+        return self
 
     @cached_property
     def folder(self) -> ShuffleDir | None:
@@ -58,13 +73,30 @@ class RemoteShuffleIndex(ShuffleIndex):
         return [file_name(owner.output.place) for owner in self.owners.values() if owner.folder]
 
     def local(self, partition: Partition) -> Partition:
-        cuts: list[Any] = []
-        fetch = self.fetch([partition], cuts)
+        """Partitions are small and are read in order, so the next buckets come along."""
+        if partition.segments != slice(None):
+            return self._download([partition])[0]
+        low, high = partition.low, partition.high
+        with self._window_lock:
+            found = (w for w in self._windows if w.low <= low and high <= w.high)
+            window = next(found, None) or self._read_ahead(low, high)
+        return partition._replace(source=window.rows, low=low - window.low, high=high - window.low)
+
+    def _read_ahead(self, low: int, high: int) -> _Window:
+        end = self._ends[low] + self._settings.budget.table // 2
+        high = max(high, bisect_right(self._ends, end) - 1)
+        buckets = self._download([self.partition(n, n + 1) for n in range(low, high)])
+        self._windows.append(window := _Window(low, high, buckets[0].source))
+        return window
+
+    def _download(self, partitions: Sequence[Partition]) -> list[Partition]:
+        cuts, budget = list[Any](), self._settings.budget
+        fetch = self.fetch(partitions, cuts)
         with dask_errors():
             arrays = self.client.gather(cuts)
-        store = Store(MemoryPool(self.settings.budget.table), self.settings.temp_dir)
-        [local] = fetch.load(arrays, self.settings.budget.block, store)
-        local.source.owners = {0: store}
+        store = Store(MemoryPool(budget.table), self._settings.temp_dir)
+        local = fetch.load(arrays, budget.block, store)
+        local[0].source.owners = {0: store}
         return local
 
     def fetch(self, partitions: Sequence[Partition], cuts: list[Any]) -> Fetch:

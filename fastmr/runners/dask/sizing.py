@@ -30,9 +30,10 @@ class Capacity(NamedTuple):
         """The most bytes of rows that a task should give. A held output must fit in memory."""
         return max(self.memory // 2, input_size // MOST_BUCKETS) if can_store else self.memory // 16
 
-    def room_to_hold(self, tasks: int) -> int:
-        """For each of a stage's outputs. Together they fit the one task that might read all."""
-        return self.memory // 8 // tasks if tasks <= MOST_HELD else 0
+    def room_to_hold(self, number: int, tasks: int | None) -> int:
+        """For the outputs of one of a stage's tasks. Together they fit any task that reads them."""
+        tasks = tasks or MOST_HELD
+        return self.memory // 8 // tasks if max(number + 1, tasks) <= MOST_HELD else 0
 
     def budget(self, settings: Settings, tasks: int) -> Budget:
         """There is a bucket for each thread, and for each of the tasks that the input makes."""

@@ -17,20 +17,39 @@ def digest(target: Path) -> str:
 
 
 class UnorderedRows:
-    """The rows of a TSV in any order, with numbers to nine digits, as peers round at each step."""
+    """An output's rows in any order, with numbers to nine digits, as peers round at each step."""
 
     def __init__(self, target: Path) -> None:
-        import duckdb
-
-        rows = duckdb.read_csv(str(target), sep="\t", header=False, na_values=["", "NaN", "nan"])
-        self.columns = rows.order("ALL").to_arrow_table().columns
+        rows = _read(target)
+        cells = (
+            f'list_sort("{name}")' if type.id == "list" else f'"{name}"'
+            for name, type in zip(rows.columns, rows.types)
+        )
+        self.columns = rows.select(", ".join(cells)).order("ALL").to_arrow_table().columns
 
     def __eq__(self, other) -> bool:
         shapes = [[len(column) for column in rows.columns] for rows in (self, other)]
         return shapes[0] == shapes[1] and all(map(_agree, self.columns, other.columns))
 
 
+def _read(target: Path):
+    import duckdb
+
+    match target.suffix:
+        case "":
+            return duckdb.read_parquet(f"{target}/*/*.parquet", hive_partitioning=True)
+        case ".parquet":
+            return duckdb.read_parquet(str(target))
+        case ".jsonl":
+            return duckdb.read_json(str(target))
+        case ".tsv":
+            return duckdb.read_csv(
+                str(target), sep="\t", header=False, na_values=["", "NaN", "nan"]
+            )
+    return duckdb.read_csv(str(target), header=True)
+
+
 def _agree(a, b) -> bool:
-    if "string" in (a.type, b.type):
-        return a.equals(b)
+    if "double" not in (a.type, b.type):
+        return a.equals(b.cast(a.type))
     return np.allclose(a, b, rtol=1e-9, atol=1e-12, equal_nan=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bench import generators as gen
+from bench.wide import tables
 
 DEFAULT_FOLDER = Path(tempfile.gettempdir(), "fastmr-bench")
 SEED = 1
@@ -29,6 +30,11 @@ GENERATORS = {
     "hot_visits": partial(gen.visits, spread="hot"),
     "five_stations": partial(gen.stations, distinct=5),
     "crlf_stations": partial(gen.stations, end="\r\n"),
+    "purchases": tables.purchases,
+    "customers": tables.customers,
+    "survey": tables.survey,
+    "posts": tables.posts,
+    "service": tables.service,
 }
 
 
@@ -62,8 +68,8 @@ class Input:
     def _generate(self, size: int, path: Path) -> None:
         batches = GENERATORS[self.generator](np.random.default_rng(SEED), size)
         with path.open("wb") as file:
-            while (room := size - file.tell()) > 0:
-                file.write(_first_records(next(batches), room))
+            while (room := size - file.tell()) > 0 and (batch := next(batches, b"")):
+                file.write(_first_records(batch, room))
 
     def _split(self, text: Path, folder: Path) -> None:
         folder.mkdir()
@@ -77,6 +83,32 @@ class Input:
         content = self.header.encode() + lines
         # Level 6 is the gzip command's default, and so what most files have.
         return gzip.compress(content, 6, mtime=0) if self.gzipped else content
+
+
+@dataclass(frozen=True)
+class Converted:
+    """An input in the form that a name's ending stands for."""
+
+    input: Input
+    ending: str
+
+    @property
+    def header(self) -> str:
+        return self.input.header
+
+    def make(self, mb: int, folder: Path) -> Path:
+        source = self.input.make(mb, folder)
+        return _cached(source.with_name(source.stem + self.ending), partial(self._convert, source))
+
+    def _convert(self, source: Path, path: Path) -> None:
+        import polars
+        import pyarrow
+
+        if self.ending == ".parquet":
+            polars.scan_csv(source, try_parse_dates=True).sink_parquet(path)
+            return
+        with pyarrow.output_stream(path) as file:  # which compresses as the name says
+            file.write(source.read_text("utf-8").encode("gbk" if "gbk" in self.ending else "utf-8"))
 
 
 @dataclass(frozen=True)

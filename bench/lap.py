@@ -6,9 +6,12 @@ import resource
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
+from operator import itemgetter
 from pathlib import Path
 
 from bench.task import Task
@@ -16,7 +19,7 @@ from bench.task import Task
 
 def run(module: str, task: Task) -> dict:
     try:
-        contender = import_module(f"bench.contenders.with_{module}")
+        contender = import_module(f"{task.package}.with_{module}")
     except ModuleNotFoundError as error:
         return {"missing": error.name}
     if task.cluster and not find_spec("distributed"):
@@ -24,13 +27,30 @@ def run(module: str, task: Task) -> dict:
     if task.program not in (None, "fastmr") and not shutil.which(task.program):
         return {"missing": task.program}
     with cluster(contender.CLUSTER_IMPORTS) if task.cluster else nullcontext({}) as options:
-        start, cpu = time.perf_counter(), time.process_time()
+        if task.is_loaded:
+            options["table"] = contender.load(task.source)
         try:
-            contender.run(task, **options)
+            runs = [
+                timed(partial(contender.run, task, **options), task) for _ in range(task.repeats)
+            ]
         except MemoryError:
             return {"failure": "out of memory"}
-        seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
-        return {"seconds": seconds, "cpu_seconds": cpu, "peak_mb": peak_bytes() / 1e6}
+        return sorted(runs, key=itemgetter("seconds"))[len(runs) // 2]
+
+
+def timed(job: Callable[[], object], task: Task) -> dict:
+    Path(task.target).unlink(missing_ok=True)
+    start, cpu = time.perf_counter(), time.process_time()
+    rows = job()
+    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
+    figures = {"seconds": seconds, "cpu_seconds": cpu, "peak_mb": peak_bytes() / 1e6}
+    if task.into:
+        import polars
+
+        polars.DataFrame(rows, orient="row" if task.into == "tuples" else None).write_parquet(
+            task.target
+        )
+    return figures
 
 
 @contextmanager

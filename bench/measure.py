@@ -10,21 +10,22 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
+from bench.cases import Case, Contender
 from bench.inputs import warm
-from bench.suites import Case, Contender
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
 def measure(case: Case, data: Path, rounds: int, timeout: float | None = None) -> dict[str, dict]:
     """Each contender's figures, or why it has none. Exits if fastmr fails or outputs differ."""
-    source = case.input.make(case.mb, data.resolve())
-    warm(source)
+    sources = [input.make(case.mb, data.resolve()) for input in (case.input, case.other) if input]
+    for source in sources:
+        warm(source)
     laps, stopped = {contender.name: [] for contender in case.contenders}, {}
     answers = {}  # only the first, by its contender's name
     for _ in range(rounds):  # interleaved, so that a noisy minute slows everyone alike
         for contender in (c for c in case.contenders if c.name not in stopped):
-            figures = lap(contender, case, source, timeout)
+            figures = lap(contender, case, sources, timeout)
             note(f"{case.name}, {contender.name}: {outcome(figures)}")
             if "seconds" in figures:
                 check(case, contender.name, figures.pop("answer"), answers)
@@ -44,10 +45,10 @@ def check(case: Case, name: str, answer: object, answers: dict[str, object]) -> 
         answers[name] = answer
 
 
-def lap(contender: Contender, case: Case, source: Path, timeout: float | None) -> dict:
+def lap(contender: Contender, case: Case, sources: list[Path], timeout: float | None) -> dict:
     with tempfile.TemporaryDirectory(prefix="fastmr-lap-") as scratch:
-        target, report = Path(scratch, "out.tsv"), Path(scratch, "report.json")
-        task = {"job": case.job, "source": str(source), "target": str(target)}
+        target, report = Path(scratch, case.output), Path(scratch, "report.json")
+        task = dict(zip(("source", "other"), map(str, sources)), job=case.job, target=str(target))
         task |= {"header": bool(case.input.header), **contender.settings}
         command = [sys.executable, "-m", "bench.lap", contender.module, json.dumps(task), report]
         status = run_alone(command, scratch, timeout)

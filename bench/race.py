@@ -10,9 +10,10 @@ from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
+from bench.cases import Case
 from bench.inputs import DEFAULT_FOLDER
 from bench.measure import measure
-from bench.suites import SUITES, Case
+from bench.suites import SUITES
 from bench.tables import suite_tables
 from bench.task import CORES
 

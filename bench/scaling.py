@@ -8,9 +8,10 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
+from bench.cases import Case, enter
 from bench.inputs import DEFAULT_FOLDER, Input
 from bench.measure import ROOT, measure
-from bench.suites import WORKLOADS, Case, enter
+from bench.suites import WORKLOADS
 from bench.tables import markdown
 
 STARTS = 21

@@ -1,36 +1,10 @@
 """What is raced: each suite's cases, and who runs them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
-
 from bench.answers import UnorderedRows, digest
+from bench.cases import Case, Contender, enter
 from bench.generators import ORDER_COLUMNS
 from bench.inputs import GroupbyTable, Input
-
-
-@dataclass(frozen=True)
-class Contender:
-    """A module of `bench.contenders`, and the fields of `Task` that it is run with."""
-
-    name: str
-    module: str
-    settings: dict = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    job: str
-    input: Input | GroupbyTable
-    mb: int
-    contenders: tuple[Contender, ...]
-    answer: Callable[[Path], object] = digest
-
-
-def enter(module: str, variant: str = "", **settings) -> Contender:
-    return Contender(f"{module}-{variant}" if variant else module, module, settings)
-
+from bench.wide.cases import WIDE
 
 WORKLOADS = {
     "word_count": Input("prose"),
@@ -81,6 +55,7 @@ COMMANDS = {
 
 SUITES = {
     "jobs": [Case(job, job, text, 1000, ENGINES) for job, text in WORKLOADS.items()],
+    "wide": WIDE,
     "shapes": [Case(name, job, text, 300, ENGINES) for name, (job, text) in SHAPES.items()],
     "gzip": [
         Case(f"{job}_{layout}", job, Input(generator, files, gzipped=True), 300, ENGINES)
@@ -111,6 +86,7 @@ SUITES = {
     "python": [Case("python_mapper", "mapped_word_count", Input("prose"), 50, WITH_A_MAPPER)],
     "dask": [
         Case("cluster_vs_local", "word_count", Input("prose"), 1000, CLUSTER_AND_LOCAL),
+        Case("cluster_dedupe", "dedupe", Input("urls"), 1000, CLUSTER_AND_LOCAL),
         Case("cluster_vs_bag", "word_count", Input("prose"), 100, CLUSTER_AND_BAG),
     ],
     "streaming": [Case("cat_sort_cat", "cat_sort_cat", Input("urls"), 1000, THROUGH_PIPES)],

@@ -1,5 +1,7 @@
 """Results as Markdown."""
 
+from statistics import geometric_mean
+
 
 def markdown(rows: list[dict[str, str]]) -> str:
     """A table with a column for every key that any row has."""
@@ -14,8 +16,16 @@ def suite_tables(suite: str, cases: dict[str, dict]) -> str:
     peaks = markdown([peak_row(name, case) for name, case in cases.items()])
     return (
         f"## {suite}\n\nMedian time, and in brackets as a multiple of fastmr's:\n\n{times}\n"
-        f"Peak memory:\n\n{peaks}"
+        f"{overall(cases)}Peak memory:\n\n{peaks}"
     )
+
+
+def overall(cases: dict[str, dict]) -> str:
+    leads = [ahead for case in cases.values() if (ahead := lead(case["contenders"]))]
+    if len(leads) < 2:
+        return ""
+    wins, mean = sum(ahead > 1 for ahead in leads), geometric_mean(leads)
+    return f"Ahead in {wins} of {len(leads)}, with a geometric mean of {mean:.2f}x.\n\n"
 
 
 def lead(contenders: dict[str, dict]) -> float | None:

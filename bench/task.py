@@ -17,6 +17,16 @@ class Task:
     cluster: bool = False
     translate: bool | None = None
     program: str | None = None  # that a shell runs
+    package: str = "bench.contenders"  # of the contender's module
+    other: str | None = None  # a join's right side
+    encoding: str | None = None
+    is_loaded: bool = False  # the source is read into a table before the clock starts
+    into: str | None = None  # "pandas", "polars" or "tuples", which are saved after it stops
+    repeats: int = 1  # of a job that is too short to time once
+
+    @property
+    def output(self) -> str:
+        return os.path.basename(self.target)
 
     @property
     def glob(self) -> str:

@@ -18,8 +18,9 @@ from typing import (
 
 from fastmr.errors import JobError, bad_option
 from fastmr.expr.literals import (
-    FAR,
     Errors,
+    alternatives,
+    checked_bounds,
     checked_count,
     checked_decimal,
     checked_digits,
@@ -251,9 +252,7 @@ class Expr:
             return self._apply("item", positions)
         if isinstance(positions, SupportsIndex):
             return self._apply("item", clamped(positions))
-        if not _is_plain_slice(positions):
-            raise JobError(f"a value is sliced as [i] or [a:b], by integers, not [{positions!r}]")
-        return Expr("slice", [self, _bound(positions.start, 0), _bound(positions.stop, FAR)])
+        return Expr("slice", [self, *checked_bounds(positions, Expr)])
 
     def lower(self) -> Expr:
         """As `str.lower`."""
@@ -337,11 +336,11 @@ class Expr:
 
     def startswith(self, text: Text | tuple[Text, ...]) -> Expr:
         """As `str.startswith`."""
-        return Expr("startswith", [self, *_alternatives(text)])
+        return Expr("startswith", [self, *alternatives(text)])
 
     def endswith(self, text: Text | tuple[Text, ...]) -> Expr:
         """As `str.endswith`."""
-        return Expr("endswith", [self, *_alternatives(text)])
+        return Expr("endswith", [self, *alternatives(text)])
 
     def isdigit(self) -> Expr:
         """As `str.isdigit`."""
@@ -536,20 +535,3 @@ def listed(terms: object) -> list[Any]:
     if isinstance(terms, Iterable) and not isinstance(terms, str | Expr | Order):
         return list(terms)
     return [terms]
-
-
-def _is_plain_slice(positions: object) -> bool:
-    if not isinstance(positions, slice) or positions.step not in (None, 1):
-        return False
-    ends = (positions.start, positions.stop)
-    return all(isinstance(end, SupportsIndex | Expr | None) for end in ends)
-
-
-def _bound(position: SupportsIndex | Expr | None, default: int) -> int | Expr:
-    if position is None:
-        return default
-    return position if isinstance(position, Expr) else clamped(position)
-
-
-def _alternatives(text: Text | tuple[Text, ...]) -> tuple[Text, ...]:
-    return text if isinstance(text, tuple) else (text,)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from datetime import timedelta
-from typing import Literal, SupportsIndex, TypeAlias
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypeVar
 
 from fastmr.errors import Advice, JobError, Message, bad_option
+
+T = TypeVar("T")
 
 DATE_DIRECTIVES = "YymdHIMSsfpbBaAzZ%"
 FAR = 2**62  # beyond the end of any text
@@ -113,6 +115,21 @@ def checked_seed(seed: int) -> int:
     if not isinstance(seed, int):
         raise bad_option("seed", "an integer", seed)
     return seed
+
+
+def checked_bounds(positions: object, computed: type[T]) -> list[int | T]:
+    """The start and stop of `[a:b]`. One of the class `computed` is no literal, and passes."""
+    if isinstance(positions, slice) and positions.step in (None, 1):
+        start = 0 if positions.start is None else positions.start
+        stop = FAR if positions.stop is None else positions.stop
+        if all(isinstance(end, (SupportsIndex, computed)) for end in (start, stop)):
+            return [end if isinstance(end, computed) else clamped(end) for end in (start, stop)]
+    raise JobError(f"a value is sliced as [i] or [a:b], by integers, not [{positions!r}]")
+
+
+def alternatives(text: object) -> tuple[Any, ...]:
+    """One affix or a tuple of them, as `str.startswith` takes."""
+    return text if isinstance(text, tuple) else (text,)
 
 
 def clamped(position: SupportsIndex) -> int:

@@ -91,7 +91,7 @@ def _find(source: Source, format: Format | None, options: RunOptions) -> list[By
 
 
 def _resolved(source: ByteSource, format: Format | None, options: RunOptions) -> ByteSource:
-    """A join's sides are sources too, and a Result is read from where its rows are stored."""
+    """The source, with a join's sides found in turn, or a Result's stored rows in its place."""
     if isinstance(source, Join):
         return source.with_inputs(lambda side: _find(side, None, options))
     if isinstance(source, TableSource) and isinstance(source.table, Result):

@@ -56,7 +56,11 @@ class _Outcome(NamedTuple):
 def run_job(
     job: JobSpec, sources: list[ByteSource], output: object, options: RunOptions
 ) -> tuple[ResultSet | UnstoredResult, Counters]:
-    """Run a job, and return its rows and its counters."""
+    """Run a job, and return its rows and its counters.
+
+    The boldest translation of its Python functions is tried first, and each `Misfit` starts it
+    again with the next. An input that can be read only once gets the safe one at once.
+    """
     settings, clock = Settings.of(options), Clock()
     inputs = inputs_of(sources)
     out = check_output(output, inputs, options)
@@ -87,11 +91,11 @@ def _attempt(
     clock: Clock,
     translation: Translation,
 ) -> tuple[ResultSet | UnstoredResult, Counters]:
-    """A `Misfit` comes before anything is written."""
+    """Plan, execute and commit under one translation. A `Misfit` comes before any writing."""
     cluster = partial(Cluster.of, options, inputs_of(sources))
     with running(settings, cluster(out and out.target)) as runner:
         dataset, plan = open_and_plan(
-            _by_rows(job, sources, out), sources, runner.settings, translation
+            _with_table_format(job, sources, out), sources, runner.settings, translation
         )
         progress = tracking(options.get("progress", False), dataset.stored_size)
         again = partial(_compute, plan, dataset, (job, sources), settings, cluster())
@@ -110,7 +114,7 @@ def _attempt(
                 total.counts["bytes_written"] = out.commit(staged)
     if isinstance(rows, ResultSet) and rows.ends_with_run:
         rows = UnstoredResult(rows.schema, rows.row_count, again)
-    for side in totals[:-1]:
+    for side in joins.totals:
         total.counts.update(side.counts)  # `+` would drop a user's count of zero or less
     counters = counters_of(total.counts, rows.row_count, clock)
     log.debug("finished: %s", counters)
@@ -118,6 +122,7 @@ def _attempt(
 
 
 def write_result(rows: ResultSet, output: object, options: RunOptions) -> None:
+    """Write a finished result. This machine does it, wherever the rows were computed."""
     out = check_output(output, [], options)
     if out is None:
         raise JobError("write() takes a path, a URL or an open file")
@@ -131,8 +136,8 @@ def _is_live(job: JobSpec, out: Destination | None) -> bool:
     return is_awaited and not (job.shuffles or job.orders)
 
 
-def _by_rows(job: JobSpec, sources: list[ByteSource], out: Destination | None) -> JobSpec:
-    """A job that takes CSV files' records to a table must keep their header and their cells."""
+def _with_table_format(job: JobSpec, sources: list[ByteSource], out: Destination | None) -> JobSpec:
+    """The job, with the CSV format if it copies CSV records to a table, which needs their cells."""
     takes_records = not (job.format or job.map or job.shuffles or job.selected)
     is_to_table = out is not None and out.kind.format not in PLAIN
     if takes_records and is_to_table and set(map(named_format, sources)) == {"csv"}:
@@ -168,7 +173,7 @@ class _Run(NamedTuple):
             writer = DirectWriter(
                 plan.stages[0], plan.direct, dataset, out, runner, self.clock, on_done
             )
-            if staged := writer.write(isinstance(runner, LocalRunner)):
+            if staged := writer.write(is_local=isinstance(runner, LocalRunner)):
                 return _Outcome(self._unstored(plan, staged.result), staged.result, staged)
         if out and isinstance(plan.then, StoredResult):
             OutputSpec.of(plan.then.schema, out.kind)  # which refuses its columns before any work
@@ -176,11 +181,12 @@ class _Run(NamedTuple):
         try:
             return _Outcome(executor.execute(plan)[0], executor.total)
         except ResultError:
-            if plan.is_speculative:
+            if plan.is_speculative:  # a sum may have overflowed, as Python's would not
                 raise Misfit from None
             raise
 
     def _unstored(self, plan: Plan, total: TaskResult[None]) -> UnstoredResult:
+        """The result of a direct write. The rest of the plan is made only for its schema."""
         then = plan.then
         while not isinstance(then, StoredResult):
             then = then(PairClasses(*total.classes)).then

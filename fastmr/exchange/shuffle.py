@@ -69,11 +69,12 @@ class ShuffleIndex:
         self._files = np.array([segment.file for segment in segments], np.int64)
         self._starts = np.array([s.start + _address(s.data) for s in segments], np.int64)
         offset = np.result_type(np.uint32, *{segment.bounds.dtype for segment in segments})
+        # A column for each segment, with the offset of each bucket in it and then its size.
         self._bounds = np.zeros((len(rows) + 1, len(segments)), offset)
         for i, segment in enumerate(segments):
             self._bounds[:, i] = segment.bounds
             self.segments[i] = segment._replace(bounds=self._bounds[:, i])
-        self.bucket_ends = self._bounds.sum(axis=1, dtype=np.int64)  # all told, after a first 0
+        self.bucket_ends = self._bounds.sum(axis=1, dtype=np.int64)  # the bytes before each edge
         self._ends = self.bucket_ends.tolist()
         self._counts = [0, *np.cumsum(rows).tolist()]  # of the rows before each bucket
 
@@ -105,12 +106,12 @@ class ShuffleIndex:
 
     @cached_property
     def largest_lone_row(self) -> int:
-        """A row that is too large for a segment has one to itself."""
+        """The size of the largest segment of one row. A row too large to share one is alone."""
         return max((segment.size for segment in self.segments if segment.rows == 1), default=0)
 
     @property
     def ends_with_run(self) -> bool:
-        """Whether no result can keep its rows."""
+        """Whether its rows are removed when the run ends, so that no result can keep them."""
         return False
 
     def partition(self, low: int, high: int) -> Partition:
@@ -122,14 +123,14 @@ class ShuffleIndex:
         if 0 < self.size <= size and not cuts:
             return [self.partition(0, len(self.bucket_rows))]
         sizes = np.diff(self.bucket_ends).tolist()
-        return [self.partition(low, high) for low, high in _runs(sizes, size, set(cuts))]
+        return [self.partition(low, high) for low, high in _spans(sizes, size, set(cuts))]
 
     def by_segment(self, size: int) -> list[Partition]:
         """The segments, in order, joined up to `size` bytes."""
         sizes, rows = self._bounds[-1].tolist(), [segment.rows for segment in self.segments]
         return [
             Partition(self, slice(a, b), 0, len(self.bucket_rows), sum(sizes[a:b]), sum(rows[a:b]))
-            for a, b in _runs(sizes, size, ())
+            for a, b in _spans(sizes, size, ())
         ]
 
     def extents(self, partition: Partition) -> NDArray[np.int64]:
@@ -158,8 +159,8 @@ class Partition(NamedTuple):
 
     source: ShuffleIndex
     segments: slice
-    low: int
-    high: int
+    low: int  # its first bucket
+    high: int  # the bucket after its last
     size: int
     rows: int
     limit: int | None = None  # how many of its first rows count
@@ -179,7 +180,7 @@ class Partition(NamedTuple):
         local = self.source.local(self)
         extents = local.source.extents(local)
         whole = [(0, len(extents))]
-        for first, end in whole if self.size <= size else _runs(extents[:, 2].tolist(), size, ()):
+        for first, end in whole if self.size <= size else _spans(extents[:, 2].tolist(), size, ()):
             store.check()
             yield extents[first:end]
 
@@ -234,6 +235,7 @@ class ShuffleReclaimer:
                 discard(dead.source.extents(dead))
 
     def _take_dead(self, partition: Partition) -> Partition | None:
+        """Mark it as read. Give the buckets before the first unread one, once they fill a STEP."""
         with self._lock:
             self._read.add(partition.low)
             while self._waiting and self._waiting[0].low in self._read:
@@ -248,14 +250,14 @@ class ShuffleReclaimer:
 
 def gathered(extents: NDArray[np.int64], size: int) -> Iterator[NDArray[np.uint8]]:
     """Copies of the extents' bytes, in arrays of about `size`."""
-    return (gather(extents[a:b]) for a, b in _runs(extents[:, 2].tolist(), size, ()))
+    return (gather(extents[a:b]) for a, b in _spans(extents[:, 2].tolist(), size, ()))
 
 
 def _address(data: NDArray[np.uint8] | None) -> int:
     return 0 if data is None else int(data.__array_interface__["data"][0])
 
 
-def _runs(sizes: Sequence[int], limit: int, cuts: Container[int]) -> Iterator[tuple[int, int]]:
+def _spans(sizes: Sequence[int], limit: int, cuts: Container[int]) -> Iterator[tuple[int, int]]:
     """Ranges of neighbours whose sizes sum to at most `limit`, unless one alone is more."""
     start = total = 0
     for i, size in enumerate(sizes):

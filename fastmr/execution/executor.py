@@ -51,7 +51,7 @@ class Executor:
         self._clock = clock
 
     def execute(self, plan: Plan) -> list[ResultSet]:
-        """The result. There are several if its exchange has cuts."""
+        """Run a whole plan. It gives one result, and another for each of its exchange's `cuts`."""
         classes = PairClasses(set(), set())
         for stage in plan.stages:
             result = self.run(stage)
@@ -75,13 +75,13 @@ class Executor:
         if isinstance(stage.input, Scan):
             dataset, is_ordered = self._datasets[stage.input.dataset], stage.limit is not None
             context = TaskContext(
-                stage, runner.settings, dataset.size, self._ranges(context), is_ordered
+                stage, runner.settings, dataset.size, self._splitters_for(context), is_ordered
             )
             attempt = partial(run_ordered if is_ordered else run_unordered, runner, context)
             on_done = self._on_done if stage.input.dataset == INPUT else None
             return scan(runner, context, dataset, attempt, on_done)
         index = self.close(stage.input.exchange)
-        context = context._replace(splitters=self._ranges(context, index))
+        context = context._replace(splitters=self._splitters_for(context, index))
         sink = self._sinks[stage.input.exchange]
         # It runs even on no rows, so that a job with no key gives its one group.
         partitions = self._partitions(index, sink) or [index.partition(0, len(index.bucket_rows))]
@@ -104,7 +104,7 @@ class Executor:
             if writer := result.outputs.pop(sink.name, None):
                 self._writers[sink.name].append(writer)
         if not isinstance(stage.input, Scan):
-            del result.counts["rows_out"]
+            del result.counts["rows_out"]  # which counts a scan's records
         self.total.absorb(result)
 
     def close(self, exchange: str) -> ShuffleIndex:
@@ -118,11 +118,12 @@ class Executor:
         return index
 
     def _partitions(self, index: ShuffleIndex, sink: Sink) -> list[Partition]:
+        """An exchange's splits: by bucket where equal or near keys must meet, else by segment."""
         if isinstance(sink, OrderedExchange | RandomExchange | RunExchange):
             return index.by_segment(self._budget.range)
-        return index.by_bucket(int(self._budget.range * self._scale(index)), self._cuts(sink))
+        return index.by_bucket(int(self._budget.range * self._range_scale(index)), self._cuts(sink))
 
-    def _scale(self, index: ShuffleIndex) -> float:
+    def _range_scale(self, index: ShuffleIndex) -> float:
         """The factor by which ranges shrink, where few bytes of runs are work for every worker."""
         weight = min(
             self._runs_weight, RANGES_PER_WORKER * self._runner.parallelism * self._budget.range
@@ -135,14 +136,16 @@ class Executor:
             return []
         return [bisect_right(self._splitters[sink.name], cut) for cut in sink.cuts]
 
-    def _ranges(self, context: TaskContext, index: ShuffleIndex | None = None) -> Sequence[bytes]:
+    def _splitters_for(
+        self, context: TaskContext, index: ShuffleIndex | None = None
+    ) -> Sequence[bytes]:
         """The splitters of a stage's range exchange, which the first to fill it must sample for."""
         sink = context.stage.sinks[0]
         if not isinstance(sink, RangeExchange):
             return ()
         if sink.name not in self._splitters:
             assert index is not None, "only an exchange can be sampled"
-            sink = sink._replace(share=sink.share * self._scale(index))
+            sink = sink._replace(share=sink.share * self._range_scale(index))
             self._splitters[sink.name] = sample_splitters(self._runner, context, sink, index)
         return self._splitters[sink.name]
 

@@ -44,7 +44,11 @@ class Joins:
     def prepare(
         self, plan: Plan, dataset: Dataset, on_done: OnDone
     ) -> tuple[Plan, Dataset, OnDone]:
-        """The same, if all the build sides fit. Otherwise the plan goes on from joined rows."""
+        """Read the plan's build sides, and return what is left to run.
+
+        That is the arguments, if every side fits in a table. Otherwise the input has been scanned
+        and joined, and the plan goes on from the joined rows.
+        """
         scan, *later = plan.stages
         scan, rows = self._prepare_scan(scan, dataset, on_done)
         for probe in joins.probes_in([node for stage in later for node in stage.input_nodes()]):
@@ -110,16 +114,17 @@ class Joins:
 
     def _build(self, side: BuildSide, executor: Executor) -> None:
         rows, settings = executor.close(joins.SIDES), self._runner.settings
-        runs = rows.by_bucket(settings.budget.range)
-        table = JoinTable(int(rows.bucket_rows.sum()), rows.size, len(runs), settings.seed)
+        partitions = rows.by_bucket(settings.budget.range)
+        table = JoinTable(int(rows.bucket_rows.sum()), rows.size, len(partitions), settings.seed)
         with self._clock.timing("reduce"):
-            self._runner.threads.run(partial(_fill, table, settings.budget), Work.of(runs))
+            self._runner.threads.run(partial(_fill, table, settings.budget), Work.of(partitions))
         self._runner.release(rows)
         side.kind.check(table.has_repeats)
         side.table = table
         self._stack.callback(setattr, side, "table", None)
 
     def _partition(self, scan: Stage, probe: Node, executor: Executor) -> tuple[Stage, Dataset]:
+        """Join through the shuffle. Return the rest of the scan, and the rows that it reads."""
         cut, settings = joins.cut(scan, probe, self._runner.settings), self._runner.settings
         counts = self._run(executor, cut.first_half).counts
         del counts["rows_out"]  # the rest of the scan counts those
@@ -133,7 +138,7 @@ class Joins:
 
 
 def _fill(
-    table: JoinTable, budget: Budget, runs: Iterable[Partition], store: Store, _: Shared
+    table: JoinTable, budget: Budget, partitions: Iterable[Partition], store: Store, _: Shared
 ) -> Iterator[TaskResult[None]]:
     """The task that adds partitions of the build side to their table."""
     rows = SortedRows()
@@ -141,7 +146,7 @@ def _fill(
     key, value = joins.SIDE_ROW[0], joins.SIDE_ROW[-1]
     pipeline.add(fill := FillTable(pipeline.column(key), pipeline.column(value), table))
     pipeline.connect()
-    for run in runs:
-        fill.begin(run.size)
-        rows.push_in_order(run, budget, store)
+    for partition in partitions:
+        fill.begin(partition.size)
+        rows.push_in_order(partition, budget, store)
     yield TaskResult(None)

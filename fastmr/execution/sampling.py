@@ -15,7 +15,7 @@ from fastmr.execution.stage_task import run_stage
 from fastmr.execution.task import Shared, TaskContext, TaskResult
 from fastmr.plan.stages import RangeExchange
 
-PILOTS_PER_SAMPLE = 8
+PILOTS_PER_SAMPLE = 8  # a pilot is a smaller sample, which tells whether to take a whole one
 
 
 class _Sample(NamedTuple):
@@ -26,7 +26,7 @@ class _Sample(NamedTuple):
 def sample_splitters(
     runner: Runner, context: TaskContext, sink: RangeExchange, index: ShuffleIndex
 ) -> list[bytes]:
-    """The buckets are by hash or at random, so that any few of them are a fair sample."""
+    """The sink's splitters, from a few of `index`'s buckets. Hashed or random, they are fair."""
     budget, splitters = runner.settings.budget, list[bytes]()
     has_sample = np.count_nonzero(index.bucket_rows) > 1  # of one group, it is all or nothing
     if index.size / sink.share > budget.range and has_sample:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from fastmr.core.settings import KIB, LEAST_SPLIT, MIB
+from fastmr.core.settings import KIB, LEAST_SPLIT, MIB, Settings
 from fastmr.execution.bad_records import BAD_RECORDS, Misaligned, folded, raise_failure
 from fastmr.execution.runner import OnDone, Runner, Work
 from fastmr.execution.stage_task import run_stage
@@ -33,15 +33,9 @@ def scan(
 ) -> T:
     """Call `attempt` with the dataset's splits, and again with exact ones if a guess was wrong."""
     stage, size = context.stage, dataset.size
-    least = runner.settings.split_size or (LEAST_SPLIT if stage.calls_python else LEAST_TASK)
-    most = None if size is None else size // least + 1
-    if size is None and stage.limit is not None:
-        most = 1  # another would wait on a pipe for input that nobody needs
-    footprint = NODE_FOOTPRINT * (1 + sum(1 for _ in walk(stage.input_nodes())))
-    fitting = runner.settings.memory // footprint + 1
-    most = min(filter(None, [most, dataset.most_tasks, fitting]))
+    most = _most_tasks(stage, dataset, runner.settings)
     policy = SplitPolicy(
-        min(runner.parallelism, most or runner.parallelism),
+        min(runner.parallelism, most),
         stage.calls_python and not stage.is_translated,
         context.yields_per_split,
         may_guess,
@@ -51,6 +45,16 @@ def scan(
     with suppress(Misaligned):
         return attempt(Work(dataset.splits(policy), size, most, on_done))
     return attempt(Work(dataset.splits(policy._replace(may_guess=False)), size, most, on_done))
+
+
+def _most_tasks(stage: Stage, dataset: Dataset, settings: Settings) -> int:
+    """The tasks that the input has work for, and whose pipelines fit in memory."""
+    least = settings.split_size or (LEAST_SPLIT if stage.calls_python else LEAST_TASK)
+    useful = None if dataset.size is None else dataset.size // least + 1
+    if dataset.size is None and stage.limit is not None:
+        useful = 1  # another would wait on a pipe for input that nobody needs
+    footprint = NODE_FOOTPRINT * (1 + sum(1 for _ in walk(stage.input_nodes())))
+    return min(filter(None, [useful, dataset.most_tasks, settings.memory // footprint + 1]))
 
 
 def run_unordered(runner: Runner, context: TaskContext, work: Work) -> TaskResult[None]:
@@ -120,6 +124,7 @@ class _InOrder:
 
 
 def _checked(total: TaskResult[None], runner: Runner, stage: Stage) -> TaskResult[None]:
+    """A stage's total. Raise for its bad record, or for a field that no record of a scan had."""
     if total.bad_record:
         for writer in total.outputs.values():
             runner.release(runner.exchange([writer]))

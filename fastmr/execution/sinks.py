@@ -192,7 +192,7 @@ class RangeSink(RowSink):
 
 
 class OrderedSink(TaskSink):
-    """No block spans two splits, so that their ordinals put the blocks in order."""
+    """Stores rows in blocks. None spans two splits, so the splits' ordinals put them in order."""
 
     def __init__(
         self, spec: OrderedExchange, context: TaskContext, store: Store, _: Shared

@@ -46,7 +46,7 @@ INPUTS: dict[type, Callable[[Any, TaskContext, Store, Attach], TaskInput]] = {
 def run_stage(
     context: TaskContext, splits: Iterable[Split], store: Store, shared: Shared
 ) -> Iterator[TaskResult[Chunks]]:
-    """Give one result in all or, if the context is ordered, one or more for each split."""
+    """Give one result in all or, with `yields_per_split`, one or more for each split."""
     body = _StageBody(context, store, shared)
     input = INPUTS[type(context.stage.input)](context.stage.input, context, store, body.attach)
     total = TaskResult[Chunks](())
@@ -118,16 +118,16 @@ class _StageBody:
         for condition in self._stage.conditions:
             pipeline.filter(condition)
         if self._mapper is None:
-            self._end(pipeline, counts=True)
+            self._end(pipeline, counts_rows=True)
         else:
             self._mapper.attach(pipeline, self._count)
-            self._end(self._mapper.pairs, counts=False)
+            self._end(self._mapper.pairs, counts_rows=False)
             self._mapper.pairs.connect()
 
-    def _end(self, pipeline: Pipeline, counts: bool) -> None:
+    def _end(self, pipeline: Pipeline, counts_rows: bool) -> None:
         # Every bad record must be gone before any row is counted, limited or pointed at.
         pipeline.columns(unencoded(self._stage.sink_nodes()))
-        if counts:
+        if counts_rows:
             self._count(pipeline)
         for sink in self._sinks:
             sink.attach(pipeline)

@@ -64,7 +64,7 @@ def write_stream(
     on_done: OnDone = None,
     in_caller: bool = False,
 ) -> TaskResult[None]:
-    """What has gone to `write` cannot be taken back, so no split's end is guessed."""
+    """Run a stage into `write`. That cannot be taken back, so no split's end is guessed."""
     context = TaskContext(stage, runner.settings, yields_per_split=True)
 
     def attempt(work: Work) -> TaskResult[None]:

@@ -43,7 +43,7 @@ class ThreadRunner:
         )
 
         errors: list[Claim] = []  # of streams, which count only if no bad record comes first
-        failures: list[int] = []  # the streams that had one
+        failures: list[int] = []  # the streams that had a bad record
 
         def worker(store: Store) -> list[TaskResult[T]]:
             stream = 0
@@ -73,13 +73,15 @@ class ThreadRunner:
     def run_each(self, calls: Sequence[Call[T]]) -> list[TaskResult[T]]:
         results: list[list[TaskResult[T]]] = [[] for _ in calls]
 
-        def some(numbers: Iterable[int], store: Store, _: Shared) -> Iterator[TaskResult[None]]:
+        def run_calls(
+            numbers: Iterable[int], store: Store, _: Shared
+        ) -> Iterator[TaskResult[None]]:
             for number in numbers:
                 task, partitions = calls[number]
                 results[number] += task(partitions, store, None)
             yield TaskResult(None)
 
-        self.run(some, Work.of(range(len(calls))))
+        self.run(run_calls, Work.of(range(len(calls))))
         return [*chain.from_iterable(results)]
 
     def run_in_order(

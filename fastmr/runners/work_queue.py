@@ -38,10 +38,11 @@ class WorkQueue:
         self._streams, self._on_done = list(streams), on_done
         self._started: dict[int, Iterator[Any]] = {}
         self._taken = [0] * len(self._streams)
-        self._idle = list(range(len(self._streams)))  # a heap
+        self._idle = list(range(len(self._streams)))  # a heap of the streams that no thread is in
         self._end, self._busy = len(self._streams), 0
         self._changed = threading.Condition()
         self._is_cancelled = self._is_stopped = False
+        # Makes a call on the thread that started the run, as the user's objects may need.
         self.in_caller: Callable[[Callable[[], Any]], Any] = lambda call: call()
 
     def claims(self, most: int | None = None) -> Iterator[Claim]:

@@ -134,7 +134,7 @@ class LocalTarget(Target):
         self.name, self.is_folder = printable(name), is_folder
         self._path, self._overwrite = os.path.realpath(os.path.expanduser(name)), overwrite
         parent, base = os.path.split(self._path)
-        self.staging = StagingDir(os.path.join(parent, _stage_name(base)), name)
+        self.staging = StagingDir(os.path.join(parent, _staging_name(base)), name)
         if os.path.exists(self._path):
             self._refuse_inputs(self._path, [os.path.realpath(p) for p in paths_of(sources)])
         self._check()
@@ -254,8 +254,8 @@ def paths_of(sources: Sequence[ByteSource]) -> list[str]:
     return [source.path if isinstance(source, LocalFile) else source.name for source in sources]
 
 
-def _stage_name(base: str) -> str:
-    """The same in every run. A remainder by a prime tells apart long names that start alike."""
+def _staging_name(base: str) -> str:
+    """A staging folder's name, the same in every run. Its hash tells long names apart."""
     return f".{base[:60]}.{int.from_bytes(os.fsencode(base)) % 3_141_592_661:08x}.fastmr"
 
 

@@ -58,9 +58,14 @@ def check_options(options: RunOptions) -> None:
         is_word and on_error not in ("raise", "skip")
     ):
         raise bad_option("on_error", "'raise', 'skip' or a path like 'bad.csv'", on_error)
-    folder = options.get("shuffle_dir")
-    if folder is not None and not (isinstance(folder, str | os.PathLike) and os.fspath(folder)):
-        raise bad_option("shuffle_dir", "the path or the URL of a folder", folder)
-    temp_dir = options.get("temp_dir")
-    if temp_dir is not None and not os.path.isdir(temp_dir):
-        raise JobError(Message("{} is not a folder", Option("temp_dir", os.fspath(temp_dir))))
+    for name, folder in [(name, options.get(name)) for name in ("temp_dir", "shuffle_dir")]:
+        if folder is not None:
+            _check_folder(name, folder)
+
+
+def _check_folder(name: str, folder: object) -> None:
+    if not isinstance(folder, str | os.PathLike):
+        raise bad_option(name, "the path of a folder", folder)
+    is_remote = name == "shuffle_dir" and "://" in str(folder)
+    if not (is_remote or os.path.isdir(folder)):
+        raise JobError(Message("{} is not a folder", Option(name, os.fspath(folder))))

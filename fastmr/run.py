@@ -40,7 +40,7 @@ log = logging.getLogger("fastmr")
 
 
 class UnstoredResult(NamedTuple):
-    """A result that only its output has kept. To be read, it must be computed again."""
+    """A result that went straight to its output. To be read, it must be computed again."""
 
     schema: ResultSchema
     row_count: int
@@ -112,8 +112,6 @@ def _attempt(
                 staged = out.write_stored(rows, runner)
             if out and staged:
                 total.counts["bytes_written"] = out.commit(staged)
-    if isinstance(rows, ResultSet) and rows.ends_with_run:
-        rows = UnstoredResult(rows.schema, rows.row_count, again)
     for side in joins.totals:
         total.counts.update(side.counts)  # `+` would drop a user's count of zero or less
     counters = counters_of(total.counts, rows.row_count, clock)

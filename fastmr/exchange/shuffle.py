@@ -109,11 +109,6 @@ class ShuffleIndex:
         """The size of the largest segment of one row. A row too large to share one is alone."""
         return max((segment.size for segment in self.segments if segment.rows == 1), default=0)
 
-    @property
-    def ends_with_run(self) -> bool:
-        """Whether its rows are removed when the run ends, so that no result can keep them."""
-        return False
-
     def partition(self, low: int, high: int) -> Partition:
         size, rows = self._ends[high] - self._ends[low], self._counts[high] - self._counts[low]
         return Partition(self, slice(None), low, high, size, rows)

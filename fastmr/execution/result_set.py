@@ -34,10 +34,6 @@ class ResultSet(NamedTuple):
     settings: Settings
     stores: Sequence[Store]  # they own the spill files
 
-    @property
-    def ends_with_run(self) -> bool:
-        return any(partition.source.ends_with_run for partition in self.partitions[:1])
-
     def dataset(self) -> Dataset:
         """The rows as a source."""
         conditions = tuple(filter(None, [self.schema.row_filter]))

@@ -18,17 +18,16 @@ class Cluster(NamedTuple):
     input_size: int  # an estimate, as streams count for nothing
     shuffle_dir: Path | None
     storage_options: Mapping[str, Any] | None
-    staging: StagingDir | None  # the output's, if the shuffle may use it
+    staging: StagingDir | None  # the output's, beside which the workers can write
 
     @classmethod
     def of(
         cls, options: RunOptions, inputs: Sequence[ByteSource], target: object = None
     ) -> Cluster | None:
-        """Rows in the staging folder go with it, so there the run must be one that can repeat."""
+        """None if the run is on this machine."""
         if (client := options.get("client")) is None:
             return None
-        can_repeat = all(isinstance(one, TableSource) or not one.is_one_shot for one in inputs)
-        staging = target.staging if isinstance(target, Target) and can_repeat else None
+        staging = target.staging if isinstance(target, Target) else None
         folder, storage = options.get("shuffle_dir"), options.get("storage_options")
         return cls(client, sum(map(_size, inputs)), folder, storage, staging)
 

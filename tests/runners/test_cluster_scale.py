@@ -3,6 +3,8 @@
 import filecmp
 import gc
 import os
+import subprocess
+import sys
 from functools import partial
 
 import pytest
@@ -36,7 +38,7 @@ def dedupe(file, client):
 @pytest.fixture
 def apart(monkeypatch):
     """The workers seem to be on other machines, which do not see this one's temporary folder."""
-    monkeypatch.setattr("fastmr.runners.dask.shuffle_dir._temporary", lambda *_: None)
+    monkeypatch.setattr("fastmr.runners.dask.shuffle_dir._is_shared", lambda *_: False)
 
 
 def files_under(folder):
@@ -51,16 +53,13 @@ def test_tasks_grow_with_maps_plus_reducers(dedupe, client, apart, tmp_path):
     assert (tmp_path / "out.txt").read_text().split() == sorted(set(LINES))
 
 
-def test_a_result_that_went_with_the_staging_folder_is_computed_again(dedupe, tmp_path):
+def test_a_result_keeps_its_rows_beside_the_output(dedupe, apart, tmp_path):
     result = dedupe(tmp_path / "out" / "lines.txt")
+    (tmp_path / "in" / "lines").unlink()
+    assert list(result) == list(mr.dedupe(tmp_path / "out")) == DISTINCT
+    del result
+    gc.collect()
     assert os.listdir(tmp_path / "out") == ["lines.txt"]
-    assert list(result) == DISTINCT
-
-
-def test_the_result_of_an_iterator_is_kept(client, tmp_path):
-    lines = (line * 100 for line in LINES)
-    result = mr.dedupe(lines, tmp_path / "out.txt", client=client)
-    assert list(result) == [(line * 100,) for [line] in DISTINCT]
 
 
 @pytest.mark.parametrize("option", ["shuffle_dir", "temp_dir"])
@@ -69,15 +68,48 @@ def test_a_folder_lasts_as_long_as_its_result(option, dedupe, tmp_path):
     result = dedupe(**{option: folder})
     size = sum(path.stat().st_size for path in files_under(folder))
     assert size == result.counters["bytes_shuffled"] - len(LINES) * (8 + 63)
+    if not (child := os.fork()):
+        del result
+        gc.collect()
+        os._exit(0)
+    os.waitpid(child, 0)
+    dedupe(**{option: folder}, split_size=None)
     assert list(result) == DISTINCT
     del result
     gc.collect()
     assert not os.listdir(folder)
 
 
+def test_a_later_run_clears_the_folder_of_a_killed_one(dedupe, client, tmp_path):
+    (folder := tmp_path / "shared").mkdir()
+    program = f"""
+import os, distributed, fastmr as mr
+client = distributed.Client({client.scheduler.address!r})
+result = mr.dedupe("in", client=client, shuffle_dir="shared", split_size=1024)
+os._exit(0)"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert files_under(folder)
+    dedupe(shuffle_dir=folder, split_size=None)
+    assert not os.listdir(folder)
+
+
+def test_a_small_result_of_a_stored_shuffle_outlives_its_worker(file):
+    job = mr.Job(key=mr.record()[-1], reduce=mr.count())
+    with start_cluster(n_workers=1) as cluster, Client(cluster, set_as_default=False) as client:
+        result = job.run(source := file("\n".join(LINES)), client=client, split_size=1024)
+        client.restart()
+        assert list(result) == list(job.run(source))
+
+
+def test_a_shuffle_dir_must_exist(dedupe, tmp_path):
+    with pytest.raises(mr.JobError, match=r"shuffle_dir=.* is not a folder"):
+        dedupe(tmp_path / "out", shuffle_dir=tmp_path / "out")
+
+
 def test_a_failed_run_leaves_no_shuffle(client, file, tmp_path):
     job = mr.Job(map=lambda line: [(line, 1)], reduce=lambda key, values: 1 / 0)
     source, folder = file("\n".join(LINES)), tmp_path / "shared"
+    folder.mkdir()
     with pytest.raises(mr.UserCodeError, match="ZeroDivisionError"):
         job.run(source, client=client, shuffle_dir=folder, split_size=1024)
     assert not files_under(folder)

@@ -246,10 +246,11 @@ def test_no_credential_shows(s3, storage, monkeypatch, caplog):
 
 def test_a_cluster_reads_writes_and_shuffles_through_the_store(s3, storage, monkeypatch):
     monkeypatch.setattr("fastmr.runners.dask.sizing.MOST_HELD", 0)
+    monkeypatch.setattr("fastmr.runners.dask.shuffle_dir._is_shared", lambda *_: False)
     with start_cluster(n_workers=2) as cluster, Client(cluster) as client:
         count = partial(mr.word_count, "s3://data/in", storage_options=storage, client=client)
         for output in ("s3://data/c/out.csv", "s3://data/c/out"):
-            count(output)
+            assert list(count(output)) == [("a", 50_000), ("b", 50_001)]
         result = count(shuffle_dir="s3://data/c/scratch")
         assert any(name.startswith("scratch/") for name in names(s3, "data/c"))
         assert list(result) == [("a", 50_000), ("b", 50_001)]

@@ -19,10 +19,10 @@ from fastmr.formats.base import SplitStream
 from fastmr.runners.dask import worker
 from fastmr.runners.dask.client import dask_errors, result_of, submit
 from fastmr.runners.dask.shuffle import RemoteOutput, RemoteShuffleIndex
-from fastmr.runners.dask.shuffle_dir import ShuffleDir
 from fastmr.runners.dask.sizing import Capacity
 from fastmr.runners.dask.transfer import Outlet
 from fastmr.runners.serialize import pickled
+from fastmr.storage.scratch import ScratchDir
 from fastmr.version import __version__
 
 PENDING_PER_SLOT = 8  # tasks that the scheduler is given ahead of their turn
@@ -32,17 +32,15 @@ class _Pending(NamedTuple):
     future: Any
     reply: Any  # a future too: the same, unless that one may hold outputs
     size: int  # of its splits, as they are stored
-    sources: set[RemoteShuffleIndex]
 
 
 class Dispatcher:
     def __init__(
-        self, client: Any, capacity: Capacity, settings: Settings, folder: ShuffleDir | None
+        self, client: Any, capacity: Capacity, settings: Settings, folder: ScratchDir | None
     ) -> None:
         self._client, self._capacity, self._settings = client, capacity, settings
         self._folder = folder
         self._numbers = count(IN_MEMORY - 1, -1)
-        self._lineage: list[str] = []  # files that are kept only in case a worker dies
 
     def run(
         self, calls: Iterable[tuple[Any, Sequence[Any]]], tasks: int | None, on_done: OnDone = None
@@ -76,34 +74,32 @@ class Dispatcher:
         return None
 
     def release(self, index: RemoteShuffleIndex) -> None:
-        if index.is_lineage:
-            self._lineage += index.stored_files()
-        else:
-            self._remove(index.stored_files())
+        if index.folder:
+            with suppress(OSError):  # they will go with the folder
+                index.folder.files.remove(index.stored_files())
 
     def close(self, keeps_outputs: bool) -> None:
         """If it keeps them, the folder lasts for as long as a result has rows in it."""
         if self._folder and not keeps_outputs:
             self._folder.close()
-        else:
-            self._remove(self._lineage)
         self._folder = None
 
-    def _remove(self, files: Sequence[str]) -> None:
-        if self._folder and files:
-            with suppress(OSError):  # they will go with the folder
-                self._folder.files.remove(files)
-
     def _submit(self, task: Any, splits: Sequence[Any], room: int) -> _Pending:
-        cuts, folder = list[Any](), self._folder.files if self._folder else None
-        outlet = Outlet(folder, room if folder else sys.maxsize, self._settings.budget.block)
-        pieces = list(self._pieces(splits, cuts))
+        cuts = list[Any]()
+        pieces, outlet = list(self._pieces(splits, cuts)), self._outlet(splits, room)
         given = worker.Assignment(pieces, outlet, self._capacity.retained, self._settings.temp_dir)
         execute = worker.execute if outlet.room else worker.execute_and_reply
         future = submit(self._client, "task", execute, __version__, pickled(given), task, *cuts)
         reply = submit(self._client, "reply", itemgetter(0), future) if outlet.room else future
-        sources = set(filter(None, map(self.source_of, splits)))
-        return _Pending(future, reply, sum(split.stored_size for split in splits), sources)
+        return _Pending(future, reply, sum(split.stored_size for split in splits))
+
+    def _outlet(self, splits: Sequence[Any], room: int) -> Outlet:
+        """What comes of stored rows is stored: Dask could not compute it again once those go."""
+        block = self._settings.budget.block
+        if self._folder is None:
+            return Outlet(None, sys.maxsize, block)
+        reads_stored = any(source and source.folder for source in map(self.source_of, splits))
+        return Outlet(self._folder.files, 0 if reads_stored else room, block)
 
     def _pieces(self, splits: Sequence[Any], cuts: list[Any]) -> Iterator[object]:
         """Rows that are on the cluster stay there, and a worker starts a stream itself."""
@@ -119,13 +115,13 @@ class Dispatcher:
         """Wait for a task, and point its segments at what keeps them for as long as they last."""
         results: list[TaskResult[Any]] = result_of(pending.reply)
         for writer in (writer for writer in worker.writers_of(results) if writer.segments):
-            number, output = next(self._numbers), writer.owners[IN_MEMORY]
-            if output.place < 0:
-                owner = RemoteOutput(output, number, pending.future, worker.fingerprint_of(results))
-                for source in pending.sources:
-                    source.is_lineage = True
+            number, location = next(self._numbers), writer.owners[IN_MEMORY]
+            if location.is_held:
+                owner = RemoteOutput(
+                    location, number, pending.future, worker.fingerprint_of(results)
+                )
             else:
-                owner = RemoteOutput(output, number, folder=self._folder)
+                owner = RemoteOutput(location, number, folder=self._folder)
             writer.segments = [segment._replace(file=number) for segment in writer.segments]
             writer.owners = {number: owner}
         return results

@@ -89,12 +89,12 @@ class DaskRunner:
             return stage_in_order(self, context, work, staging)
         encoded = self.run(partial(encode_to_file, context, staging), work)
         raise_failure(total := combined(encoded))
-        extents = [result.value for result in encoded]
-        calls = assemblies(context, staging, extents, 4 * self.parallelism)
+        groups = [result.value for result in encoded]
+        calls = assemblies(context, staging, groups, 4 * self.parallelism)
         return Staged([*chain.from_iterable(self._call_all(calls))], total)
 
     def exchange(self, outputs: Sequence[ShuffleWriter]) -> ShuffleIndex:
-        return RemoteShuffleIndex.of(outputs).on(self._client, self.settings)
+        return RemoteShuffleIndex.on(self._client, self.settings, outputs)
 
     def release(self, index: ShuffleIndex) -> None:
         assert isinstance(index, RemoteShuffleIndex)

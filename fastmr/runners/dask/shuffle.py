@@ -16,12 +16,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastmr.core.settings import Settings
-from fastmr.exchange.shuffle import Partition, ShuffleIndex
+from fastmr.exchange.shuffle import Partition, ShuffleIndex, ShuffleWriter
 from fastmr.exchange.store import MemoryPool, Store
 from fastmr.runners.dask.client import dask_errors, submit
-from fastmr.runners.dask.shuffle_dir import ShuffleDir
-from fastmr.runners.dask.transfer import Fetch, Offsets, Output, file_name
+from fastmr.runners.dask.transfer import Fetch, Location, Offsets, file_name
 from fastmr.runners.dask.worker import cut
+from fastmr.storage.scratch import ScratchDir
 
 READERS_PER_WINDOW = 4  # threads, which read neighbouring partitions
 _NOWHERE = ShuffleIndex([], np.zeros(1, np.int64))  # the source of a partition on its way
@@ -30,11 +30,11 @@ _NOWHERE = ShuffleIndex([], np.zeros(1, np.int64))  # the source of a partition 
 class RemoteOutput(NamedTuple):
     """One finished task's rows for one exchange."""
 
-    output: Output
+    location: Location
     number: int  # stands in its segments' `file`, and falls from one output to the next
     future: Any = None  # that holds it, unless it is stored
     fingerprint: int = 0  # of its layout, which must be the same if Dask computes it again
-    folder: ShuffleDir | None = None  # that stores it, unless it is held
+    folder: ScratchDir | None = None  # that stores it, unless it is held
 
 
 class _Window(NamedTuple):
@@ -46,31 +46,32 @@ class _Window(NamedTuple):
 
 
 class RemoteShuffleIndex(ShuffleIndex):
-    is_lineage = False  # of a held output, which Dask would compute from it again
+    client: Any
+    _settings: Settings
+    _windows: deque[_Window]
+    _window_lock: threading.Lock
 
-    def on(self, client: Any, settings: Settings) -> Self:
-        self.client, self._settings, self._window_lock = client, settings, threading.Lock()
-        self._windows = deque[_Window](maxlen=2 + settings.workers // READERS_PER_WINDOW)
-        return self
+    @classmethod
+    def on(cls, client: Any, settings: Settings, writers: Sequence[ShuffleWriter]) -> Self:
+        index = cls.of(writers)
+        index.client, index._settings, index._window_lock = client, settings, threading.Lock()
+        index._windows = deque(maxlen=2 + settings.workers // READERS_PER_WINDOW)
+        return index
 
     @cached_property
-    def folder(self) -> ShuffleDir | None:
+    def folder(self) -> ScratchDir | None:
         return next(filter(None, (owner.folder for owner in self.owners.values())), None)
-
-    @property
-    def ends_with_run(self) -> bool:
-        return self.folder is not None and self.folder.ends_with_run
 
     @cached_property
     def largest_lone_row(self) -> int:
-        return max((owner.output.largest_lone_row for owner in self.owners.values()), default=0)
+        return max((owner.location.largest_lone_row for owner in self.owners.values()), default=0)
 
     @property
     def held_count(self) -> int:
         return sum(owner.future is not None for owner in self.owners.values())
 
     def stored_files(self) -> list[str]:
-        return [file_name(owner.output.place) for owner in self.owners.values() if owner.folder]
+        return [file_name(owner.location.place) for owner in self.owners.values() if owner.folder]
 
     def local(self, partition: Partition) -> Partition:
         """Partitions are small and are read in order, so the next buckets come along."""
@@ -118,7 +119,7 @@ class RemoteShuffleIndex(ShuffleIndex):
 
     @cached_property
     def _places(self) -> Offsets:
-        return np.array([self.owners[s.file].output.place for s in self.segments], np.int64)
+        return np.array([self.owners[s.file].location.place for s in self.segments], np.int64)
 
     def _cut_held(self, bounds: Offsets, columns: Offsets, cuts: list[Any]) -> Offsets:
         """The places of these segments. The bounds of held ones move to offsets in their cuts."""
@@ -133,5 +134,5 @@ class RemoteShuffleIndex(ShuffleIndex):
 
     def _cut(self, held: RemoteOutput, start: int, end: int) -> Any:
         """All the cuts of one array run together, so Dask reads it back from disk only once."""
-        arguments = (held.future, held.fingerprint, ~held.output.place, start, end)
+        arguments = (held.future, held.fingerprint, ~held.location.place, start, end)
         return submit(self.client, "cut", cut, *arguments, priority=(1 << 30) + held.number)

@@ -11,7 +11,8 @@ from fastmr.runners.dask.client import dask_errors, submit
 from fastmr.version import __version__
 
 WORKER_FOOTPRINT = 128 * MIB  # of Python and its libraries
-MOST_BUCKETS = 1 << 13  # and map tasks, as the client has 8 bytes for each pair; then they grow
+# Beyond so many buckets and map tasks, each takes more: the client has 8 bytes for every pair.
+MOST_BUCKETS = 1 << 13
 MOST_SPLITS = 1 << 14  # in one task
 MOST_HELD = 32  # tasks of a stage whose outputs Dask holds, if they could be stored instead
 SPILLED_EXTENT = 8 * KIB  # a bucket's part of a segment, for that to be read back quickly

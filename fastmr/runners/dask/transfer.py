@@ -30,13 +30,19 @@ Offsets: TypeAlias = NDArray[np.int64]
 Read: TypeAlias = Callable[[int, int], Bytes]  # from an offset, so many bytes
 
 
-class Output(NamedTuple):
-    place: int  # the number of its file or, if it is held, ~n for its task's nth array
-    largest_lone_row: int
+class Location(NamedTuple):
+    """Where a task has left one output."""
+
+    place: int  # the number of its file or, if it is held, ~n for the task's nth array
+    largest_lone_row: int  # which its one merged segment would hide
+
+    @property
+    def is_held(self) -> bool:
+        return self.place < 0
 
 
 class Outlet(NamedTuple):
-    """Where a task's outputs go."""
+    """Where a task may leave its outputs."""
 
     folder: StagingDir | None
     room: int  # the most bytes that Dask holds for it, if there is a folder
@@ -54,7 +60,7 @@ class Outlet(NamedTuple):
             else:
                 place = self._write(index, folder)
             writer.segments, writer.bucket_rows = _laid_out(index), index.bucket_rows
-            writer.owners = {IN_MEMORY: Output(place, index.largest_lone_row)}
+            writer.owners = {IN_MEMORY: Location(place, index.largest_lone_row)}
         return arrays
 
     def _write(self, index: ShuffleIndex, folder: StagingDir) -> int:
@@ -85,7 +91,7 @@ class Fetch(NamedTuple):
     bounds: Offsets  # in the files, or in the cuts of arrays
     places: Offsets  # for each column, the number of its file, or ~n for the nth cut
     folder: StagingDir | None
-    is_merged: bool  # its segments are rows, and of any size
+    can_cut: bool  # whether a range is rows, which may be any number, and not one segment
 
     def load(self, cuts: Sequence[Bytes], block: int, store: Store) -> list[Partition]:
         """The partitions, in `store`. A range is copied in segments of about `block` bytes."""
@@ -100,7 +106,7 @@ class Fetch(NamedTuple):
             for place, bounds in zip(self.places.tolist(), self.bounds.T):
                 read = partial(_slice, cuts[~place]) if place < 0 else partial(self._read, place)
                 start, size = int(bounds[0]), int(bounds[-1] - bounds[0])
-                size = min(size, block) if self.is_merged else size
+                size = min(size, block) if self.can_cut else size
                 pool.submit(partial(read, start, size), size, partial(copy, read, bounds))
         index = ShuffleIndex.of([writer])
         return [

@@ -15,7 +15,7 @@ from fastmr.exchange.store import MemoryPool, Store
 from fastmr.execution.task import TaskResult
 from fastmr.formats.base import Split, SplitStream
 from fastmr.runners.dask.transfer import Bytes, Fetch, Outlet
-from fastmr.runners.serialize import reply_of, sendable
+from fastmr.runners.serialize import reply_of, sendable, value_of
 from fastmr.version import __version__
 
 Finished = tuple[bytes, int, list[Bytes]]  # a task's reply, its fingerprint and its held outputs
@@ -71,8 +71,9 @@ def execute_and_reply(version: str, assignment: bytes, task: bytes, *cuts: Bytes
 
 
 def cut(finished: Finished, fingerprint: int, number: int, start: int, end: int) -> Bytes:
-    _, found, arrays = finished
+    reply, found, arrays = finished
     if found != fingerprint:
+        value_of(reply)  # which raises the task's own error, if it had one
         raise WorkerError(
             "a task that was run again after its worker died gave other rows: "
             "has an input changed, or does a mapper or reducer depend on chance?"

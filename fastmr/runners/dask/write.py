@@ -28,7 +28,7 @@ SIZE = np.dtype("<i8")
 WAITING_BLOCKS = 16  # of chunks, in one task's memory
 
 
-class Extent(NamedTuple):
+class ChunkGroup(NamedTuple):
     """Where some chunks wait in the staging folder: a table of their sizes, and then they."""
 
     file: str
@@ -43,17 +43,17 @@ class Extent(NamedTuple):
         return (data[start:end] for start, end in pairwise(bounds))
 
 
-Extents: TypeAlias = dict[str, list[Extent]]  # in order, for each of the output's files
+ChunkGroups: TypeAlias = dict[str, list[ChunkGroup]]  # in order, for each of the output's files
 
 
 class _ChunkFile:
-    """Gathers the chunks for each of an output's files, so that those have few extents."""
+    """Gathers the chunks for each of an output's files, so that those are read in few groups."""
 
     def __init__(self, file: StagedFile, block: int) -> None:
         self._file, self._block = file, block
         self._waiting = defaultdict[str, list[Chunk]](list)
         self._sizes, self._total = Counter[str](), 0  # of those
-        self.extents = Extents()
+        self.groups = ChunkGroups()
 
     def add(self, name: str, chunk: Chunk) -> None:
         self._waiting[name].append(chunk.copy())  # so that the encoder can use its memory again
@@ -73,14 +73,14 @@ class _ChunkFile:
         for data in (np.array([*map(len, chunks)], SIZE).view(np.uint8), *chunks):
             self._file.write(data.data)
         self._total -= self._sizes.pop(name)
-        extent = Extent(self._file.name, start, self._file.size - start, len(chunks))
-        self.extents.setdefault(name, []).append(extent)
+        group = ChunkGroup(self._file.name, start, self._file.size - start, len(chunks))
+        self.groups.setdefault(name, []).append(group)
 
 
 def encode_to_file(
     context: TaskContext, staging: StagingDir, splits: Iterable[Split], store: Store, _: Shared
-) -> Iterator[TaskResult[Extents]]:
-    total = TaskResult(Extents())
+) -> Iterator[TaskResult[ChunkGroups]]:
+    total = TaskResult(ChunkGroups())
     with scratch_file(staging, unique_name("chunks")) as file:
         chunks = _ChunkFile(file, context.settings.budget.block)
         for result in run_stage(context, splits, store, None):
@@ -90,27 +90,27 @@ def encode_to_file(
             for name, chunk in loaded(result.value):
                 chunks.add(name, chunk)
         chunks.flush()
-    total.value = chunks.extents
+    total.value = chunks.groups
     yield total
 
 
 def assemblies(
-    context: TaskContext, staging: StagingDir, encoded: Iterable[Extents], most: int
+    context: TaskContext, staging: StagingDir, encoded: Iterable[ChunkGroups], most: int
 ) -> list[Callable[[], list[OutputFile]]]:
     """Up to `most` calls, which share the joining of the files between them."""
-    joined: Extents = {name: [] for name in output_of(context.stage).layout.fixed_names()}
-    for extents in encoded:
-        for name, more in extents.items():
+    joined: ChunkGroups = {name: [] for name in output_of(context.stage).layout.fixed_names()}
+    for groups in encoded:
+        for name, more in groups.items():
             joined.setdefault(name, []).extend(more)
     files = list(joined.items())
     shares = [dict(files[first::most]) for first in range(min(most, len(files)))]
     return [partial(_assemble, context, staging, share) for share in shares]
 
 
-def _assemble(context: TaskContext, staging: StagingDir, files: Extents) -> list[OutputFile]:
+def _assemble(context: TaskContext, staging: StagingDir, files: ChunkGroups) -> list[OutputFile]:
     sequence = FileSequence(output_of(context.stage), staging, context.settings._replace(workers=1))
     with sequence.writing(list(files)) as append:
-        for name, extents in files.items():
-            for chunk in chain.from_iterable(extent.read(staging) for extent in extents):
+        for name, groups in files.items():
+            for chunk in chain.from_iterable(group.read(staging) for group in groups):
                 append(name, chunk)
     return sequence.files()

@@ -24,7 +24,7 @@ from fastmr.translate.library import (  # noqa: F401 (each adds its rules)
 from fastmr.translate.loops import Body, Fold, Loop, Stream, each
 from fastmr.translate.nodes import TRUE, argument
 from fastmr.translate.operations import for_each_case
-from fastmr.translate.program import TUPLE, Program, check_place, program_of, shape_of
+from fastmr.translate.program import TUPLE, Program, program_of, shape_of
 from fastmr.translate.records import arguments, column_value, record_value
 from fastmr.translate.statements import Closure
 from fastmr.translate.trace import Trace, Unreachable
@@ -59,7 +59,7 @@ def translate_mapper(
         _take_pairs(trace, pairs, needs)
     # The real function may reach a call that no native row does, as one for NaN.
     needs_context = trace.needs_context or not all(trace.calls.values())
-    return program_of(trace.block)._replace(needs_context=needs_context)
+    return program_of(trace)._replace(needs_context=needs_context)
 
 
 def translate_reducer(reducer: Callable[..., Any], key: Key, value: PythonRecord) -> Reduction:
@@ -78,7 +78,7 @@ def translate_reducer(reducer: Callable[..., Any], key: Key, value: PythonRecord
     if trace.needs_context:
         raise Unsupported("a reducer with a counter is not translated")
     numbered = {column: argument(n, column.type) for n, column in enumerate(columns)}
-    return Reduction(tuple(fold.on(numbered) for fold in folds), program_of(trace.block))
+    return Reduction(tuple(fold.on(numbered) for fold in folds), program_of(trace))
 
 
 def is_fold(reduction: Reduction, keys: Sequence[Type], values: Sequence[Type]) -> bool:
@@ -149,7 +149,8 @@ def _take_pairs(
         if "numeric" in needs:
             items = [items[0], for_each_case(trace, [trace.refined(items[1])], number)]
         key, value = shape_of(trace, items[0]), shape_of(trace, items[1], "ordered" not in needs)
-        check_place(trace, is_reducer)
+        if is_reducer and isinstance(trace.block, Loop):
+            raise Unsupported("a reducer that yields within a loop is not translated")
         trace.block.yields.append((trace.path, key, value))
         return NONE
 

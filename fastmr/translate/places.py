@@ -34,6 +34,10 @@ def plus(trace: Trace, left: Value, right: Value) -> Value:
     return terms[0] if len(terms) == 1 else apply(trace, operator.add, left, right)
 
 
+def places_below(count: Node) -> PiecesOf:
+    return PiecesOf(count, Cut(Places, INTEGER._replace(nullable=False)))
+
+
 def _at_least_zero(trace: Trace, number: Value) -> Value:
     return choose(test(trace, operator.lt, number, ZERO), ZERO, number)
 
@@ -47,8 +51,7 @@ class Consecutive(Sequence):
     def each(self, trace: Trace, body: Body) -> None:
         is_short = test(trace, operator.le, self._count, Const(MOST_PLACES))
         trace.require(is_short)
-        counts = only_where(is_short, node_of(self._count))
-        loop = PiecesLoop(trace, PiecesOf(counts, Cut(Places, INTEGER._replace(nullable=False))))
+        loop = PiecesLoop(trace, places_below(only_where(is_short, node_of(self._count))))
         loop.run(trace, lambda: plus(trace, self._first, Scalar(loop.item)), body)
 
     def length(self, trace: Trace) -> Value:

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import takewhile
 from typing import NamedTuple
 
 from fastmr.core.types import OBJECT
 from fastmr.expr.node import Node
 from fastmr.functions.pieces import PiecesOf
-from fastmr.translate.loops import Loop as TracedLoop
+from fastmr.translate.fusion import fuse_loops
 from fastmr.translate.loops import refuse_markers
 from fastmr.translate.nodes import TRUE, all_of, any_of, certainty, is_missing
 from fastmr.translate.operations import without_parsed
 from fastmr.translate.pickles import pickled
 from fastmr.translate.pieces import PiecesLoop
-from fastmr.translate.trace import Block, Path, Trace
+from fastmr.translate.trace import Block, Path, Trace, common_start
 from fastmr.translate.values import (
     Const,
     OneOf,
     Scalar,
-    Unsupported,
     Value,
     cases_of,
     is_scalar,
@@ -126,20 +124,8 @@ def _some_pickled(trace: Trace, value: Value, shape_of_rest: Callable[[Value], N
     return Node(EITHER, OBJECT, (is_pickled, shape, shape_of_rest(one_of(rest)))) if rest else shape
 
 
-def check_place(trace: Trace, is_reducer: bool) -> None:
-    """Refuse a yield unless all that lie in loops lie in one, which may itself lie in others."""
-    loops = trace.block.nest() if isinstance(trace.block, TracedLoop) else []
-    if loops and is_reducer:
-        raise Unsupported("a reducer that yields within a loop is not translated")
-    if (
-        any(loop.outer.loops for loop in loops)
-        or any(loop.yields for loop in loops[1:])
-        or (loops and loops[0].loops)
-    ):
-        raise Unsupported("of the loops over a record's pieces, only one may yield")
-
-
-def program_of(block: Block) -> Program:
+def program_of(trace: Trace) -> Program:
+    fuse_loops(trace, block := trace.block)
     loop = _loop(*block.loops[0]) if block.loops else None
     program = Program(_body(block, [each.path for _, each in block.loops]), loop)
     refuse_markers(program.nodes())
@@ -155,7 +141,7 @@ def _loop(place: int, loop: Block) -> Loop:
 
 def _body(block: Block, loops: Sequence[Path]) -> Body:
     """Each condition that all the yields share is a filter, which keeps the rows in doubt too."""
-    shared = _common_start([*loops, *(path for path, _, _ in block.yields)])
+    shared = common_start([*loops, *(path for path, _, _ in block.yields)])
     filters, certain, checks = [], None, block.checks
     for done in range(len(shared) + 1):
         is_last = done == len(shared)
@@ -170,8 +156,3 @@ def _body(block: Block, loops: Sequence[Path]) -> Body:
         checks = later
     yields = [Yield(all_of(path[len(shared) :]), key, value) for path, key, value in block.yields]
     return Body(tuple(filters), certain, tuple(yields))
-
-
-def _common_start(paths: Sequence[Path]) -> Path:
-    same = takewhile(lambda terms: len(set(terms)) == 1, zip(*paths))
-    return tuple(terms[0] for terms in same)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from types import FunctionType
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
@@ -309,6 +310,11 @@ class Trace:
 
 class _Rehearsal(Block):
     pass
+
+
+def common_start(paths: Sequence[Path]) -> Path:
+    same = takewhile(lambda terms: len(set(terms)) == 1, zip(*paths))
+    return tuple(terms[0] for terms in same)
 
 
 def _merged(states: Sequence[State], depth: int, frames: Sequence[Frame]) -> State:

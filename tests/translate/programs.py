@@ -242,6 +242,12 @@ for <=int> in range(<int> % 4):
     <yield>
 
 yield from ((<key|w>, <value|w>) for w in <iterable> if <condition|w>)
+
+for <=str> in <list>:
+    <yield>
+    for <=str> in <iterable>:
+        <loop block>
+        <yield>
 """)
 # Each is how a variable starts, what an item does to it, and its kind. `@` is the variable.
 ACCUMULATORS = [
@@ -439,6 +445,8 @@ class Writer:
         scope = {"line": "str", "name": "str", "text": "str", "count": "int", "share": "float"}
         statements = [self.random.choice(OPENINGS)]
         body = ["<yield>" if self.one_in(2) else self.random.choice(YIELDING_LOOPS)]
+        if depth and self.one_in(4):
+            body.append(self.random.choice(YIELDING_LOOPS))
         for _ in range(self.random.randint(0, depth + 1) if depth else 0):
             body.insert(self.random.randint(0, len(body)), self.random.choice(STATEMENTS))
         statements += [self.statement(form, scope, depth, "return") for form in body]

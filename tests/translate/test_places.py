@@ -1,5 +1,6 @@
 """Loops by place and computed indexes must be native, and give CPython's pairs."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -155,6 +156,39 @@ def kept_neighbours(line):
 def kept_ends(line):
     first, *others = [word for word in line.split() if word != "a"]
     yield first, (others[-1], "-".join(others[1:]))
+
+
+@mapper
+def loops_in_a_row(line):
+    words = line.split()
+    yield "first", 0
+    for word in words:
+        yield word, 1
+    yield "between", len(words)
+    if "," in line:
+        for place in range(int(words[0])):
+            yield "place", place
+    for character in line:
+        yield character, 6 // (ord(character) - ord("7"))
+    yield "last", 0
+
+
+@mapper
+def loops_in_branches(line):
+    if line.startswith("1"):
+        yield from ((part, 1) for part in line.split(","))
+    else:
+        for letter, rest in re.findall(r"(\w)(\w*)", line):
+            yield letter, len(rest)
+
+
+@mapper
+def yields_around_an_inner_loop(line):
+    for word in line.split():
+        yield word, 1 // (len(word) - 40)
+        for character in word:
+            yield character, len(word)
+        yield word, 0
 
 
 @each_mapper

@@ -167,6 +167,12 @@ def test_a_join_gives_the_local_rows(how, outputs, source, client):
     assert list(job.run(joined, client=client, split_size=100_000)) == list(job.run(joined))
 
 
+@pytest.mark.parametrize("job", [mr.word_count, mr.Job().run, mr.Job(reduce=mr.count()).run])
+def test_an_empty_input(job, outputs, client, file, tmp_path):
+    result = assert_as_local(job, file(""), tmp_path, "out.tsv", client=client)
+    assert list(result) == list(job(file("")))
+
+
 def test_bad_records_are_listed_as_they_are_here(outputs, source, client, tmp_path):
     job = mr.Job(format=mr.csv(), where=WHO[4:6] == "11", key=mr.field("heat").integer())
     for name, on in [("local.csv", None), ("cluster.csv", client)]:
@@ -200,9 +206,9 @@ def test_an_adaptive_cluster_starts_from_nothing_and_a_closed_client_is_an_error
     with start_cluster(n_workers=0, processes=False) as cluster:
         cluster.adapt(minimum=0, maximum=1, interval="50ms")
         with Client(cluster, set_as_default=False) as client:
-            result = mr.word_count(iter(["a a"]), client=client)
+            result, unread = (mr.word_count(iter(["a a"]), client=client) for _ in range(2))
             assert list(result) == [("a", 2)]
-        for use in (partial(list, result), partial(mr.word_count, iter(["a"]), client=client)):
+        for use in (partial(list, unread), partial(mr.word_count, iter(["a"]), client=client)):
             with pytest.raises(mr.WorkerError, match="closed"):
                 use()
 

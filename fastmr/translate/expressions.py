@@ -205,9 +205,6 @@ class Evaluator:
         """Its items are computed again where they are used, from the variables as they are now."""
         return apply(self.trace, list, self._comprehension(node, self.scope.frozen()))
 
-    def SetComp(self, node: ast.SetComp) -> Value:
-        return apply(self.trace, set, self.ListComp(ast.ListComp(node.elt, node.generators)))
-
     def _comprehension(self, node: ast.GeneratorExp | ast.ListComp, outer: Scope) -> Value:
         trace, clauses = self.trace, node.generators
         names = assigned_in([clause.target for clause in clauses])

@@ -19,7 +19,6 @@ from fastmr.translate.library import (  # noqa: F401 (each adds its rules)
     formatting,
     objects,
     regexes,
-    sets,
     timestamps,
 )
 from fastmr.translate.loops import Body, Fold, Loop, Stream, each
@@ -29,7 +28,6 @@ from fastmr.translate.program import TUPLE, Program, program_of, shape_of
 from fastmr.translate.records import arguments, column_value, record_value
 from fastmr.translate.statements import Closure
 from fastmr.translate.trace import Trace, Unreachable
-from fastmr.translate.unordered import check_order
 from fastmr.translate.values import NONE, Const, Items, Unsupported, Value, items_of, refuse
 
 GROUP_VALUE = "group value"  # the op of a column of a key's values
@@ -51,27 +49,21 @@ class Reduction(NamedTuple):
 
 
 def translate_mapper(
-    mapper: Callable[..., Any],
-    record: PythonRecord,
-    needs: Collection[str] = (),
-    is_shuffled: bool = False,
+    mapper: Callable[..., Any], record: PythonRecord, needs: Collection[str] = ()
 ) -> Program:
-    """Its arguments are the record's nodes. Python gets the values that fail their `needs`.
-
-    If it `is_shuffled`, pairs of different keys may come in any order.
-    """
+    """Its arguments are the record's nodes. Python gets the values that fail their `needs`."""
     trace = Trace(Closure.of)
     with _tracing():
         columns = arguments([node.type for node in record.given])
         pairs = call(trace, Const(mapper), record_value(trace, record, columns))
-        _take_pairs(trace, pairs, needs, is_shuffled)
+        _take_pairs(trace, pairs, needs)
     # The real function may reach a call that no native row does, as one for NaN.
     needs_context = trace.needs_context or not all(trace.calls.values())
     return program_of(trace)._replace(needs_context=needs_context)
 
 
 def translate_reducer(reducer: Callable[..., Any], key: Key, value: PythonRecord) -> Reduction:
-    trace, folds = Trace(Closure.of, is_reducer=True), dict[Fold, Node]()
+    trace, folds = Trace(Closure.of), dict[Fold, Node]()
     columns = [Node(GROUP_VALUE, node.type, (), (n,)) for n, node in enumerate(value.nodes)]
 
     def each_value(body: Body) -> None:
@@ -82,7 +74,7 @@ def translate_reducer(reducer: Callable[..., Any], key: Key, value: PythonRecord
         keys = [column_value(trace, column) for column in arguments(key.types)]
         given = Items(tuple(keys)) if key.is_tuple else keys[0] if keys else NONE
         values = Stream(trace, each_value, is_repeatable=True)
-        _take_pairs(trace, call(trace, Const(reducer), given, values))
+        _take_pairs(trace, call(trace, Const(reducer), given, values), is_reducer=True)
     if trace.needs_context:
         raise Unsupported("a reducer with a counter is not translated")
     numbered = {column: argument(n, column.type) for n, column in enumerate(columns)}
@@ -145,7 +137,7 @@ def _tracing() -> Iterator[None]:
 
 
 def _take_pairs(
-    trace: Trace, returned: Value, needs: Collection[str] = (), is_shuffled: bool = False
+    trace: Trace, returned: Value, needs: Collection[str] = (), is_reducer: bool = False
 ) -> None:
     def number(value: Value) -> Value:
         return value if value.type in (type(None), bool, int, float) else trace.give_up()
@@ -157,10 +149,9 @@ def _take_pairs(
         if "numeric" in needs:
             items = [items[0], for_each_case(trace, [trace.refined(items[1])], number)]
         key, value = shape_of(trace, items[0]), shape_of(trace, items[1], "ordered" not in needs)
-        if trace.is_reducer and isinstance(trace.block, Loop):
+        if is_reducer and isinstance(trace.block, Loop):
             raise Unsupported("a reducer that yields within a loop is not translated")
         trace.block.yields.append((trace.path, key, value))
-        check_order(trace.block, is_shuffled)
         return NONE
 
     def take_all(pairs: Value) -> Value:

@@ -9,7 +9,7 @@ from functools import partial
 from types import GeneratorType
 from typing import Any, NamedTuple, TypeAlias
 
-from fastmr.core.types import INTEGER, Kind, Type
+from fastmr.core.types import INTEGER, Type
 from fastmr.expr.node import Node, substitute, walk
 from fastmr.translate.nodes import TRUE, all_of, bind, certainty, expression, is_missing, negate
 from fastmr.translate.operations import apply, for_each_case
@@ -21,7 +21,6 @@ Body: TypeAlias = Callable[[Value], object]
 MOST_UNROLLED = 64
 MARKER = "carried"  # the op of a condition on what a loop carries, which no step can compute
 CARRIED = "a variable that a loop carries is translated only as a sum, a lowest or a highest"
-SET_ORDER = "a loop over a set is translated only where its order cannot show"
 
 
 class Fold(NamedTuple):
@@ -45,10 +44,6 @@ class Fold(NamedTuple):
         is_count = self.op in ("count", "distinct")
         return (INTEGER if is_count else self.value.type)._replace(nullable=not is_count)
 
-    @property
-    def is_commutative(self) -> bool:
-        return self.op == "count" or (self.op == "sum" and self.value.kind is Kind.INTEGER)
-
     def nodes(self) -> list[Node]:
         return [self.value, *filter(None, [self.rank])]
 
@@ -62,7 +57,6 @@ class Loop(Block, ABC):
 
     is_never_empty = False
     has_distinct = False  # whether it can count its distinct values
-    member: Node | None = None  # the item of a loop over a set, whose order is not Python's
 
     def __init__(self, trace: Trace, rows: object = None) -> None:
         """Loops over the same `rows` have the same nodes for an item, so they cannot nest."""
@@ -73,18 +67,12 @@ class Loop(Block, ABC):
         self.outer, self.path = trace.block, trace.path
         self.on_exit: list[Callable[[], None]] = []
 
-    @property
-    def is_ordered(self) -> bool:
-        return self.member is None
-
     @abstractmethod
     def folded(self, fold: Fold) -> Node:
         """The node that gives a fold for each of the outer rows."""
 
     def fold(self, fold: Fold) -> Node:
         refuse_markers(fold.nodes())
-        if not (self.is_ordered or fold.is_commutative):
-            raise Unsupported(SET_ORDER)
         return self.folded(fold)
 
     def again(self, trace: Trace) -> Loop:
@@ -116,8 +104,7 @@ class Loop(Block, ABC):
             body(item())
         if self.yields or self.loops:
             self.outer.loops.append((len(self.outer.yields), self))
-        # A doubt goes with its item's pairs, unless Python could not resume the loop from there.
-        checks = () if self.yields and self.is_ordered else self.checks
+        checks = () if self.yields else self.checks  # which then go with its pairs
         if certain := certainty((_without_markers(path), node) for path, node in checks):
             trace.require(bind(expression(self.count(is_missing(certain))) == 0))
         for finish in self.on_exit:

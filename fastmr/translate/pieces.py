@@ -128,20 +128,16 @@ class Mapped(Sequence):
         return type(self)(self._base.sliced(first, end), self._function)
 
 
-class Repeatable(Iterable):
-    """A collection that can only be iterated, each time by computing it again."""
+class Computed(Iterable):
+    """A list that can only be iterated, each time by computing it again."""
 
-    type: builtins.type = object
+    type = list
 
     def __init__(self, each: Callable[[Body], object]) -> None:
         self._each = each
 
     def each(self, trace: Trace, body: Body) -> None:
         self._each(body)
-
-
-class Computed(Repeatable):
-    type = list
 
 
 def characters(text: Value) -> Pieces:

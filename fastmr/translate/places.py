@@ -86,11 +86,14 @@ class Range(Mapped):
 
 
 class Gathered(Sequence):
-    """The texts that a loop has kept, as a comprehension with an `if` does."""
+    """The texts that a loop has kept, as a comprehension with an `if` does.
+
+    To be read by place they are joined, each with a byte after it that UTF-8 never has.
+    """
 
     def __init__(self, trace: Trace, items: Computed, loop: Loop, kept: Node, text: Node) -> None:
         self._trace, self._items, self._loop, self._kept = trace, items, loop, kept
-        self._text = text
+        self._ended = attempted(Node("concat", TEXT, (text, constant(_END, _PIECE))))
 
     def each(self, trace: Trace, body: Body) -> None:
         self._items.each(trace, body)
@@ -100,23 +103,16 @@ class Gathered(Sequence):
 
     def item(self, trace: Trace, index: Value, is_sure: bool = False) -> Value:
         place = Consecutive(trace, self.length(trace)).item(trace, index, is_sure)
-        return rejoined(trace, self._loop, self._kept, self._text).item(trace, place, is_sure=True)
+        joined = trace.result(
+            self._loop.fold(Fold("join", only_where(self._kept, self._ended), ""))
+        )
+        pieces = Pieces(PiecesOf(joined.node, Cut(Separated, _PIECE, (_END,))))
+        with_last = plus(trace, self.length(trace), ONE)  # unless a text was too long to be ended
+        trace.require(test(trace, operator.eq, pieces.length(trace), with_last))
+        return pieces.item(trace, place, is_sure=True)
 
     def sliced(self, first: int, end: int) -> Sequence:
         return window(self._trace, self, Const(first), Const(end))
-
-
-def rejoined(trace: Trace, loop: Loop, kept: Node, text: Node) -> Pieces:
-    """The texts that a loop keeps, and then an empty one, as pieces that can be read by place.
-
-    They are joined, each with a byte after it that UTF-8 never has.
-    """
-    ended = attempted(Node("concat", TEXT, (text, constant(_END, _PIECE))))
-    joined = trace.result(loop.fold(Fold("join", only_where(kept, ended), "")))
-    pieces = Pieces(PiecesOf(joined.node, Cut(Separated, _PIECE, (_END,))))
-    with_last = plus(trace, Scalar(loop.count(kept)), ONE)  # unless a text was too long to be ended
-    trace.require(test(trace, operator.eq, pieces.length(trace), with_last))
-    return pieces
 
 
 def by_place(trace: Trace, count: Value, item_at: Callable[[Value], Value]) -> Mapped:

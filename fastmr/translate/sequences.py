@@ -15,17 +15,8 @@ from fastmr.translate.calls import call
 from fastmr.translate.loops import Body, Iterable, Stream, fixed_items
 from fastmr.translate.nodes import all_of, any_of, negate
 from fastmr.translate.operations import apply, for_each_case, rule, test, truth
-from fastmr.translate.pieces import (
-    FAR,
-    Computed,
-    Mapped,
-    PiecesLoop,
-    Repeatable,
-    Sequence,
-    characters,
-)
+from fastmr.translate.pieces import FAR, Computed, Mapped, PiecesLoop, Sequence, characters
 from fastmr.translate.places import ONE, ZERO, Gathered, Range, width_between, window
-from fastmr.translate.short_lists import Distinct, sorted_texts
 from fastmr.translate.trace import Block, Path, Trace
 from fastmr.translate.values import (
     NONE,
@@ -95,8 +86,6 @@ def listed(trace: Trace, iterable: Value, most: int = FAR) -> Value:
         return Mapped(iterable, lambda number: number)
     if isinstance(iterable, Sequence | Computed):
         return iterable
-    if isinstance(iterable, Repeatable):
-        return Computed(partial(iterable.each, trace))
     if not isinstance(iterable, Stream):
         return Items(tuple(fixed_items(trace, iterable)), list)
     start, taken = trace.block, list[tuple[Block, Path, Value]]()
@@ -296,13 +285,9 @@ def _iter(trace: Trace, iterable: Value, /) -> Value:
 
 @rule(sorted)
 def _sorted(trace: Trace, iterable: Value, /) -> Value | None:
-    """Texts, or a pair of anything, which takes one comparison."""
-    if iterable.type is str:
-        return None
-    whole = iterable if isinstance(iterable, Distinct) else listed(trace, iterable)
-    if (items := items_of(whole)) is None:
-        return sorted_texts(trace, whole)
-    if len(items) != 2:
+    """A pair only, which takes one comparison."""
+    items = items_of(listed(trace, iterable))
+    if items is None or len(items) != 2:
         return None
     is_swapped, (a, b) = test(trace, operator.lt, items[1], items[0]), items
     return Items((choose(is_swapped, b, a), choose(is_swapped, a, b)), list)

@@ -93,9 +93,8 @@ class Handler(NamedTuple):
 class Trace:
     """Where the symbolic run of a function stands, and what it has found."""
 
-    def __init__(self, inline: Callable[[FunctionType], Any], is_reducer: bool = False) -> None:
+    def __init__(self, inline: Callable[[FunctionType], Any]) -> None:
         self.inline = inline  # gives what stands for one of the user's functions
-        self.is_reducer = is_reducer
         self.path: Path = ()
         self.block = Block()
         self.frames: list[Frame] = []

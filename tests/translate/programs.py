@@ -20,7 +20,6 @@ def paragraphs(text):
 
 PRELUDE = """\
 import csv, itertools, json, math, re
-from collections import Counter
 from datetime import date, datetime, timedelta
 PAIR = re.compile(r'(?P<head>[a-z]+)(?:\\s+(\\d))?')
 STOP, SMALL = {"the", "a", "", "ß"}, frozenset([0, 1, 2.0, -7, 3.5])
@@ -109,7 +108,6 @@ EXPRESSIONS = {
         <extreme>([<int|w> for w in <iterable>], default=0) ¦ <list>.count(<str>)
         divmod(<int>, 7)[1] ¦ <str>.rfind(<separator>) ¦ <day>.weekday() ¦ (<day> - <day>).days
         sum(n * len(w) for n, w in enumerate(<list>)) ¦ sum(range(<int> % 5, <int> % 9))
-        len(set(<pieces>)) ¦ sum(<int|w> for w in set(<pieces>)) ¦ Counter(<pieces>)[<str>]
     """),
     "float": forms("""
         (<float> + <number>) ¦ (<number> - <float>) ¦ (<float> * <number>) ¦ (<number> / 3)
@@ -129,8 +127,7 @@ EXPRESSIONS = {
         (<bool> or <bool>) ¦ bool(<any>) ¦ any(<condition|w> for w in <iterable>)
         all(<condition|w> for w in <iterable>) ¦ isinstance(<any>, (int, str)) ¦ math.isinf(<float>)
         <str>.isupper() ¦ <str>.isalnum() ¦ bool(re.match(<pattern>, <str>)) ¦ math.isnan(<float>)
-        (<day> <comparison> <day>) ¦ (<str> in <document>) ¦ <str>.istitle()
-        (<str> in set(<pieces>))
+        (<day> <comparison> <day>) ¦ (<str> in <document>)
     """),
     "condition": forms("""
         <bool> ¦ <bool> ¦ <bool> ¦ <any> ¦ <list> ¦ (<condition> and <condition>)
@@ -149,12 +146,6 @@ EXPRESSIONS = {
         [<str|w> for w in <iterable>] ¦ [w for w in <iterable> if <condition|w>]
         re.findall(<pattern>, <str>) ¦ <str>.split()[<int>:<int>] ¦ <str>.split()[1:][:<index>]
         next(csv.reader([<str>])) ¦ next(csv.reader([<str>], delimiter=' ', quotechar='a'))
-        sorted(<pieces>) ¦ sorted({<str|w> for w in <pieces>}) ¦ sorted(dict.fromkeys(<pieces>))
-    """),
-    "pieces": forms("""
-        text.split() ¦ line.split(<separator>) ¦ (text + <str>).split()
-        re.findall(<pattern>, line) ¦ [<str|w> for w in text.split()]
-        (w for w in name if <condition|w>)
     """),
     "iterable": forms("""
         <list> ¦ <list> ¦ <list> ¦ <str>.split() ¦ <str> ¦ (<str|w> for w in <iterable>)
@@ -162,7 +153,6 @@ EXPRESSIONS = {
         reversed(<str>.split()) ¦ (a + w for a, w in zip(<str>.split(), <str>))
         (a + w for a, w in itertools.pairwise(<str>.split())) ¦ map(lambda w: <str|w>, <list>)
         (m['head'] for m in PAIR.finditer(<str>)) ¦ <document> ¦ map(str, <document>.get('1', ''))
-        (a + w for a, w in itertools.combinations(<str>.split()[:9], 2))
     """),
     "risky int": forms("""
         int(<str>) ¦ (<int> // <int>) ¦ (<int> % <int>) ¦ <str>.index(<separator>)
@@ -253,21 +243,11 @@ for <=int> in range(<int> % 4):
 
 yield from ((<key|w>, <value|w>) for w in <iterable> if <condition|w>)
 
-for <=str>, <=int> in Counter(<pieces>).items():
+for <=str> in <list>:
     <yield>
-
-for <=str> in dict.fromkeys(<pieces>):
-    <yield>
-
-for <=str> in <pieces>:
-    <yield>
-    for <=str> in <str>.split():
+    for <=str> in <iterable>:
+        <loop block>
         <yield>
-""")
-# For keys of text that go to a reducer, which cannot tell the set's order.
-SET_LOOPS = forms("""
-    yield from ((<key|w>, <value>) for w in set(<pieces>) if <condition|w>)
-    yield from ((w, <value|w>) for w in set(<pieces>))
 """)
 # Each is how a variable starts, what an item does to it, and its kind. `@` is the variable.
 ACCUMULATORS = [
@@ -466,9 +446,7 @@ class Writer:
         statements = [self.random.choice(OPENINGS)]
         body = ["<yield>" if self.one_in(2) else self.random.choice(YIELDING_LOOPS)]
         if depth and self.one_in(4):
-            body.append(self.random.choice(YIELDING_LOOPS[:-1]))
-        if not depth and self.key == "str" and self.one_in(3):
-            body = [self.random.choice(SET_LOOPS)]
+            body.append(self.random.choice(YIELDING_LOOPS))
         for _ in range(self.random.randint(0, depth + 1) if depth else 0):
             body.insert(self.random.randint(0, len(body)), self.random.choice(STATEMENTS))
         statements += [self.statement(form, scope, depth, "return") for form in body]

@@ -21,7 +21,7 @@ def classes(line):
 
 
 def cases(line):
-    yield line.title(), (line.capitalize(), line.istitle(), line[:5].istitle())
+    yield line.title(), line.capitalize()
 
 
 def translated(line):

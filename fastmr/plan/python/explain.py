@@ -14,7 +14,7 @@ from fastmr.functions.json_values import untagged
 from fastmr.plan.binder import Binder
 from fastmr.plan.grouping import bind_keys
 from fastmr.plan.job_spec import JobSpec, Reducer
-from fastmr.plan.python.mapper import check_combiner, hides_order, key_of, pair_types, values_of
+from fastmr.plan.python.mapper import check_combiner, key_of, pair_types, values_of
 from fastmr.plan.python.reducer import reducer_values
 from fastmr.translate.functions import Key, translate_mapper, translate_reducer
 from fastmr.translate.guesses import guessed
@@ -38,7 +38,7 @@ def _verdicts(job: JobSpec) -> Iterator[tuple[str, str]]:
     binder, program = Binder(job.draft_format, is_bytes=False), None
     if job.map:
         try:
-            program = translate_mapper(job.map, _record(binder), is_shuffled=hides_order(job))
+            program = translate_mapper(job.map, _record(binder))
             verdict = NATIVE
         except Unsupported as refusal:
             verdict = _in_python(refusal, job.map)

@@ -43,7 +43,7 @@ def plan_mapper(job: JobSpec, schema: Schema, scan: Stage, translation: Translat
 
 def _translated(job: JobSpec, spec: PythonMap, translation: Translation) -> PythonMap:
     needs = {AGGREGATES[call.name].python_values for call in aggregates_in(job.reduce)}
-    program = translate_mapper(spec.mapper, spec.record, needs, hides_order(job))
+    program = translate_mapper(spec.mapper, spec.record, needs)
     program = _with_guesses(job, program, translation)
     if spec.combiner:
         with suppress(Unsupported):
@@ -57,12 +57,6 @@ def _translated(job: JobSpec, spec: PythonMap, translation: Translation) -> Pyth
     read = set(walk(program.nodes())).difference(as_arguments(spec.record.nodes))
     parsed = {name: node for name, node in as_arguments(spec.record.given).items() if name in read}
     return spec._replace(program=program, file=file, parsed=parsed)
-
-
-def hides_order(job: JobSpec) -> bool:
-    """Whether nothing shows in which order a mapper yields different keys."""
-    is_by_arrival = any(order.term is None for order in job.orders)
-    return job.shuffles and not (job.combine or is_by_arrival)
 
 
 def _with_guesses(job: JobSpec, program: Program, translation: Translation) -> Program:

@@ -5,17 +5,47 @@ from __future__ import annotations
 import operator
 
 from fastmr.translate.accumulators import kept
-from fastmr.translate.loops import Fold, Iterable, Loop, Stream
+from fastmr.translate.loops import Fold, Iterable, Loop, Stream, each
 from fastmr.translate.nodes import all_of, only_where
 from fastmr.translate.operations import rule
 from fastmr.translate.pieces import Computed
 from fastmr.translate.trace import Trace
 from fastmr.translate.values import (
     Const,
+    Unknown,
     Value,
     node_of,
     refuse,
 )
+
+
+class Distinct(Unknown):
+    """A set, of which only the size is known, since its order is not."""
+
+    def __init__(self, loop: Loop, fold: Fold) -> None:
+        super().__init__("a set is translated only for its len()")
+        self.loop, self.fold = loop, fold
+
+
+@rule(set, frozenset)
+def _set(trace: Trace, iterable: Value, /) -> Value | None:
+    start, found = trace.block, list[Distinct]()
+
+    def take(item: Value) -> None:
+        loop = trace.block
+        if found or not (isinstance(loop, Loop) and loop.outer is start and loop.has_distinct):
+            refuse("set() of such a", iterable)
+        found.append(
+            Distinct(loop, Fold("distinct", only_where(all_of(trace.path), node_of(item))))
+        )
+
+    each(trace, iterable, take)
+    return found[0] if found and found[0].loop.covers(trace) else None
+
+
+@rule(len)
+def _length(trace: Trace, value: Value, /) -> Value | None:
+    return trace.result(value.loop.fold(value.fold)) if isinstance(value, Distinct) else None
 
 
 def _end_of(trace: Trace, iterable: Iterable, is_last: bool) -> Value:

@@ -3,24 +3,14 @@
 from __future__ import annotations
 
 import itertools
-import math
 import operator
 from collections.abc import Iterable as AnyIterable
 
-from fastmr.translate.loops import MOST_UNROLLED, Body, Iterable, Stream, fixed_items
+from fastmr.translate.loops import MOST_UNROLLED, Iterable, fixed_items
 from fastmr.translate.operations import apply, rule, test
-from fastmr.translate.pieces import FAR, Sequence
-from fastmr.translate.places import (
-    ONE,
-    ZERO,
-    Consecutive,
-    Range,
-    by_place,
-    is_integer,
-    plus,
-    window,
-)
-from fastmr.translate.sequences import LazyMap, iterable_of, listed
+from fastmr.translate.pieces import Sequence
+from fastmr.translate.places import ONE, ZERO, Range, by_place, is_integer, plus
+from fastmr.translate.sequences import LazyMap, iterable_of
 from fastmr.translate.trace import Trace
 from fastmr.translate.values import Const, Items, Value, constant_in, items_of
 
@@ -94,25 +84,6 @@ def _pairwise(trace: Trace, iterable: Value, /) -> Value | None:
     if not (isinstance(whole := iterable_of(trace, iterable), Sequence) or items_of(whole)):
         return None
     return _zip(trace, whole, apply(trace, operator.getitem, whole, Const(slice(1, None))))
-
-
-@rule(itertools.combinations)
-def _combinations(trace: Trace, iterable: Value, r: Value) -> Value | None:
-    """Of a list whose length varies, only pairs."""
-    whole, size = listed(trace, iterable), constant_in(r, int)
-    if (items := items_of(whole)) is not None:
-        is_few = size >= 0 and math.comb(len(items), size) <= MOST_UNROLLED
-        return _iterator(trace, map(Items, itertools.combinations(items, size))) if is_few else None
-    if not (isinstance(whole, Sequence) and size == 2):
-        return None
-
-    def pairs_from(place: Value, body: Body) -> None:
-        first = whole.item(trace, place, is_sure=True)
-        later = window(trace, whole, plus(trace, place, ONE), Const(FAR))
-        later.each(trace, lambda second: body(Items((first, second))))
-
-    places = Consecutive(trace, whole.length(trace))
-    return Stream.over(trace, places, pairs_from, is_repeatable=True)
 
 
 @rule(reversed)

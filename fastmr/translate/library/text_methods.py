@@ -90,17 +90,6 @@ _method(str.title)(lambda trace, text, /: _of_text("title_ascii", TEXT, trace, t
 _method(ord)(lambda trace, text, /: _of_text("code_point", INTEGER, trace, text))
 
 
-@_method(str.istitle)
-def _is_title(trace: Trace, text: Value, /) -> Value:
-    """For ASCII, as `title` is. A text with no letters is no title."""
-    is_unchanged = test(trace, operator.eq, apply(trace, str.title, text), text)
-    return scalar(all_of([is_unchanged, negate(all_characters(text, _is_no_letter))]))
-
-
-def _is_no_letter(character: str) -> bool:
-    return not character.isalpha()
-
-
 @_method(str.capitalize)
 def _capitalize(trace: Trace, text: Value, /) -> Value:
     """The rest is lowered with the first character, on which a sigma's form may depend."""

@@ -28,11 +28,11 @@ def dask_errors() -> Iterator[None]:
         ) from error
 
 
-def submit(client: Any, name: str, call: Callable[..., Any], *args: Any, priority: int = 0) -> Any:
+def submit(client: Any, name: str, call: Callable[..., Any], *args: Any, **options: Any) -> Any:
     """A key of its own keeps Dask from hashing the arguments."""
     key = f"fastmr-{name}-{os.urandom(12).hex()}"
     with dask_errors():
-        return client.submit(call, *args, key=key, priority=priority)
+        return client.submit(call, *args, key=key, **options)
 
 
 def result_of(future: Any) -> Any:

@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import count, groupby, islice
+from itertools import count, cycle, groupby, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -41,13 +41,13 @@ class Dispatcher:
         self._client, self._capacity, self._settings = client, capacity, settings
         self._folder = folder
         self._numbers = count(IN_MEMORY - 1, -1)
+        self._threads = cycle(capacity.threads)
 
     def run(
         self, calls: Iterable[tuple[Any, Sequence[Any]]], tasks: int | None, on_done: OnDone = None
     ) -> list[TaskResult[Any]]:
         """Run each sent task on its splits, up to a bad record. The stage has about `tasks`."""
-        room = self._capacity.room_to_hold
-        submitted = (self._submit(*call, room(n, tasks)) for n, call in enumerate(calls))
+        submitted = (self._submit(*call, number, tasks) for number, call in enumerate(calls))
         # Without a folder Dask may spill the outputs, so all their cuts must be known at once.
         ahead = PENDING_PER_SLOT * self._capacity.slots if self._folder else None
         pending, results = deque[_Pending](), list[TaskResult[Any]]()
@@ -84,14 +84,21 @@ class Dispatcher:
             self._folder.close()
         self._folder = None
 
-    def _submit(self, task: Any, splits: Sequence[Any], room: int) -> _Pending:
-        cuts = list[Any]()
-        pieces, outlet = list(self._pieces(splits, cuts)), self._outlet(splits, room)
+    def _submit(self, task: Any, splits: Sequence[Any], number: int, tasks: int | None) -> _Pending:
+        cuts, outlet = list[Any](), self._outlet(splits, self._capacity.room_to_hold(number, tasks))
+        pieces = list(self._pieces(splits, cuts))
         given = worker.Assignment(pieces, outlet, self._capacity.retained, self._settings.temp_dir)
         execute = worker.execute if outlet.room else worker.execute_and_reply
-        future = submit(self._client, "task", execute, __version__, pickled(given), task, *cuts)
+        arguments = (__version__, pickled(given), task, *cuts)
+        future = submit(self._client, "task", execute, *arguments, **self._placement(number))
         reply = submit(self._client, "reply", itemgetter(0), future) if outlet.room else future
         return _Pending(future, reply, sum(split.stored_size for split in splits))
+
+    def _placement(self, number: int) -> dict[str, object]:
+        """A hint for the first round, all of which Dask would put beside the sent task."""
+        if number >= self._capacity.slots:
+            return {}
+        return {"workers": [next(self._threads)], "allow_other_workers": True}
 
     def _outlet(self, splits: Sequence[Any], room: int) -> Outlet:
         """What comes of stored rows is stored: Dask could not compute it again once those go."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fastmr.core.settings import KIB, MIB, Budget, Settings
@@ -19,8 +19,12 @@ SPILLED_EXTENT = 8 * KIB  # a bucket's part of a segment, for that to be read ba
 
 
 class Capacity(NamedTuple):
-    slots: int  # the cluster's threads
+    threads: Sequence[str]  # the address of each one's worker
     memory: int  # of the one that has least
+
+    @property
+    def slots(self) -> int:
+        return len(self.threads)
 
     @property
     def retained(self) -> int:
@@ -63,7 +67,10 @@ def survey(client: Any) -> Capacity:
     for address, (version, _, _) in workers.items():
         worker.check_version(__version__, version, f"the worker at {address}")
     memory = min(_usable(limit or 4 << 30) // threads for _, threads, limit in workers.values())
-    return Capacity(sum(threads for _, threads, _ in workers.values()), memory)
+    threads = sorted(
+        (n, address) for address, (_, count, _) in workers.items() for n in range(count)
+    )
+    return Capacity([address for _, address in threads], memory)
 
 
 def _usable(limit: int) -> int:

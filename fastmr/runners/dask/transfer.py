@@ -133,7 +133,8 @@ def _copy_range(read: Read, bounds: Offsets, data: Bytes, writer: ShuffleWriter)
     while True:
         size = len(data) if start + len(data) == end else whole_rows(data)
         rows = data[:size] if size <= len(data) else read(start, size)
-        writer.add_segment(rows, (bounds - start).clip(0, size).astype(np.uint32), uncounted)
+        within = np.minimum(np.maximum(bounds - start, 0), size)
+        writer.add_segment(rows, within.astype(np.uint32), uncounted)
         if (start := start + size) == end:
             return
         data = read(start, min(block, end - start))

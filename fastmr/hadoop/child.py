@@ -29,6 +29,10 @@ BLOCK = 1 << 18  # of its output
 LAST_LINES = 10
 _REPORT = re.compile(rb"^reporter:(?:counter:([^,\n]*),([^,\n]*), *(-?\d+)\s*?|status:.*)\n", re.M)
 
+# Held to start a process, and to write a program. A process that started meanwhile would hold
+# the file open for an instant, and running it then fails with "Text file busy".
+SPAWNING = threading.Lock()
+
 
 class ChildOptions(NamedTuple):
     environment: Mapping[str, str]
@@ -46,16 +50,12 @@ class Child:
         log: logging.Logger,
     ) -> None:
         self._name, self._options, self._log = name, options, log
-        pipes: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        pipes: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | {"bufsize": 0}
         try:
-            self._process = subprocess.Popen(
-                command,
-                bufsize=0,
-                env=options.environment,
-                cwd=cwd,
-                start_new_session=True,
-                **pipes,
-            )
+            with SPAWNING:
+                self._process = subprocess.Popen(
+                    command, env=options.environment, cwd=cwd, start_new_session=True, **pipes
+                )
         except OSError as error:
             raise UserCodeError(
                 f"{name!r} could not be started ({error.strerror}): "

@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager, suppress
 
 from fastmr.errors import JobError
 from fastmr.exchange.store import Cancelled
-from fastmr.hadoop.child import Child, ChildOptions, Feeder
+from fastmr.hadoop.child import SPAWNING, Child, ChildOptions, Feeder
 from fastmr.hadoop.counters import Counts
 from fastmr.hadoop.reaper import Reaper
 from fastmr.storage.sources import Blocks
@@ -31,7 +31,8 @@ class Children:
     ) -> None:
         self._folder, self._files, self._options, self._log = folder, files, options, log
         self._environment = {**os.environ, **options.environment}
-        self._reaper = Reaper(folder)
+        with SPAWNING:
+            self._reaper = Reaper(folder)
         self._on_close: list[Callable[[], None]] = []
         self._changed, self._is_closed = threading.Condition(), False
 
@@ -104,7 +105,8 @@ class Children:
         if os.access(path, os.X_OK):
             return path
         folder = tempfile.mkdtemp(dir=self._folder)
-        copy = shutil.copy(path, folder)
+        with SPAWNING:
+            copy = shutil.copy(path, folder)
         os.chmod(copy, stat.S_IRWXU)
         self._link_files(folder)
         return str(copy)

@@ -16,7 +16,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import IO, NamedTuple, TypeAlias, cast
 
-from fastmr.hadoop.child import ChildOptions
+from fastmr.hadoop.child import SPAWNING, ChildOptions
 from fastmr.hadoop.children import Children
 from fastmr.storage.sources import as_name
 from fastmr.storage.staged_file import scratch_file, unique_name
@@ -108,7 +108,8 @@ def _localize(cache: DistributedCache, archive: _Archive) -> Children:
         if archive.name not in _localized:
             (log := logging.getLogger(WORKER_LOG)).setLevel(logging.INFO)
             folder = stack.enter_context(cache.temp_folder())
-            files = archive.unpack(tempfile.mkdtemp(dir=folder))
+            with SPAWNING:
+                files = archive.unpack(tempfile.mkdtemp(dir=folder))
             _localized[archive.name] = children = Children(folder, files, cache.options, log)
             stack.callback(children.close)
             watch = partial(_close_when_gone, archive, stack.pop_all())

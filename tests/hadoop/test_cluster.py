@@ -40,7 +40,7 @@ SCRIPTS = {
 
 @pytest.fixture(scope="module")
 def client():
-    with start_cluster(n_workers=2) as cluster, Client(cluster) as client:
+    with start_cluster(n_workers=2, threads=8) as cluster, Client(cluster) as client:
         yield client
 
 
@@ -154,6 +154,7 @@ def test_a_pipe_is_refused(client, tmp_path):
 
 
 def test_a_failure_ends_the_other_children(job_flags, client, pids, tmp_path):
+    """Each task has a thread, so the one that fails never waits behind one that hangs."""
     flags = f"{job_flags} -mapper fail.sh -reducer NONE -cmdenv PIDS={pids}"
     with pytest.raises(mr.UserCodeError, match="status 3"):
         stream(flags, tmp_path / "out", client)

@@ -16,10 +16,10 @@ import fastmr as mr
 pytestmark = [pytest.mark.whole_process, pytest.mark.xdist_group("cluster")]
 
 
-def start_cluster(n_workers=3, processes=True, **options):
+def start_cluster(n_workers=3, threads=1, processes=True, **options):
     return LocalCluster(
         n_workers=n_workers,
-        threads_per_worker=1,
+        threads_per_worker=threads,
         host="127.0.0.1",
         protocol="tcp://",
         processes=processes,

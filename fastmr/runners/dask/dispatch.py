@@ -90,15 +90,19 @@ class Dispatcher:
         given = worker.Assignment(pieces, outlet, self._capacity.retained, self._settings.temp_dir)
         execute = worker.execute if outlet.room else worker.execute_and_reply
         arguments = (__version__, pickled(given), task, *cuts)
-        future = submit(self._client, "task", execute, *arguments, **self._placement(number))
+        future = submit(self._client, "task", execute, *arguments, **self._scheduling(number))
         reply = submit(self._client, "reply", itemgetter(0), future) if outlet.room else future
         return _Pending(future, reply, sum(split.stored_size for split in splits))
 
-    def _placement(self, number: int) -> dict[str, object]:
-        """A hint for the first round, all of which Dask would put beside the sent task."""
-        if number >= self._capacity.slots:
-            return {}
-        return {"workers": [next(self._threads)], "allow_other_workers": True}
+    def _scheduling(self, number: int) -> dict[str, object]:
+        """Tasks start in the order in which they are awaited.
+
+        The first round is spread by a hint, as Dask would put all of it beside the sent task.
+        """
+        options: dict[str, object] = {"priority": -number}
+        if number < self._capacity.slots:
+            options |= {"workers": [next(self._threads)], "allow_other_workers": True}
+        return options
 
     def _outlet(self, splits: Sequence[Any], room: int) -> Outlet:
         """What comes of stored rows is stored: Dask could not compute it again once those go."""

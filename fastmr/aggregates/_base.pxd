@@ -14,7 +14,7 @@ cdef class Aggregator(Step):
     cdef size_t size  # of its state, which starts as zeros; a multiple of 8
     cdef bint has_blob
     cdef bint keeps_every_row  # in its blob, so holding a partial state longer saves nothing
-    cdef bint takes_raw_rows  # it needs no more of a row than its inputs' cells
+    cdef bint takes_raw_rows  # it needs no more of a row than its inputs' values
     cdef bint reads_cells  # of those inputs, and not only whether they are missing
     cdef size_t offset  # of its state among a group's
     cdef Arena arena  # for blobs

@@ -5,28 +5,30 @@ side's combiner, and also how a reduce task splits a partition that is too large
 """
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport UINT64_MAX, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from fastmr._shuffle cimport Shuffler
 from fastmr.aggregates._base cimport Aggregator, Blob
-from fastmr.aggregates._raw_rows cimport RawRows, raw_rows
+from fastmr.aggregates._raw_rows cimport RawRows, is_raw, raw_rows
 from fastmr.aggregates._seen_keys cimport SeenKeys
 from fastmr.core._batch cimport (
     BATCH, Batch, Cell, Column, Reader, Step, Vector, clear_missing, set_text, set_value, span_at,
     value_at,
 )
-from fastmr.core._bits cimport Span, bucket_of, copy_padded
+from fastmr.core._bits cimport Span, bucket_of, copy_padded, prefetch_bytes
 from fastmr.core._expand cimport BATCH_BYTES
 from fastmr.core._hash_table cimport HashTable
 from fastmr.core._memory cimport Buffer, ObjectArray, scratch
 
 cdef enum:
-    FIRST_CAPACITY = 4 * BATCH  # slots
+    FIRST_CAPACITY = 2 * BATCH  # slots
     CACHED_BYTES = 1 << 20  # a table up to this size is kept sparse, and always worth having
     PIECE_BYTES = 1 << 16  # of a blob, in one row of the shuffle
     WINDOW = 1 << 16  # rows over which a full table's hit rate is taken
     RUN_ROWS = 128  # for each key, which repay the sending of its key and states
+    MOST_GROWING = 1 << 13  # groups that keep every row, beyond which each row misses the cache
+    ROWS_TO_GROW = 3  # for each key, which repay a table that the cache does not hold
     BACKOFF = 2  # a bypass lasts until so many times the rows so far have come,
     RETRY_COST = 8  # and so many more for each row that the table took in vain
     SEEN_WINDOW = 1 << 19  # lookups in `seen` before its hit rate counts
@@ -35,6 +37,9 @@ cdef enum:
 cdef double MIN_HIT_RATE = 0.25  # for a full table to keep its keys
 cdef double MIN_ROWS_PER_KEY = 1.5  # for a partial aggregation to pay
 cdef double MIN_GROWTH = 1.5  # for moving the slots to pay
+
+cdef uint32_t ALL_ROWS[BATCH]
+ALL_ROWS[:] = list(range(BATCH))
 
 
 @cython.final
@@ -115,7 +120,6 @@ cdef class HashAggregate(Step):
             return self.bypass(keys, count)
         if not self.is_full:
             self.is_full = not self.make_room(count)
-        self.table.hash(keys, count)
         absent = self.table.find(keys, count, not self.is_full)
         self.start_loose_states(self.table.absent, absent)
         self.aggregate(count)
@@ -130,7 +134,6 @@ cdef class HashAggregate(Step):
     cdef int update_one_group(self, const Vector* keys, size_t count) except -1 nogil:
         """Only the first row's key is looked up."""
         cdef size_t i
-        self.table.hash(keys, 1)
         self.table.find(keys, 1, True)
         cdef uint8_t** groups = self.table.states
         if groups[1] != groups[0]:  # else they are still there from the last batch
@@ -143,10 +146,10 @@ cdef class HashAggregate(Step):
     cdef int bypass(self, const Vector* keys, size_t count) except -1 nogil:
         """Send each row on as a group of its own."""
         self.table.hash(keys, count)
-        if self.pack_raw(NULL, count):
+        if self.pack_raw(ALL_ROWS, count):
             self.send_values(keys, count)
         else:
-            self.start_loose_states(NULL, count)
+            self.start_loose_states(ALL_ROWS, count)
             self.aggregate(count)
             self.send(keys, count)
             self.table.arena.reset()  # the table is empty, so this held only their blobs
@@ -161,7 +164,6 @@ cdef class HashAggregate(Step):
         """Merge the large group's rows, and send the others on as they came."""
         cdef uint32_t own[BATCH]
         cdef size_t row, sent = 0, absent
-        self.table.hash(keys, count)
         absent = self.table.find(keys, count, False)  # a lone key is in its first slot
         for row in range(count):
             if sent < absent and self.table.absent[sent] == row:
@@ -191,7 +193,8 @@ cdef class HashAggregate(Step):
         cdef bint is_cached = size <= CACHED_BYTES
         if self.table.count > 1 and self.table.arena.used > self.arena_budget() * 3 // 4:
             return False
-        if needed <= capacity // (4 if is_cached and not self.is_final else 2):
+        if needed <= capacity * 3 // 4 and self.table.count <= capacity // (
+                4 if is_cached and not self.is_final else 2):
             return True
         cdef double growth = self.affordable_growth(size)
         if growth >= MIN_GROWTH and (self.is_final or is_cached or self.do_keys_repeat()):
@@ -210,17 +213,17 @@ cdef class HashAggregate(Step):
         return max(self.budget - min(self.budget, self.table.slots.capacity), self.budget // 4)
 
     cdef bint do_keys_repeat(self) noexcept nogil:
-        """Whether the input has had more rows than it has keys, by the birthday estimate."""
+        """Whether the input has had several rows for each of its keys, by the birthday estimate."""
         cdef double groups = self.table.count, repeats = self.rows_in_table - self.table.count
-        return groups * groups < 2 * repeats * self.rows_seen
+        return ROWS_TO_GROW * groups * groups < 2 * repeats * self.rows_seen
 
     cdef int start_loose_states(self, const uint32_t* rows, size_t count) except -1 nogil:
-        """Give empty states to the listed rows, or without a list to the first ones."""
+        """Give empty states to the listed rows."""
         cdef size_t i, size = self.state_size
         cdef uint8_t* states = scratch(self.loose, count * size)
         memset(states, 0, count * size)
         for i in range(count):
-            self.table.states[rows[i] if rows else i] = states + i * size
+            self.table.states[rows[i]] = states + i * size
         return 0
 
     cdef int aggregate(self, size_t count) except -1 nogil:
@@ -229,20 +232,20 @@ cdef class HashAggregate(Step):
             for i in range(self.updated.count):
                 (<Aggregator>self.updated.items[i]).update(self.table.states, count)
         elif self.state_size:
-            self.merge_rows(NULL, count)
+            self.merge_rows(ALL_ROWS, count)
         return 0
 
     cdef int merge_rows(self, const uint32_t* rows, size_t count) except -1 nogil:
-        """Merge the listed rows, or else the first ones, into their groups."""
+        """Merge the listed rows into their groups."""
         cdef uint32_t raw[BATCH]
         cdef uint32_t stored[BATCH]
         cdef uint8_t* groups[BATCH]
         cdef size_t i, row, raw_count = 0, state_size = self.state_size
         for i in range(count):
-            row = rows[i] if rows else i
+            row = rows[i]
             raw[raw_count] = stored[i - raw_count] = row
             groups[i - raw_count] = self.table.states[row]
-            raw_count += self.args[1].lengths[row] < state_size
+            raw_count += is_raw(self.args[1].lengths[row], state_size)
         if raw_count:
             self.raw.update(self.args[1], self.table.states, raw, raw_count)
         self.unpack_states(stored, count - raw_count)
@@ -259,6 +262,9 @@ cdef class HashAggregate(Step):
             if self.is_final and self.table.count == 1 and not self.has_overflowed:
                 return self.keep_large_group()
             return self.flush_or_give_up()
+        if self.sends_runs and self.raw is not None and self.table.count > MOST_GROWING:
+            self.bypass_until = UINT64_MAX
+            return self.flush_table()
         if self.sends_runs and self.rows_in_table > max(self.table.count * RUN_ROWS, WINDOW):
             return self.flush_table()
         if self.is_full:
@@ -339,9 +345,14 @@ cdef class HashAggregate(Step):
                 return 0
 
     cdef inline size_t blob_bytes(self, const uint8_t* states) noexcept nogil:
+        """Whoever asks is about to read them, so they are prefetched."""
+        cdef const Blob* blob
         cdef size_t i, total = 0
         for i in range(self.with_blobs.count):
-            total += (<Blob*>(states + (<Aggregator>self.with_blobs.items[i]).offset)).size
+            blob = <Blob*>(states + (<Aggregator>self.with_blobs.items[i]).offset)
+            total += blob.size
+            if blob.size:
+                prefetch_bytes(blob.data, min(blob.size, 128))
         return total
 
     cdef int drop_seen(self, const Vector* keys, size_t* count) except -1 nogil:
@@ -379,7 +390,7 @@ cdef class HashAggregate(Step):
             blob = (<Blob*>(self.outgoing.data + offset))[0]
             (<Blob*>(self.outgoing.data + offset)).data = NULL
             self.outgoing.append(blob.data, blob.size)
-        return 0
+        return self.outgoing.append(b"", self.outgoing.size & 1)  # an odd size means a raw row
 
     cdef int unpack_states(self, const uint32_t* rows, size_t count) except -1 nogil:
         """Copy some rows' stored states to `incoming`, aligned, and point them at their blobs."""
@@ -416,7 +427,7 @@ cdef class GroupReader(Reader):
         cdef size_t position = 0, groups = self.source.table.count
         with nogil:
             if ensures_group and not groups:
-                self.source.start_loose_states(NULL, 1)
+                self.source.start_loose_states(ALL_ROWS, 1)
                 set_text(keys, 0, self.source.loose.data, 0)
                 self.push_groups(1)
             while groups and position < self.source.table.capacity:

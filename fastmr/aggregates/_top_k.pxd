@@ -4,6 +4,7 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from fastmr._shuffle cimport Shuffler
 from fastmr._sort cimport SortEntry
 from fastmr.aggregates._base cimport Aggregator, Blob
+from fastmr.core._batch cimport Vector
 from fastmr.core._bits cimport Span, compare_bytes, load32
 from fastmr.core._memory cimport Arena, BorrowedBytes, Buffer
 from fastmr.core._row_encoding cimport HEADER, Encode, row_size, value_of
@@ -32,11 +33,17 @@ cdef class TopK(Aggregator):
     cdef Shuffler spilled  # takes the entries of a group that has outgrown its table
     cdef BorrowedBytes loaded  # that group's result, or its next block, once it is read back
 
+    cdef size_t list_contenders(self, uint8_t** groups, size_t count, uint32_t* rows,
+                                uint64_t* prefixes) noexcept nogil
+    cdef size_t drop_outranked(self, uint8_t** groups, size_t count, uint32_t* rows,
+                               uint64_t* prefixes) noexcept nogil
     cdef int admit(self, Candidates* candidates, size_t row, uint64_t rank_prefix) except -1 nogil
     cdef int insert(self, Candidates* candidates, const uint8_t* entry) except -1 nogil
+    cdef bint is_in_order(self) noexcept nogil
     cdef int prune_if_due(self, Candidates* candidates) except -1 nogil
     cdef int prune(self, Candidates* candidates) except -1 nogil
     cdef Py_ssize_t keep_distinct(self, SortEntry* items, size_t count) except -1 nogil
+    cdef int finish_list(self, Span entries, Vector* out, size_t row) except -1 nogil
     cdef int settle(self, Candidates* candidates) except -1 nogil
     cdef int spill_by_identity(self, const uint8_t* entry) except -1 nogil
 

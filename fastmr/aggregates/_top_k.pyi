@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import final
 
 import numpy as np
@@ -5,12 +6,19 @@ from numpy.typing import NDArray
 
 from fastmr._shuffle import Shuffler
 from fastmr.aggregates._base import Aggregator
+from fastmr.core._batch import Column
 from fastmr.core._row_encoding import Encode
 
 @final
 class TopK(Aggregator):
     def __init__(
-        self, rank: Encode, identity: Encode, payload: Encode, k: int | None, expands: bool
+        self,
+        columns: Sequence[Column],
+        rank: Encode,
+        identity: Encode,
+        payload: Encode,
+        k: int | None,
+        expands: bool,
     ) -> None: ...
     @property
     def has_identity(self) -> bool: ...

@@ -5,7 +5,7 @@ bound.
 """
 
 cimport cython
-from libc.stdint cimport INT64_MIN, SIZE_MAX, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MIN, SIZE_MAX, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 from fastmr._shuffle cimport Shuffler
@@ -16,7 +16,7 @@ from fastmr.core._batch cimport (
     BATCH, LIST, NUMBER, Cell, Step, Vector, is_varlen, set_missing, set_span, set_text,
 )
 from fastmr.core._bits cimport (
-    GOLDEN_RATIO, Span, hash_bytes, key_prefix, load, prefetch, store,
+    GOLDEN_RATIO, Span, compare_bytes, copy_padded, hash_bytes, key_prefix, load, prefetch, store,
 )
 from fastmr.core._memory cimport Arena, Buffer, allocate, borrow_padded, scratch
 from fastmr.core._row_encoding cimport (
@@ -41,9 +41,11 @@ cdef class TopK(Aggregator):
     a list, and otherwise its best payload.
     """
 
-    def __init__(self, Encode rank, Encode identity, Encode payload, k, bint expands):
-        Step.__init__(self, rank.inputs + identity.inputs + payload.inputs)
-        self.size, self.has_blob = sizeof(Candidates), True
+    def __init__(self, columns, Encode rank, Encode identity, Encode payload, k, bint expands):
+        """`columns` are all that the encoders read, each once."""
+        Step.__init__(self, columns)
+        self.size, self.has_blob, self.keeps_every_row = sizeof(Candidates), True, k is None
+        self.takes_raw_rows = self.reads_cells = True
         self.rank, self.identity, self.payload = rank, identity, payload
         self.k, self.expands = min(k or SIZE_MAX, SIZE_MAX), expands
         self.items, self.spare, self.slots, self.lists = Buffer(), Buffer(), Buffer(), Arena()
@@ -61,31 +63,57 @@ cdef class TopK(Aggregator):
         self.loaded = borrow_padded(loaded)
 
     cdef int update(self, uint8_t** groups, size_t count) except -1 nogil:
-        cdef const Vector* leading = self.rank.args[0]
-        cdef uint64_t rank_prefix, flip = 0 if self.rank.descending.data[0] else ~0ULL
         cdef uint64_t prefixes[BATCH]
-        cdef uint32_t rows[BATCH]  # that pass their groups' thresholds
-        cdef size_t i, row, passed = 0, offset = self.offset
-        cdef bint is_text = is_varlen(leading.kind), is_float = leading.kind == NUMBER
+        cdef uint32_t rows[BATCH]
+        cdef const uint8_t* is_missing = self.rank.args[0].missing
+        cdef size_t i, offset = self.offset
         cdef Candidates* candidates
-        cdef Cell cell
-        for row in range(count):
-            candidates, cell = <Candidates*>(groups[row] + offset), leading.cells[row]
-            if is_float:
-                cell.number += 0.0  # -0.0 ties with 0.0
-                cell.integer = sortable(cell.integer)
-            rank_prefix = (key_prefix(cell.text, leading.lengths[row]) if is_text
-                           else <uint64_t>(cell.integer ^ INT64_MIN))
-            rows[passed], prefixes[passed] = row, rank_prefix ^ flip
-            passed += rank_prefix ^ flip >= candidates.threshold
-        for i in range(passed):
-            candidates = <Candidates*>(groups[rows[min(i + AHEAD, passed - 1)]] + offset)
+        count = self.list_contenders(groups, count, rows, prefixes)
+        if self.identity.arg_count or self.k == 1:
+            count = self.drop_outranked(groups, count, rows, prefixes)
+        if count and prefixes[0] < prefixes[count - 1]:
+            reverse(rows, prefixes, count)  # in rising input, each row would beat all before it
+        for i in range(count):
+            candidates = <Candidates*>(groups[rows[min(i + AHEAD, count - 1)]] + offset)
             prefetch(candidates.entries.data)
             prefetch(<void*>(<size_t>candidates.entries.data + candidates.entries.size))
             candidates = <Candidates*>(groups[rows[i]] + offset)
-            if prefixes[i] >= candidates.threshold and not leading.missing[rows[i]]:
+            if prefixes[i] >= candidates.threshold and not is_missing[rows[i]]:
                 self.admit(candidates, rows[i], prefixes[i])
         return 0
+
+    cdef inline size_t list_contenders(self, uint8_t** groups, size_t count, uint32_t* rows,
+                                       uint64_t* prefixes) noexcept nogil:
+        """List and count the rows that pass their groups' thresholds, with their rank prefixes."""
+        cdef const Vector* leading = self.rank.args[0]
+        cdef uint64_t prefix, flip = 0 if self.rank.descending.data[0] else ~0ULL
+        cdef size_t row, passed = 0, offset = self.offset
+        cdef bint is_text = is_varlen(leading.kind), is_float = leading.kind == NUMBER
+        cdef Cell cell
+        for row in range(count):
+            cell = leading.cells[row]
+            if is_float:
+                cell.integer = ordered(cell)
+            prefix = flip ^ (key_prefix(cell.text, leading.lengths[row]) if is_text
+                             else <uint64_t>(cell.integer ^ INT64_MIN))
+            rows[passed], prefixes[passed] = row, prefix
+            passed += prefix >= (<Candidates*>(groups[row] + offset)).threshold
+        return passed
+
+    cdef inline size_t drop_outranked(self, uint8_t** groups, size_t count, uint32_t* rows,
+                                      uint64_t* prefixes) noexcept nogil:
+        """Of neighbours that compete for one place, keep the best, without encoding the others."""
+        cdef size_t i, kept = min(count, 1)
+        cdef int order
+        for i in range(1, count):
+            order = 0
+            if groups[rows[i]] == groups[rows[kept - 1]] and are_alike(
+                    self.identity, rows[i], rows[kept - 1]):
+                order = compare_ranks(self.rank, rows[i], rows[kept - 1])
+            if order <= 0:
+                kept += order == 0
+                rows[kept - 1], prefixes[kept - 1] = rows[i], prefixes[i]
+        return kept
 
     cdef int admit(self, Candidates* candidates, size_t row, uint64_t rank_prefix) except -1 nogil:
         if self.identity.arg_count and self.identity.args[0].missing[row]:
@@ -100,12 +128,16 @@ cdef class TopK(Aggregator):
         put_header(entry, value - entry - HEADER, end - value)
         store(value, rank_prefix)
         memcpy(value + IDENTITY_LENGTH, &identity_length, sizeof(identity_length))
-        if self.k <= MOST_IN_ORDER and not self.identity.arg_count:
+        if self.is_in_order():
             return self.insert(candidates, entry)
         memcpy(self.extend(&candidates.entries, end - entry), entry, end - entry)
         candidates.entries.size += end - entry
         candidates.count += 1
         return self.prune_if_due(candidates)
+
+    cdef inline bint is_in_order(self) noexcept nogil:
+        """Whether a group's entries are always settled."""
+        return self.k <= MOST_IN_ORDER and not self.identity.arg_count
 
     cdef int insert(self, Candidates* candidates, const uint8_t* entry) except -1 nogil:
         """Put an entry among settled ones. If they are k already, the worst of all goes."""
@@ -119,8 +151,10 @@ cdef class TopK(Aggregator):
         if place == kept < entries.size and is_better(entries.data + kept, entry):
             return 0
         entries.size = kept
-        self.extend(entries, size)
-        memmove(entries.data + place + size, entries.data + place, kept - place)
+        if kept + size > entries.capacity:
+            self.extend(entries, size * min(self.k + 1 - candidates.count, 2))
+        if place < kept:
+            memmove(entries.data + place + size, entries.data + place, kept - place)
         memcpy(entries.data + place, entry, size)
         entries.size += size
         if candidates.count == self.k:
@@ -131,7 +165,12 @@ cdef class TopK(Aggregator):
     cdef int merge(self, uint8_t* state, const uint8_t* other) except -1 nogil:
         cdef Candidates* candidates = <Candidates*>state
         cdef const Candidates* more = <Candidates*>other
-        if more.count:
+        cdef Span entries = entries_of(more)
+        if self.is_in_order():
+            while entries.start < entries.end:
+                self.insert(candidates, entries.start)
+                entries.start += row_size(entries.start)
+        elif more.count:
             memcpy(self.extend(&candidates.entries, more.entries.size), more.entries.data,
                    more.entries.size)
             candidates.entries.size += more.entries.size
@@ -188,6 +227,8 @@ cdef class TopK(Aggregator):
         cdef Candidates* rest = <Candidates*>state
         cdef Candidates* taken = <Candidates*>memset(piece, 0, sizeof(Candidates))
         taken.entries.data = rest.entries.data
+        if rest.entries.size <= size:
+            taken.entries.size, taken.count = rest.entries.size, rest.count
         while taken.count < rest.count and taken.entries.size < size:
             taken.entries.size += row_size(taken.entries.data + taken.entries.size)
             taken.count += 1
@@ -230,19 +271,77 @@ cdef class TopK(Aggregator):
         cdef Span entries
         self.lists.reset()
         for row in range(count):
-            self.settle(<Candidates*>(groups[row] + self.offset))
+            if out.kind != LIST:
+                self.settle(<Candidates*>(groups[row] + self.offset))
             entries = entries_of(<Candidates*>(groups[row] + self.offset))
             if self.loaded is not None:
                 set_text(out, row, self.loaded.data, self.loaded.size)
             elif entries.start == entries.end:
                 set_missing(out, row)
-            elif self.expands:
-                set_span(out, row, entries)
             elif out.kind == LIST:
-                join_payloads(entries, allocate(self.lists, entries.end - entries.start), out, row)
+                self.finish_list(entries, out, row)
             else:
-                set_span(out, row, payload_of(entries.start))
+                set_span(out, row, entries if self.expands else payload_of(entries.start))
         return 0
+
+    cdef int finish_list(self, Span entries, Vector* out, size_t row) except -1 nogil:
+        """Join all the payloads, in order of rank."""
+        cdef size_t i, count = list_rows(entries, self.items)
+        cdef SortEntry* items = <SortEntry*>self.items.data
+        cdef uint8_t* start = allocate(self.lists, entries.end - entries.start)
+        cdef uint8_t* end = start
+        cdef Span payload
+        sort_rows(items, count, self.spare)
+        for i in range(count):
+            payload = payload_of(items[i].row)
+            end = copy_padded(end, payload.start, payload.end - payload.start)
+        set_span(out, row, Span(start, end))
+        return 0
+
+
+cdef inline int64_t ordered(Cell number) noexcept nogil:
+    number.number += 0.0  # -0.0 ties with 0.0
+    return sortable(number.integer)
+
+
+cdef inline void reverse(uint32_t* rows, uint64_t* prefixes, size_t count) noexcept nogil:
+    cdef size_t i, other
+    for i in range(count // 2):
+        other = count - 1 - i
+        rows[i], rows[other] = rows[other], rows[i]
+        prefixes[i], prefixes[other] = prefixes[other], prefixes[i]
+
+
+cdef inline bint are_alike(Encode columns, size_t a, size_t b) noexcept nogil:
+    """Whether two rows are sure to have the same encoding."""
+    cdef size_t i
+    for i in range(columns.arg_count):
+        if (columns.args[i].missing[a] or columns.args[i].missing[b]
+                or compare_values(columns.args[i], a, b)):
+            return False
+    return True
+
+
+cdef inline int compare_ranks(Encode rank, size_t a, size_t b) noexcept nogil:
+    """As two rows' encodings would compare, or 0 if a missing value may decide."""
+    cdef size_t i
+    cdef int order
+    for i in range(rank.arg_count):
+        if rank.args[i].missing[a] or rank.args[i].missing[b]:
+            break
+        order = compare_values(rank.args[i], a, b)
+        if order:
+            return -order if rank.descending.data[i] else order
+    return 0
+
+
+cdef inline int compare_values(const Vector* values, size_t a, size_t b) noexcept nogil:
+    cdef Cell x = values.cells[a], y = values.cells[b]
+    if is_varlen(values.kind):
+        return compare_bytes(x.text, values.lengths[a], y.text, values.lengths[b])
+    if values.kind == NUMBER:
+        x.integer, y.integer = ordered(x), ordered(y)
+    return (x.integer > y.integer) - (x.integer < y.integer)
 
 
 cdef inline bint is_better(const uint8_t* entry, const uint8_t* other) noexcept nogil:
@@ -252,14 +351,3 @@ cdef inline bint is_better(const uint8_t* entry, const uint8_t* other) noexcept 
 
 cdef inline Span entries_of(const Candidates* candidates) noexcept nogil:
     return Span(candidates.entries.data, candidates.entries.data + candidates.entries.size)
-
-
-cdef void join_payloads(Span entries, uint8_t* target, Vector* out, size_t row) noexcept nogil:
-    cdef size_t length = 0
-    cdef Span payload
-    while entries.start < entries.end:
-        payload = payload_of(entries.start)
-        memcpy(target + length, payload.start, payload.end - payload.start)
-        length += payload.end - payload.start
-        entries.start = payload.end
-    set_text(out, row, target, length)

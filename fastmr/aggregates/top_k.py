@@ -68,8 +68,9 @@ def _bind_top(call: AggregateCall) -> dict[str, Node]:
 
 def _make_state(bound: BoundAggregate, column: Callable[[Node], Column]) -> Aggregator:
     """The kernel encodes a row itself, and only if the row may be among the best."""
-    rank, identity, payload = (make_encoder(n, [*map(column, n.args)]) for n in bound.inputs)
-    return TopK(rank, identity, payload, bound.k, bound.function.expands)
+    columns = {arg: column(arg) for node in bound.inputs for arg in node.args}
+    rank, identity, payload = (make_encoder(n, [columns[a] for a in n.args]) for n in bound.inputs)
+    return TopK([*columns.values()], rank, identity, payload, bound.k, bound.function.expands)
 
 
 AGGREGATES["collect"] = AggregateFunction(_bind_collect, _make_state)

@@ -10,6 +10,7 @@ from libc.string cimport memset
 
 from fastmr.core._bits cimport vectorized
 from fastmr.core._memory cimport Buffer, ObjectArray
+from fastmr.core._simd cimport list_flagged
 
 from operator import itemgetter
 
@@ -121,12 +122,13 @@ cdef class Reader(Step):
 
     cdef void compact(self, size_t steps_done) noexcept nogil:
         """Close the gaps of dropped rows in every column that a later step reads."""
-        cdef size_t kept[BATCH]
-        cdef size_t i, count = 0
-        for i in range(self.batch.count):
-            kept[count] = i
-            self.batch.origin[count] = self.batch.origin[i]
-            count += not self.batch.dropped[i]
+        cdef uint32_t kept[BATCH + 16]
+        cdef size_t i, count
+        for i in range(BATCH):
+            self.batch.dropped[i] = not self.batch.dropped[i]
+        count = list_flagged(self.batch.dropped, self.batch.count, kept)
+        for i in range(count):
+            self.batch.origin[i] = self.batch.origin[kept[i]]
         keep_rows(self, steps_done, kept, count)
         for i in range(steps_done):
             keep_rows(<Step>self.steps.items[i], steps_done, kept, count)
@@ -147,7 +149,8 @@ cdef class Reader(Step):
         return self.batch.first_ordinal - self.first_ordinal + row, b""
 
 
-cdef void keep_rows(Step step, size_t steps_done, const size_t* kept, size_t count) noexcept nogil:
+cdef void keep_rows(Step step, size_t steps_done, const uint32_t* kept,
+                    size_t count) noexcept nogil:
     cdef size_t i, row
     cdef Vector* vector
     for i in range(step.out_count):

@@ -5,7 +5,6 @@ from fastmr.core._batch cimport BATCH, Vector
 from fastmr.core._memory cimport Arena, Buffer
 
 cdef enum:
-    SECRETS = 12  # words that `sum_products` takes
     LOOKAHEAD = 96  # rows between prefetching a slot and probing it
 
 
@@ -23,19 +22,18 @@ cdef class HashTable:
     cdef size_t capacity, stride  # slots, and the bytes of each
     cdef size_t count
     cdef Arena arena  # long keys, and whatever the states point to
-    cdef uint64_t seed
-    cdef uint64_t secrets[SECRETS]  # drawn from the seed, for long keys
+    cdef uint64_t seed, secret  # as it was given, and mixed
 
     # The rows of the batch.
-    cdef uint64_t lows[BATCH]
-    cdef uint64_t highs[BATCH]
+    cdef Key keys[BATCH]
     cdef uint64_t hashes[BATCH]
-    cdef uint8_t* states[BATCH + LOOKAHEAD]
+    cdef uint8_t* states[BATCH]
     cdef uint32_t long_rows[BATCH + 16]
     cdef uint32_t absent[BATCH + 16]
     cdef size_t long_count
 
     cdef void hash(self, const Vector* keys, size_t count) noexcept nogil
+    cdef void pack(self, const Vector* keys, size_t count) noexcept nogil
     cdef Py_ssize_t find(self, const Vector* keys, size_t count, bint adds) except -1 nogil
     cdef size_t probe(self, const Vector* keys, size_t count) noexcept nogil
     cdef void probe_on(self, size_t count, uint8_t* is_miss) noexcept nogil

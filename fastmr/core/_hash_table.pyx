@@ -1,8 +1,8 @@
 """The hash table: linear probing over slots that hold a short key and its state side by side.
 
-A batch goes through separate loops. All keys are hashed; each tries its first slot with no
-branch, prefetched well ahead; those that miss step on together, a slot a round; only new keys,
-and the few that are left, walk alone.
+A batch goes through separate loops. All keys are packed; each tries its first slot with no
+branch, hashed and prefetched well ahead; those that miss step on together, a slot a round; only
+new keys, and the few that are left, walk alone.
 """
 
 cimport cython
@@ -11,8 +11,8 @@ from libc.string cimport memcpy, memset
 
 from fastmr.core._batch cimport BATCH, Vector, set_text
 from fastmr.core._bits cimport (
-    GOLDEN_RATIO, MULTIPLIER, are_equal, bucket_of, copy_padded, load, load32, mask_if,
-    multiply_mix, prefetch, prefetch_bytes, sum_products, unlikely, vectorized,
+    GOLDEN_RATIO, MULTIPLIER, are_equal, bucket_of, copy_padded, hash_bytes, load, load32,
+    low_bytes, mask_if, multiply_mix, prefetch, prefetch_bytes, unlikely, vectorized,
 )
 from fastmr.core._memory cimport Arena, Buffer, allocate
 from fastmr.core._simd cimport list_flagged
@@ -24,6 +24,24 @@ cdef enum:
     LENGTH = 4  # bytes before a long key's text, which hold its length
     SCAN_AHEAD = 4096  # bytes between prefetching a slot and listing it
     CACHE_LINE = 64  # bytes
+    FEW_KEYS = 1 << 12  # whose slots the nearest caches hold, so that no prefetch pays
+
+
+cdef struct KeyShape:
+    Key mask, mark  # the bytes that a short key has, and their number plus one
+
+
+cdef KeyShape SHAPES[MAX_SHORT_KEY + 1]  # by length
+cdef size_t size
+for size in range(MAX_SHORT_KEY + 1):
+    SHAPES[size].mask = Key(low_bytes(size), low_bytes(size - min(size, 8)))
+    SHAPES[size].mark = Key(0, (size + 1) << 56)
+
+
+cdef struct Slots:  # what placing a key needs of its table, as locals that no store can change
+    uint8_t* first_state
+    size_t capacity, stride
+    uint64_t seed
 
 
 cdef inline bint is_long(const Key* key) noexcept nogil:
@@ -31,15 +49,8 @@ cdef inline bint is_long(const Key* key) noexcept nogil:
 
 
 cdef inline uint64_t mix(uint64_t low, uint64_t high, uint64_t seed) noexcept nogil:
-    """UMAC's NH hash, whose 32-bit products suit vector units, stirred into the high bits."""
-    cdef uint64_t other_seed = seed * MULTIPLIER
-    cdef uint64_t sum = halves_product(low, seed) + halves_product(high, other_seed)
-    return (sum ^ sum >> 32) * GOLDEN_RATIO
-
-
-cdef inline uint64_t halves_product(uint64_t word, uint64_t secret) noexcept nogil:
-    word ^= secret
-    return (word & 0xFFFFFFFFULL) * (word >> 32)
+    """One product alone would leave runs of integers in clusters, under some seeds."""
+    return multiply_mix(low ^ seed, high ^ seed * MULTIPLIER) * GOLDEN_RATIO
 
 
 cdef inline uint64_t hash_of(const Key* key, uint64_t seed) noexcept nogil:
@@ -55,21 +66,27 @@ cdef class HashTable:
         self.slots, self.capacity = Buffer(), capacity
         self.slots.renew(capacity * self.stride, True)
         self.spare, self.arena, self.seed = Buffer(), Arena(), seed
-        for i in range(SECRETS):
-            self.secrets[i] = seed = multiply_mix(seed + 1, MULTIPLIER)
+        self.secret = multiply_mix(seed ^ GOLDEN_RATIO, MULTIPLIER)  # even a seed of 0 must mix
 
     cdef void hash(self, const Vector* keys, size_t count) noexcept nogil:
-        """Fill `lows`, `highs` and `hashes`, and point `states` into each row's first slot."""
+        """Fill `hashes`, for rows that are not to be looked up."""
+        cdef uint64_t seed = self.secret
+        cdef size_t row
+        self.pack(keys, count)
+        for row in range(count):
+            self.hashes[row] = mix(self.keys[row].low, self.keys[row].high, seed)
+
+    cdef void pack(self, const Vector* keys, size_t count) noexcept nogil:
+        """Fill `keys`, and list the long ones."""
         cdef uint8_t is_long[BATCH]
         flag_long_keys(keys, count, is_long)
         self.long_count = list_flagged(is_long, count, self.long_rows)
         if self.long_count < count:
-            pack_keys(keys, count, self.lows, self.highs)
-        hash_long_keys(self, keys)
-        place_keys(self, count)
+            pack_short_keys(keys, count, self.keys)
+        pack_long_keys(self, keys)
 
     cdef Py_ssize_t find(self, const Vector* keys, size_t count, bint adds) except -1 nogil:
-        """Point `states` at the hashed rows' states.
+        """Fill `hashes`, and point `states` at the rows' states.
 
         New keys are added, for which there must be room, or else counted and listed in `absent`.
         A key that is held, but far from its first slot, may be listed too: a caller that takes no
@@ -88,6 +105,7 @@ cdef class HashTable:
     cdef inline size_t probe(self, const Vector* keys, size_t count) noexcept nogil:
         """Find the rows whose keys lie near their first slots. List the others in `absent`."""
         cdef uint8_t is_miss[BATCH]
+        self.pack(keys, count)
         probe_first(self, count, is_miss)
         self.probe_on(count, is_miss)
         self.check_long_keys(keys, is_miss)
@@ -122,7 +140,7 @@ cdef class HashTable:
         while True:
             if <uint8_t*>slot == self.slots.data + self.capacity * self.stride:
                 slot = <Key*>self.slots.data
-            if not slot.high or holds(slot, Key(self.lows[row], self.highs[row]), keys, row):
+            if not slot.high or holds(slot, self.keys[row], keys, row):
                 break
             slot = <Key*>(<uint8_t*>slot + self.stride)
         self.states[row] = <uint8_t*>(slot + 1)
@@ -136,8 +154,8 @@ cdef class HashTable:
             copy = allocate(self.arena, LENGTH + length)
             memcpy(copy, &length, LENGTH)
             copy_padded(copy + LENGTH, keys.cells[row].text, length)
-            self.lows[row] = <uint64_t>copy
-        slot[0] = Key(self.lows[row], self.highs[row])
+            self.keys[row].low = <uint64_t>copy
+        slot[0] = self.keys[row]
         self.count += 1
         return 0
 
@@ -156,7 +174,7 @@ cdef class HashTable:
         for position in range(self.capacity):
             slot = self.slots.data + position * stride
             if (<Key*>slot).high:
-                move(slot, self.spare.data, capacity, stride, self.seed)
+                move(slot, self.spare.data, capacity, stride, self.secret)
         self.slots.swap(self.spare)
         self.capacity = capacity
         return self.spare.renew(0, False)
@@ -179,7 +197,7 @@ cdef class HashTable:
         position[0] = next
         for row in range(count):
             key = <Key*>self.states[row] - 1
-            self.hashes[row] = hash_of(key, self.seed)
+            self.hashes[row] = hash_of(key, self.secret)
             if is_long(key):
                 prefetch(<void*>key.low)
                 prefetch(<void*>(key.low + 64))
@@ -204,62 +222,62 @@ cdef vectorized flag_long_keys(const Vector* keys, size_t count, uint8_t* is_lon
         is_long[row] = keys.lengths[row] > MAX_SHORT_KEY
 
 
-cdef vectorized hash_long_keys(HashTable table, const Vector* keys) noexcept nogil:
+cdef vectorized pack_long_keys(HashTable table, const Vector* keys) noexcept nogil:
+    cdef uint64_t hash, seed = table.secret
     cdef size_t i, row
     for i in range(table.long_count):
         row = table.long_rows[i]
-        table.lows[row] = 0
-        table.highs[row] = <uint64_t>LONG_MARK << 56 | multiply_mix(
-            sum_products(keys.cells[row].text, keys.lengths[row], table.secrets), table.secrets[2])
+        hash = hash_bytes(keys.cells[row].text, keys.lengths[row], seed)
+        table.keys[row] = Key(0, <uint64_t>LONG_MARK << 56 | hash)
 
 
-cdef vectorized pack_keys(const Vector* keys, size_t count, uint64_t* lows,
-                          uint64_t* highs) noexcept nogil:
-    """Make the two words of each short Key, with no branch."""
+cdef void pack_short_keys(const Vector* keys, size_t count, Key* out) noexcept nogil:
+    cdef const KeyShape* shape
+    cdef const uint8_t* text
     cdef size_t row
-    cdef uint64_t length, has_high, excess, last
-    cdef uint32_t others = 0  # zero if each is one word, as a lone integer or date is
     for row in range(count):
-        others |= keys.lengths[row] ^ 8
-    if not others:
+        text, shape = keys.cells[row].text, &SHAPES[keys.lengths[row] & MAX_SHORT_KEY]
+        out[row] = Key(load(text) & shape.mask.low | shape.mark.low,
+                       load(text + 8) & shape.mask.high | shape.mark.high)
+
+
+cdef vectorized probe_first(HashTable table, size_t count, uint8_t* is_miss) noexcept nogil:
+    """Flag the rows whose first slot is not theirs. Hashing later ones hides the wait for it."""
+    cdef Slots slots = Slots(table.slots.data + sizeof(Key), table.capacity, table.stride,
+                             table.secret)
+    cdef size_t row, ahead = min(count, <size_t>LOOKAHEAD)
+    if table.count <= FEW_KEYS:
         for row in range(count):
-            lows[row], highs[row] = load(keys.cells[row].text), (8ULL + 1) << 56
+            is_miss[row] = differs(place(table, slots, row), table.keys[row])
         return
-    for row in range(count):
-        lows[row], highs[row] = load(keys.cells[row].text), load(keys.cells[row].text + 8)
-    for row in range(count):
-        length = keys.lengths[row]
-        has_high, excess = mask_if(length >= 8), -8 * length & 63
-        last = highs[row] & has_high | lows[row] & ~has_high
-        last = last << excess >> excess & mask_if(excess != 0)
-        lows[row] = lows[row] & has_high | last & ~has_high
-        highs[row] = last & has_high | (length + 1) << 56
+    for row in range(ahead):
+        prefetch_slot(place(table, slots, row), slots.stride)
+    for row in range(count - ahead):
+        prefetch_slot(place(table, slots, row + LOOKAHEAD), slots.stride)
+        is_miss[row] = differs(<Key*>table.states[row] - 1, table.keys[row])
+    for row in range(count - ahead, count):
+        is_miss[row] = differs(<Key*>table.states[row] - 1, table.keys[row])
 
 
-cdef vectorized place_keys(HashTable table, size_t count) noexcept nogil:
-    cdef uint8_t* first_state = table.slots.data + sizeof(Key)
-    cdef uint64_t hash, seed = table.seed, capacity = table.capacity
-    cdef size_t row, stride = <uint32_t>table.stride
-    for row in range(count):
-        table.hashes[row] = hash = mix(table.lows[row], table.highs[row], seed)
-        table.states[row] = first_state + bucket_of(hash, capacity) * stride
+cdef inline const Key* place(HashTable table, Slots slots, size_t row) noexcept nogil:
+    """Hash a row, point its state into its first slot, and return that."""
+    cdef uint64_t hash = mix(table.keys[row].low, table.keys[row].high, slots.seed)
+    cdef uint8_t* state = slots.first_state + bucket_of(hash, slots.capacity) * slots.stride
+    table.hashes[row], table.states[row] = hash, state
+    return <Key*>state - 1
 
 
-cdef void probe_first(HashTable table, size_t count, uint8_t* is_miss) noexcept nogil:
-    """Flag the rows whose first slot is not theirs."""
-    cdef size_t row, ahead, line, last_byte = table.stride - sizeof(Key) - 1
-    cdef size_t inner_lines = (table.stride - 1) // CACHE_LINE  # between a wide slot's two ends
-    cdef const Key* slot
-    for row in range(LOOKAHEAD):
-        prefetch(<void*>(<size_t>table.states[row] - sizeof(Key)))
-    for row in range(count):
-        ahead = <size_t>table.states[row + LOOKAHEAD]
-        prefetch(<void*>(ahead - sizeof(Key)))
-        prefetch(<void*>(ahead + last_byte))
-        for line in range(inner_lines):
-            prefetch(<void*>(ahead - sizeof(Key) + (line + 1) * CACHE_LINE))
-        slot = <Key*>table.states[row] - 1
-        is_miss[row] = ((slot.low ^ table.lows[row]) | (slot.high ^ table.highs[row])) != 0
+cdef inline void prefetch_slot(const Key* slot, size_t stride) noexcept nogil:
+    cdef size_t inner = CACHE_LINE
+    prefetch(slot)
+    prefetch(<uint8_t*>slot + stride - 1)
+    while inner < stride:
+        prefetch(<uint8_t*>slot + inner)
+        inner += CACHE_LINE
+
+
+cdef inline bint differs(const Key* slot, Key key) noexcept nogil:
+    return ((slot.low ^ key.low) | (slot.high ^ key.high)) != 0
 
 
 cdef void step_past_others(HashTable table, const uint32_t* rows, size_t count, uint8_t* is_miss,
@@ -269,18 +287,18 @@ cdef void step_past_others(HashTable table, const uint32_t* rows, size_t count, 
     cdef size_t middle = stride // 2 - sizeof(Key)
     cdef uint8_t* state
     cdef Key slot
-    cdef bint differs, moves
+    cdef bint is_other, moves
     for i in range(count):
         row = rows[i]
         state = table.states[row]
         slot = (<Key*>state - 1)[0]
-        differs = ((slot.high ^ table.highs[row])
-                   | (slot.low ^ table.lows[row]) & mask_if(not is_long(&slot))) != 0
-        moves = differs & (slot.high != 0)
+        is_other = ((slot.high ^ table.keys[row].high)
+                    | (slot.low ^ table.keys[row].low) & mask_if(not is_long(&slot))) != 0
+        moves = is_other & (slot.high != 0)
         state += stride & mask_if(moves)
         prefetch(<void*>(<size_t>state + middle))
         prefetch(<void*>(<size_t>state + last_byte))
-        table.states[row], is_miss[row], moved[i] = state, differs, moves
+        table.states[row], is_miss[row], moved[i] = state, is_other, moves
 
 
 cdef size_t pick_flagged(const uint8_t* flags, const uint32_t* rows, size_t count,

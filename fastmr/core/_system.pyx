@@ -1,12 +1,18 @@
 """Python's view of platform.h."""
 
+from cpython.object cimport PyObject_AsFileDescriptor
+from libc.errno cimport EINTR, errno
 from libc.stdint cimport int64_t, uint64_t
+from posix.unistd cimport pwrite
+
+from fastmr.core._memory cimport BorrowedBytes
+
+import os
 
 
 cdef extern from "platform.h" nogil:
     uint64_t fm_sample_path(const char*, int64_t)
     bint fm_exchange(const char*, const char*)
-    void fm_start_writeback(int, int64_t, int64_t)
     void fm_discard(int, int64_t, int64_t)
     void fm_widen_pipe(int)
 
@@ -24,10 +30,21 @@ def exchange(bytes a, bytes b):
     return fm_exchange(a, b)
 
 
-def start_writeback(int file, int64_t offset, int64_t size):
-    """Send written bytes on their way to the disk, so that the final sync finds little to do."""
-    with nogil:
-        fm_start_writeback(file, offset, size)
+def write_at(file, data, int64_t offset):
+    """Write all of some bytes. `file` is a descriptor, or a file that another thread may close."""
+    cdef BorrowedBytes view = BorrowedBytes(data)
+    cdef size_t done = 0
+    cdef Py_ssize_t count
+    cdef int descriptor, code
+    while done < view.size:
+        descriptor = PyObject_AsFileDescriptor(file)
+        with nogil:
+            count = pwrite(descriptor, view.data + done, min(view.size - done, 1U << 30),
+                           offset + done)
+            code = errno
+        if count < 0 and code != EINTR:
+            raise OSError(code, os.strerror(code))
+        done += max(count, 0)
 
 
 def discard(int file, int64_t offset, int64_t size):

@@ -8,12 +8,14 @@ from libc.stdio cimport snprintf
 from libc.string cimport memcpy, strlen
 
 from fastmr.core._batch cimport (
-    BOOLEAN, DATE, INTEGER, LIST, NUMBER, TIME, Cell, Kind, Value, is_varlen,
+    BATCH, BOOLEAN, DATE, INTEGER, LIST, NUMBER, TIME, Cell, Kind, Value, Vector, is_varlen,
+    set_text, value_at,
 )
-from fastmr.core._bits cimport Span, leading_zeros, repeat, store, uint128
+from fastmr.core._bits cimport Span, leading_zeros, mask_if, repeat, store, uint128, vectorized
 from fastmr.core._calendar cimport UTC_OFFSET, DateTime, offset_seconds, unpack
 from fastmr.core._memory cimport Arena
 from fastmr.core._row_encoding cimport take_value
+from fastmr.core._simd cimport list_flagged
 
 cdef enum:
     EIGHT_DIGITS = 100_000_000
@@ -37,6 +39,70 @@ cdef uint8_t* write_scalar(uint8_t* out, Kind kind, Value value) except NULL nog
         return out + 5 - cell.integer
     out = write_time(out, unpack(cell.integer), kind == TIME)
     return write_offset(out, value.length) if kind == TIME else out
+
+
+cdef int write_scalars(uint8_t* out, const Vector* values, size_t count,
+                       Vector* texts) except -1 nogil:
+    """Point `texts` at a column's values, which take up to MAX_SCALAR bytes each of `out`."""
+    cdef uint8_t* end
+    cdef size_t row
+    if values.kind == NUMBER:
+        return write_numbers(out, values.cells, count, texts)
+    for row in range(count):
+        if values.kind == INTEGER:
+            end = write_integer(out, values.cells[row].integer)
+        else:
+            end = write_scalar(out, values.kind, value_at(values, row))
+        set_text(texts, row, out, end - out)
+        out = end
+    return 0
+
+
+cdef int write_numbers(uint8_t* out, const Cell* numbers, size_t count,
+                       Vector* texts) except -1 nogil:
+    """Short decimals and the others have a loop each, since their mix is hard to predict."""
+    cdef uint64_t scaled[BATCH]
+    cdef uint8_t is_short[BATCH]
+    cdef uint32_t rows[BATCH + 16]
+    cdef uint8_t* end
+    cdef size_t i
+    find_short_decimals(numbers, count, scaled, is_short)
+    for i in range(list_flagged(is_short, count, rows)):
+        out[0] = c'-'
+        end = write_scaled(out + (numbers[rows[i]].integer < 0), scaled[rows[i]])
+        set_text(texts, rows[i], out, end - out)
+        out = end
+    for i in range(count):
+        is_short[i] ^= 1
+    for i in range(list_flagged(is_short, count, rows)):
+        end = write_number(out, numbers[rows[i]])
+        set_text(texts, rows[i], out, end - out)
+        out = end
+    return 0
+
+
+cdef vectorized find_short_decimals(const Cell* numbers, size_t count, uint64_t* scaled,
+                                    uint8_t* is_short) noexcept nogil:
+    """Those with up to 7 digits before the point and 8 after it, and their magnitudes times 1e8."""
+    cdef double magnitude
+    cdef Cell shifted  # adding 2**52 rounds to a whole number, and leaves it in the low bits
+    cdef size_t row
+    for row in range(count):
+        magnitude = fabs(numbers[row].number)
+        shifted.number = magnitude * 1e8 + 2.0**52
+        scaled[row] = shifted.integer & (1LL << 52) - 1 | ~mask_if(
+            ((shifted.number - 2.0**52) / 1e8 == magnitude) & (magnitude < 1e7)
+            & ((magnitude >= 1e-4) | (magnitude == 0)))
+    for row in range(count):
+        is_short[row] = <int64_t>scaled[row] >= 0
+
+
+cdef inline uint8_t* write_scaled(uint8_t* out, uint64_t scaled) noexcept nogil:
+    cdef uint64_t fraction = digit_bytes(scaled % EIGHT_DIGITS)
+    out = write_unsigned(out, scaled // EIGHT_DIGITS)
+    out[0] = c'.'
+    store(out + 1, fraction | repeat(c'0'))
+    return out + (9 - (leading_zeros(fraction | 1) >> 3) & mask_if(fraction != 0))
 
 
 cdef inline size_t count_digits(uint64_t value) noexcept nogil:
@@ -70,8 +136,7 @@ cdef inline uint8_t* write_unsigned(uint8_t* out, uint64_t value) noexcept nogil
     cdef size_t count
     if value >= EIGHT_DIGITS:
         return write_long(out, value)
-    count = 1 + (value > 9) + (value > 99) + (value > 999) + (value > 9_999)
-    count += (value > 99_999) + (value > 999_999) + (value > 9_999_999)
+    count = count_digits(value)
     store(out, digit_bytes(value) >> (-8 * count & 63) | repeat(c'0'))
     return out + count
 

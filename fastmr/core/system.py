@@ -113,14 +113,6 @@ def duplicate(descriptor: int) -> int:
     return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3)
 
 
-def append(descriptor: int, data: memoryview) -> int:
-    """Write at a file's end, and return where. Its offset, which others share, stays as it is."""
-    start, done = os.fstat(descriptor).st_size, 0
-    while done < len(data):
-        done += os.pwrite(descriptor, data[done:], start + done)
-    return start
-
-
 def sync(path: str) -> None:
     """Make a file's content, or a folder's list of names, survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)

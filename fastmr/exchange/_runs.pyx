@@ -74,7 +74,6 @@ cdef class MakeRuns(Reader):
         if self.rows_seen <= self.bypass_until or size > self.budget:
             self.flush_table()
             return self.bypass(count)
-        self.table.hash(self.args[0], count)
         self.table.find(self.args[0], count, True)
         reserve(self.links, size + 2 * count * link_size(sizeof(Link)))
         self.hold(count)

@@ -80,7 +80,8 @@ class Store:
             self.check()
             try:
                 file = self.file()
-                start = system.append(file, view)
+                start = os.fstat(file).st_size  # other processes share the file's offset
+                _system.write_at(file, view, start)
             except OSError as error:
                 raise self._spill_error(error) from None
         return file, start

@@ -29,6 +29,7 @@ class Work(NamedTuple):
     is_last_read: bool = False  # of that exchange, all of whose buckets they are
     may_end_early: bool = False  # at a limit, which the first split often reaches
     consumes_in_caller: bool = False  # its results go to an object of the user's
+    after_turn: Callable[[], None] | None = None  # what is left of consuming, for any worker
     is_translated: bool = False  # any Python that its tasks call, they call for few rows
 
     @classmethod

@@ -1,7 +1,8 @@
-"""Runs a stage that ends in an output. Tasks encode in parallel, and write in order."""
+"""Runs a stage that ends in an output. Tasks encode and write at once, and take offsets in turn."""
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import accumulate
 
 from fastmr.execution.counters import Clock
@@ -17,7 +18,7 @@ from fastmr.output.formats import OutputSpec
 from fastmr.output.writer import Append, FileSequence, part_writers
 from fastmr.plan.planner import plan_by_file
 from fastmr.plan.stages import INPUT, Scan, Stage, WriteRows
-from fastmr.storage.staged_file import staged_files
+from fastmr.storage.staged_file import PendingWrites, staged_files
 from fastmr.storage.targets import OutputFile, StagingDir
 
 
@@ -84,11 +85,14 @@ def stage_in_order(runner: Runner, context: TaskContext, work: Work, staging: St
         with sequence.writing(names) as append:
             result = _append_in_order(runner, context, work, append)
         return Staged(sequence.files(), result)
-    with (
-        staged_files(staging, names) as files,
-        part_writers(spec, [file.write for file in files], settings) as append,
-    ):
-        result = _append_in_order(runner, context, work, append)
+    pending = PendingWrites(settings.budget.block * settings.workers)
+    with staged_files(staging, names) as files:
+        writes = [file.write if staging.is_remote else partial(pending.add, file) for file in files]
+        with part_writers(spec, writes, settings) as append:
+            result = _append_in_order(
+                runner, context, work._replace(after_turn=pending.make), append
+            )
+        pending.make()
     return Staged([OutputFile(file.name, file.name, file.size) for file in files], result)
 
 

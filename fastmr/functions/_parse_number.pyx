@@ -24,6 +24,7 @@ from fastmr.core._simd cimport list_flagged
 from fastmr.functions._string cimport is_ascii
 
 cdef enum:
+    NO_UNIT = 0  # no byte is that in lower case
     EXACT_DIGITS = 15  # any integer of so many is a float
     MOST_DIGITS = 19  # of one of 64 bits; Python refuses some thousands, even if they are zeros
 
@@ -153,6 +154,14 @@ cdef inline double exact_float(uint64_t small) noexcept nogil:
     return cell.number - 4503599627370496.0
 
 
+cdef inline double factor(uint64_t applies, double value) noexcept nogil:
+    """The value or else 1, with no branch."""
+    cdef Cell chosen, one
+    chosen.number, one.number = value, 1
+    chosen.integer ^= (chosen.integer ^ one.integer) & mask_if(applies == 0)
+    return chosen.number
+
+
 cdef inline void load_words(const Vector* texts, size_t count, uint64_t* words) noexcept nogil:
     cdef size_t row
     for row in range(count):
@@ -192,6 +201,14 @@ cdef vectorized longer_integers(const Vector* texts, size_t count, int64_t* out,
 cdef vectorized usual_numbers(const Vector* texts, size_t count, uint64_t point, uint64_t unit,
                               double* out, uint8_t* is_unusual) noexcept nogil:
     """Up to eight bytes: a minus, digits with a point among them, and a one-letter unit."""
+    if unit == NO_UNIT:  # as a constant, it takes a tenth of the loop away
+        short_numbers(texts, count, point, NO_UNIT, out, is_unusual)
+    else:
+        short_numbers(texts, count, point, unit, out, is_unusual)
+
+
+cdef inline void short_numbers(const Vector* texts, size_t count, uint64_t point, uint64_t unit,
+                               double* out, uint8_t* is_unusual) noexcept nogil:
     cdef uint64_t words[BATCH]
     cdef uint64_t length, minus, has_unit, digits, one, point_byte, no_point
     cdef uint64_t points = repeat(point ^ c'0')
@@ -201,9 +218,9 @@ cdef vectorized usual_numbers(const Vector* texts, size_t count, uint64_t point,
     for row in range(count):
         length, minus = texts.lengths[row], mask_if(words[row] & 0xFF == c'-')
         digits = right_aligned(words[row] ^ (minus & (c'-' ^ c'0')), length)
-        has_unit = mask_if((digits >> 56 ^ c'0') | 0x20 == unit)
+        has_unit = mask_if((digits >> 56 ^ c'0') | 0x20 == unit) if unit != NO_UNIT else 0
         digits <<= has_unit & 8
-        # The first byte that is no digit must be the point. A 1 there reads as the divisor.
+        # The first byte that is no digit must be the point. Its place gives the divisor.
         one = non_digits(digits)
         one = (one & -one) >> 7
         point_byte, no_point = (one << 8) - one, mask_if(one == 0)
@@ -211,7 +228,9 @@ cdef vectorized usual_numbers(const Vector* texts, size_t count, uint64_t point,
         words[row] = ((digits & point_byte) | non_digits(digits) | one >> 56 | (length - 1) >> 3
                       | (length + minus + has_unit - 1) >> 3)
         digits = (digits & (one - 1) & ~no_point) << 8 | digits & (-one | no_point)
-        scale.number = exact_float(eight_digits(one | no_point << 56 & 1ULL << 56))
+        scale.number = (factor(one & 0x0001000100010001ULL, 1e1)
+                        * factor(one & 0x0000010100000101ULL, 1e2)
+                        * factor(one & 0x0000000001010101ULL, 1e4))
         scale.integer |= minus << 63
         # One division of two exact numbers rounds as Python's float does.
         out[row] = exact_float(eight_digits(digits)) / scale.number
@@ -363,7 +382,8 @@ cdef class ToNumber(NumberParser):
     def __init__(self, text, type, problem, decimal, thousands, units):
         NumberParser.__init__(self, text, type, problem, decimal, thousands)
         self.units = ObjectArray([Buffer().assign(unit) for unit in units])
-        self.letter = units[-1][0] if units and len(units[-1]) == 1 and units[-1].isalpha() else -1
+        is_letter = units and len(units[-1]) == 1 and units[-1].isalpha()
+        self.letter = units[-1][0] if is_letter else NO_UNIT
 
     cdef void convert_usual(self, size_t count, uint8_t* is_unusual) noexcept nogil:
         usual_numbers(self.args[0], count, self.point, self.letter, &self.outs[0].cells[0].number,
@@ -392,7 +412,7 @@ cdef class PythonNumber(NumberParser):
     cdef void convert_usual(self, size_t count, uint8_t* is_unusual) noexcept nogil:
         cdef Cell* out = self.outs[0].cells
         if self.outs[0].kind == NUMBER:
-            usual_numbers(self.args[0], count, self.point, -1, &out.number, is_unusual)
+            usual_numbers(self.args[0], count, self.point, NO_UNIT, &out.number, is_unusual)
             longer_numbers(self.args[0], count, self.point, &out.number, is_unusual)
         else:
             usual_integers(self.args[0], count, &out.integer, is_unusual)

@@ -199,7 +199,22 @@ cdef class IsoDate(Step):
 
 cdef vectorized usual_times(const Vector* texts, size_t count, int64_t kept_bits, int64_t* out,
                             uint8_t* is_unusual) noexcept nogil:
-    """20171128, 2017-11-28 and 2017-11-28 10:22:22."""
+    """20171128, 2017-11-28 and 2017-11-28 10:22:22. The usual batch has one of them, or blanks."""
+    cdef uint32_t lengths = 0
+    cdef size_t row
+    for row in range(count):
+        lengths |= texts.lengths[row]
+    if lengths == 8:
+        read_times(texts, count, 8, kept_bits, out, is_unusual)
+    elif lengths == 19:
+        read_times(texts, count, 19, kept_bits, out, is_unusual)
+    else:
+        read_times(texts, count, 0, kept_bits, out, is_unusual)
+
+
+cdef inline void read_times(const Vector* texts, size_t count, uint64_t only_length,
+                            int64_t kept_bits, int64_t* out, uint8_t* is_unusual) noexcept nogil:
+    """`only_length` is a constant that leaves out the other spellings' work, or 0."""
     cdef uint64_t starts[BATCH]
     cdef uint64_t middles[BATCH]
     cdef uint64_t clocks[BATCH]
@@ -210,7 +225,7 @@ cdef vectorized usual_times(const Vector* texts, size_t count, int64_t kept_bits
         middles[row] = load(texts.cells[row].text + 8)
         clocks[row] = load(texts.cells[row].text + 11)
     for row in range(count):
-        length, dashed = texts.lengths[row], starts[row] ^ YEAR_AND_MONTH
+        length, dashed = only_length or texts.lengths[row], starts[row] ^ YEAR_AND_MONTH
         joint = byte_of(middles[row], 2)
         is_compact, has_clock = mask_if(length == 8), mask_if(length == 19)
         digits = (dashed & 0xFFFFFFFFULL | (dashed >> 8) & 0xFFFF00000000ULL
@@ -220,7 +235,7 @@ cdef vectorized usual_times(const Vector* texts, size_t count, int64_t kept_bits
         clock_flaws = mask_if(joint != c' ') & (joint ^ c'T')
         out[row] = kept_bits & (read_date(digits, &flaws)
                                 | has_clock & read_clock(clocks[row] ^ CLOCK, &clock_flaws))
-        starts[row] = flaws | has_clock & clock_flaws
+        starts[row] = flaws | has_clock & clock_flaws | length ^ texts.lengths[row]
     flag_nonzero(starts, count, is_unusual)
 
 

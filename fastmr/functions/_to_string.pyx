@@ -9,7 +9,7 @@ from fastmr.core._batch cimport (
 )
 from fastmr.core._bits cimport copy_padded
 from fastmr.core._memory cimport Arena, Buffer, scratch
-from fastmr.core._to_text cimport MAX_SCALAR, write_list, write_scalar
+from fastmr.core._to_text cimport MAX_SCALAR, write_list, write_scalar, write_scalars
 
 cdef enum:
     MAX_LIST_GROWTH = 24  # bytes of JSON that one byte of an encoded list becomes
@@ -32,13 +32,22 @@ cdef class ToText(Step):
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* values = self.args[0]
-        cdef size_t row, bound = (MAX_SCALAR + self.unit.size) * batch.count
-        cdef uint8_t* out
-        cdef uint8_t* end
+        cdef size_t bound = (MAX_SCALAR + self.unit.size) * batch.count
         if values.kind == LIST:
             bound += MAX_LIST_GROWTH * total_length(values, batch.count)
-        out = scratch(self.texts, bound)
-        for row in range(batch.count):
+        cdef uint8_t* out = scratch(self.texts, bound)
+        if values.kind == LIST or self.unit.size:
+            self.write_each(out, values, batch.count)
+        else:
+            write_scalars(out, values, batch.count, self.outs[0])
+        clear_missing(self.outs[0])
+        inherit_missing(self.outs[0], values, batch.count)
+        return 0
+
+    cdef int write_each(self, uint8_t* out, const Vector* values, size_t count) except -1 nogil:
+        cdef uint8_t* end
+        cdef size_t row
+        for row in range(count):
             if values.kind == LIST:
                 self.items.reset()
                 end = write_list(out, span_at(values, row), self.leaf, self.depth, self.items)
@@ -47,6 +56,4 @@ cdef class ToText(Step):
                 end = copy_padded(end, self.unit.data, self.unit.size)
             set_text(self.outs[0], row, out, end - out)
             out = end
-        clear_missing(self.outs[0])
-        inherit_missing(self.outs[0], values, batch.count)
         return 0

@@ -70,7 +70,6 @@ cdef class FirstValues:
         cdef Vector keys, values
         cdef size_t i, row, count = show_rows(rows, &keys, &values)
         cdef Key* slot
-        self.table.hash(&keys, count)
         for i in range(self.table.probe(&keys, count)):
             row = self.table.absent[i]
             slot = self.table.walk(&keys, row)

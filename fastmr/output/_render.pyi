@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from fastmr.core._batch import Column, Step
+from fastmr.core.types import Type
 
 @disjoint_base
 class LineWriter(Step):
@@ -20,6 +21,10 @@ class Csv(LineWriter):
     def __init__(
         self, columns: Sequence[Column], part: Column | None, parts: int, header: bytes = b""
     ) -> None: ...
+
+@final
+class QuoteCell(Step):
+    def __init__(self, texts: Column, type: Type) -> None: ...
 
 @final
 class JsonLines(LineWriter):

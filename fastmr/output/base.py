@@ -12,7 +12,7 @@ from fastmr.core._batch import Column, Step
 from fastmr.core.ordered_pool import OrderedPool
 from fastmr.expr.node import Node
 
-Write: TypeAlias = Callable[[bytes | memoryview], object]
+Write: TypeAlias = Callable[[bytes | memoryview], object]  # it may read the bytes later
 Chunk: TypeAlias = NDArray[np.uint8]
 NamedChunks: TypeAlias = Sequence[tuple[str, Chunk]]  # the next bytes of some files
 

@@ -11,9 +11,10 @@ from functools import partial
 from fastmr.core._array import Array
 from fastmr.core._array_reader import ArrayReader
 from fastmr.core._batch import Column
-from fastmr.core.types import TEXT, VARLEN, Kind, is_python
+from fastmr.core.types import BYTES, TEXT, VARLEN, Kind, is_python
 from fastmr.expr.node import Node
 from fastmr.formats.text.decoding import NATIVE
+from fastmr.functions.registry import FUNCTIONS, ScalarFunction
 from fastmr.functions.string import checked
 from fastmr.functions.to_string import as_text
 from fastmr.output import _render
@@ -30,14 +31,14 @@ class TextOutput(OutputFormat):
 
 class TsvOutput(TextOutput):
     def __init__(self, columns: Mapping[str, Node]) -> None:
-        self.kernel, self.nodes = _render.Tsv, [_for_table(node) for node in columns.values()]
+        self.kernel, self.nodes = _render.Tsv, [as_text(node) for node in columns.values()]
 
 
 class CsvOutput(TextOutput):
     def __init__(self, columns: Mapping[str, Node]) -> None:
         self._header = _csv_line([name.encode(errors="surrogateescape") for name in columns])
         self.kernel = partial(_render.Csv, header=self._header)
-        self.nodes = [_for_table(node) for node in columns.values()]
+        self.nodes = [_csv_cell(node) for node in columns.values()]
 
     @contextmanager
     def writer(self, write: Write, context: WriterContext) -> Iterator[Write]:
@@ -70,8 +71,9 @@ class Verbatim(TextOutput):
 
 def _csv_line(texts: Sequence[bytes]) -> bytes:
     reader = ArrayReader([TEXT] * len(texts))
-    line = _render.Csv(reader.outputs, None, 1)
-    reader.connect([line])
+    cells = [_render.QuoteCell(column, TEXT) for column in reader.outputs]
+    line = _render.Csv([cell.outputs[0] for cell in cells], None, 1)
+    reader.connect([*cells, line])
     reader.load([Array(TEXT).extend([text]).data() for text in texts], 1)
     reader.push_all()
     return line.take()[0].tobytes()
@@ -81,9 +83,10 @@ def _transcode(write: Write, encoder: codecs.IncrementalEncoder, text: bytes | m
     write(encoder.encode(str(text, "utf-8")))
 
 
-def _for_table(node: Node) -> Node:
-    """The kernels print a plain scalar themselves."""
-    return as_text(node) if node.kind in VARLEN or node.type.unit else node
+def _csv_cell(node: Node) -> Node:
+    """A plain scalar never needs quotes."""
+    text = as_text(node)
+    return Node("csv_cell", BYTES, (text,)) if node.kind in VARLEN or node.type.unit else text
 
 
 def _for_json(node: Node) -> Node:
@@ -92,3 +95,6 @@ def _for_json(node: Node) -> Node:
     text, item = as_text(node, as_json=True), node.type.leaf
     may_be_bytes = (item.is_bytes or item.is_raw) and not is_python(item)
     return Node("utf8", text.type, (text,)) if may_be_bytes else checked(text)
+
+
+FUNCTIONS["csv_cell"] = ScalarFunction(lambda node, args: _render.QuoteCell(args[0], node.type))

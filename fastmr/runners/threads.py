@@ -100,6 +100,7 @@ class ThreadRunner:
 
         taker = consume_in_caller if work.consumes_in_caller else consume
         buffer = ReorderBuffer(taker, 2 * self.parallelism, room)
+        after_turn = work.after_turn or (lambda: None)
 
         def worker(store: Store, most_claims: int | None = None) -> None:
             current: list[Claim] = []
@@ -110,11 +111,13 @@ class ThreadRunner:
                         current[:] = [claim]
                         yield claim.split
                     buffer.put(claim, None)
+                    after_turn()
                     if buffer.is_stopped:
                         return
 
             for result in task(splits(), store, None):
                 buffer.put(current[0], result)
+                after_turn()
             if buffer.is_stopped:
                 queue.stop_at(0)
 

@@ -14,7 +14,7 @@ from fastmr.storage.globs import parents_of
 from fastmr.storage.remote import BLOCK, Remote
 from fastmr.storage.remote_file import RemoteFile
 from fastmr.storage.sources import ByteSource
-from fastmr.storage.targets import SUCCESS, StagingDir, Target, paths_of
+from fastmr.storage.targets import SUCCESS, StagingDir, Target, paths_of, write_all
 
 # An upload has at most 10,000 parts. If each is this share of those before it, 7,500 make 5 TiB.
 PART_SHARE = 1000
@@ -47,9 +47,10 @@ class RemoteStagingDir(StagingDir):
         with self.folder.errors():
             yield
 
-    def grown(self, file: Any, start: int, end: int) -> None:
+    def write(self, file: Any, data: bytes | memoryview, offset: int) -> None:
         if self.folder.is_s3 and not self.folder.fs.fixed_upload_size:
-            file.blocksize = max(BLOCK, end // PART_SHARE)
+            file.blocksize = max(BLOCK, offset // PART_SHARE)
+        write_all(file, data)
 
     def sync(self, name: str) -> None:
         """An object is durable once it is closed."""

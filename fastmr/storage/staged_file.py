@@ -3,53 +3,111 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
-from typing import Any
+from functools import partial
 
 from fastmr.core.settings import MIB
-from fastmr.storage.targets import StagingDir, write_all
+from fastmr.storage.targets import StagingDir
 
 MOST_OPEN_FILES = 64
-WRITEBACK = 2 * MIB  # bytes, at most, that the last sync must wait for the disk to take
+EARLY_SYNC = 4 * MIB  # of new bytes, which are worth a sync while more are being written
 
 
 class StagedFile:
-    """A file in a staging folder. One of very many is opened for each write."""
+    """A file in a staging folder. One of very many is opened for each write.
+
+    A large one is synced as it grows, so that the last sync finds little to do.
+    """
 
     def __init__(
         self, staging: StagingDir, name: str, stays_open: bool = True, is_scratch: bool = False
     ) -> None:
         self._staging, self.name = staging, name
-        self._is_durable = staging.is_remote or not is_scratch  # or it need never reach a disk
+        self._needs_sync = not (staging.is_remote or is_scratch)
         self._file = staging.open(name, "wb")
         self._stays_open = stays_open or staging.is_remote
         if not self._stays_open:
             self._file.close()
-        self.size = self._sent = 0
+        self.size = self._synced = 0
+        self._syncing: Future[None] | None = None
         self._is_finished = False
 
-    def write(self, data: Any) -> None:
+    def write(self, data: bytes | memoryview) -> None:
+        self.reserve(data)()
+
+    def reserve(self, data: bytes | memoryview) -> Callable[[], None]:
+        """Give some bytes the next offset, and return the call that writes them there."""
+        if self._needs_sync and self.size - self._synced >= EARLY_SYNC:
+            self._sync_early()
+        offset, self.size = self.size, self.size + len(data)
+        return partial(self._write_at, data, offset)
+
+    def _write_at(self, data: bytes | memoryview, offset: int) -> None:
         opened = (
-            nullcontext(self._file) if self._stays_open else self._staging.open(self.name, "ab")
+            nullcontext(self._file) if self._stays_open else self._staging.open(self.name, "r+b")
         )
         with self._staging.errors(), opened as file:
-            self.size += write_all(file, data)
-            if self._is_durable and self.size - self._sent >= WRITEBACK:
-                self._staging.grown(file, self._sent, self.size)
-                self._sent = self.size
+            self._staging.write(file, data, offset)
+
+    def _sync_early(self) -> None:
+        if self._syncing is None or self._syncing.done():
+            self._await_sync()
+            thread, self._synced = ThreadPoolExecutor(1, "fastmr"), self.size
+            self._syncing = thread.submit(self._staging.sync, self.name)
+            thread.shutdown(wait=False)
+
+    def _await_sync(self) -> None:
+        """The system reports a failed write to only one sync, so each one's result counts."""
+        if self._syncing:
+            with self._staging.errors():
+                self._syncing.result()
 
     def finish(self) -> None:
         with self._staging.errors():
             self._file.close()
-            if self._is_durable:
+            if self._needs_sync:
                 self._staging.sync(self.name)
+        self._await_sync()
         self._is_finished = True
 
     def close(self) -> None:
         if not self._is_finished:
             with suppress(Exception):  # the run has failed already
                 self._staging.abandon(self._file)
+
+
+class PendingWrites:
+    """Writes that have their offsets, so that workers make them at once, and not in turn.
+
+    Whoever adds one makes the oldest while more than `room` bytes wait.
+    """
+
+    def __init__(self, room: int) -> None:
+        self._room, self._size, self._lock = room, 0, threading.Lock()
+        self._writes: deque[tuple[Callable[[], None], int]] = deque()
+
+    def add(self, file: StagedFile, data: bytes | memoryview) -> None:
+        write = file.reserve(data)
+        with self._lock:
+            self._writes.append((write, len(data)))
+            self._size += len(data)
+        self.make(leaving=self._room)
+
+    def make(self, leaving: int = -1) -> None:
+        while write := self._take(leaving):
+            write()
+
+    def _take(self, leaving: int) -> Callable[[], None] | None:
+        with self._lock:
+            if not self._writes or self._size <= leaving:
+                return None
+            write, size = self._writes.popleft()
+            self._size -= size
+            return write
 
 
 @contextmanager

@@ -68,9 +68,9 @@ class StagingDir:
             error.filename = error.filename or self._target
             raise
 
-    def grown(self, file: IO[bytes], start: int, end: int) -> None:
-        """Called now and then, with the range that has been written since the last time."""
-        _system.start_writeback(file.fileno(), start, end - start)
+    def write(self, file: IO[bytes], data: bytes | memoryview, offset: int) -> None:
+        """Unless this folder is remote, a file's writes may come in any order, or at once."""
+        _system.write_at(file, data, offset)
 
     def sync(self, name: str) -> None:
         system.sync(os.path.join(self.path, name))

@@ -40,7 +40,7 @@ def test_a_failed_allocation(output, workers):
     [
         "fastmr.formats.text.scan.TextScanner.read",
         "fastmr.execution.final_aggregate.push_unsorted",
-        "fastmr.storage.staged_file.write_all",
+        "fastmr.storage.targets.StagingDir.write",
     ],
 )
 def test_ctrl_c_stops_any_phase(phase, source, output, monkeypatch):

@@ -45,25 +45,26 @@ def test_a_failed_write(source, output, memory, place):
     assert "too large" in printed and place in printed and printed.endswith(" 0\n")
 
 
-@pytest.mark.parametrize("call", ["pwrite", "fsync"])
+@pytest.mark.parametrize("call", ["fastmr.core._system.write_at", "os.fsync"])
 def test_a_full_disk(call, source, output, monkeypatch):
     def fail(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     before = open_files()
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
-        patch.setattr(os, call, fail)
+        patch.setattr(call, fail)
         mr.word_count(source, output, overwrite=True, memory="8MB", workers=2)
     assert open_files() <= before
 
 
 @pytest.mark.whole_process
-@pytest.mark.parametrize("moment", ["os.pwrite", "staged_file.write_all", "os.fsync", "os.chmod"])
+@pytest.mark.parametrize("moment", ["Store.spill", "StagingDir.write", "os.fsync", "os.chmod"])
 def test_sigkill_leaves_the_old_output_and_nothing_to_misread(moment, source, output):
     code = f"""
         import os, sys
         import fastmr as mr
-        from fastmr.storage import staged_file
+        from fastmr.exchange.store import Store
+        from fastmr.storage.targets import StagingDir
 
         real, folder = {moment}, os.path.dirname(sys.argv[2])
         {moment} = lambda *arguments: (real(*arguments), os.kill(os.getpid(), 9))

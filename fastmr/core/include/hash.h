@@ -1,4 +1,4 @@
-/* Hashing, comparing and searching texts 32 bytes at a time, in vectors of whatever width the caller is
+/* Comparing and searching texts 32 bytes at a time, in vectors of whatever width the caller is
  * compiled for. The loops take one stride and then pairs, as copy_padded does. */
 #ifndef FASTMR_LANES_H
 #define FASTMR_LANES_H
@@ -13,7 +13,6 @@ typedef uint64_t fm_words __attribute__((vector_size(16)));
 static const int64_t fm_masks[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
 
 #define FM_AT(TEXT, OFFSET) (*(const fm_lanes *)((const uint8_t *)(TEXT) + (OFFSET)))
-#define FM_HALVES_PRODUCT(WORDS) (((WORDS) & 0xFFFFFFFF) * ((WORDS) >> 32))
 
 /* How far a is above b. Given a minimum to take, gcc would branch. */
 static inline size_t fm_excess(int64_t a, int64_t b) { return (a - b) & (b - a) >> 63; }
@@ -42,15 +41,16 @@ static inline int fm_has_byte_below(const uint8_t *text, size_t length, uint8_t 
     return ((found[0] | found[1] | found[2] | found[3]) & ones << 7) != 0;
 }
 
-/* Whether a text has any of seven bytes. */
-static inline int fm_has_any_of(const uint8_t *text, size_t length, const char *marks) {
+/* Whether a text has a byte below `limit`, or any of four others. */
+static inline int fm_has_any_of(const uint8_t *text, size_t length, uint8_t limit,
+                                const char *marks) {
     fm_bytes found = {0};
     size_t done = 0;
     do {
         const uint8_t *mask = fm_mask(length - done);
         for (int half = 0; half < 32; half += 16) {
-            fm_bytes part = *(const fm_bytes *)(text + done + half), hits = {0};
-            for (int i = 0; i < 7; i++) hits |= (fm_bytes)(part == (uint8_t)marks[i]);
+            fm_bytes part = *(const fm_bytes *)(text + done + half), hits = (fm_bytes)(part < limit);
+            for (int i = 0; i < 4; i++) hits |= (fm_bytes)(part == (uint8_t)marks[i]);
             found |= hits & *(const fm_bytes *)(mask + half);
         }
     } while ((done += 32) < length);
@@ -63,21 +63,6 @@ static inline size_t fm_first_of(const uint8_t *text, uint8_t limit, uint8_t a, 
     fm_words hits = (fm_words)((part < limit) | (part == a) | (part == b));
     uint64_t is_late = -(uint64_t)!hits[0], first = hits[0] | (hits[1] & is_late);
     return first ? (is_late & 8) + ((size_t)__builtin_ctzll(first) >> 3) : 16;
-}
-
-/* UMAC's NH, with twelve secret words. Multiplying the sum keeps each pair's place in it. */
-static inline uint64_t fm_sum_products(const uint8_t *text, size_t length, const uint64_t *secrets) {
-    fm_lanes words = (FM_AT(text, 0) & FM_AT(fm_mask(length), 0)) ^ FM_AT(secrets, 0);
-    fm_lanes sums = FM_HALVES_PRODUCT(words);
-    for (size_t done = 32; done < length; done += 64) {
-        sums = (sums ^ sums >> 29) * (secrets[0] | 1);
-        for (size_t at = 0; at < 64; at += 32) {
-            words = FM_AT(text, done + at) & FM_AT(fm_mask(length - done), at);
-            words ^= FM_AT(secrets, 32 + at);
-            sums += FM_HALVES_PRODUCT(words);
-        }
-    }
-    return sums[0] + sums[1] + sums[2] + sums[3] + length * secrets[1];
 }
 
 #endif

@@ -104,12 +104,6 @@ static inline int fm_exchange(const char *a, const char *b) {
 
 /* The rest are hints: where a system lacks one, a run is slower or uses more disk. */
 
-static inline void fm_start_writeback(int file, int64_t offset, int64_t size) {
-#ifdef __linux__
-    sync_file_range(file, offset, size, SYNC_FILE_RANGE_WRITE);
-#endif
-}
-
 static inline void fm_discard(int file, int64_t offset, int64_t size) {
 #ifdef __linux__
     fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);

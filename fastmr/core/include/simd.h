@@ -85,22 +85,33 @@ static const uint8_t fm_utf8_tables[3][16] = {
      FM_CUT, FM_CUT},
 };
 
-/* Defines fm_utf8_NAME for vectors of WIDTH bytes, given a table lookup and a subtraction that
- * stops at zero. */
-#define FM_UTF8_BY_TABLES(NAME, TARGET, WIDTH, LOOKUP, SUBTRACT)                              \
+/* Defines fm_utf8_NAME for vectors of WIDTH bytes, given a table lookup, a subtraction that stops
+ * at zero, and a test for high bits. It lists the vectors that ASCII does not settle, with no
+ * branch, and checks only those. */
+enum { FM_LISTED = 128 };
+#define FM_UTF8_BY_TABLES(NAME, TARGET, WIDTH, LOOKUP, SUBTRACT, HAS_HIGH)                    \
     typedef uint8_t NAME##_bytes __attribute__((vector_size(WIDTH), aligned(1), may_alias));  \
+    TARGET FM_INLINE NAME##_bytes NAME##_misplaced(const uint8_t *at) {                       \
+        NAME##_bytes back[4], zeros = {0};                                                    \
+        for (int n = 0; n < 4; n++) back[n] = *(const NAME##_bytes *)(at - n);                \
+        NAME##_bytes long_lead =                                                              \
+            (NAME##_bytes)(SUBTRACT(back[2], zeros + 0x60) | SUBTRACT(back[3], zeros + 0x70)); \
+        return (long_lead & FM_RUNS_ON) ^                                                     \
+               (NAME##_bytes)(LOOKUP(fm_utf8_tables[0], back[1] >> 4) &                       \
+                              LOOKUP(fm_utf8_tables[1], back[1] & 15) &                       \
+                              LOOKUP(fm_utf8_tables[2], back[0] >> 4));                       \
+    }                                                                                         \
     TARGET FM_INLINE int fm_utf8_##NAME(const uint8_t *text, size_t length) {                 \
         NAME##_bytes bad = {0}, zeros = {0};                                                  \
-        size_t i = 3;                                                                         \
-        for (; i + WIDTH <= length; i += WIDTH) {                                             \
-            NAME##_bytes back[4];                                                             \
-            for (int n = 0; n < 4; n++) back[n] = *(const NAME##_bytes *)(text + i - n);      \
-            NAME##_bytes long_lead = (NAME##_bytes)(SUBTRACT(back[2], zeros + 0x60) |         \
-                                                    SUBTRACT(back[3], zeros + 0x70));         \
-            bad |= (long_lead & FM_RUNS_ON) ^                                                 \
-                   (NAME##_bytes)(LOOKUP(fm_utf8_tables[0], back[1] >> 4) &                   \
-                                  LOOKUP(fm_utf8_tables[1], back[1] & 15) &                   \
-                                  LOOKUP(fm_utf8_tables[2], back[0] >> 4));                   \
+        size_t listed[FM_LISTED], i = 3;                                                      \
+        while (i + WIDTH <= length) {                                                         \
+            size_t count = 0, vectors = (length - i) / WIDTH;                                 \
+            for (size_t n = vectors < FM_LISTED ? vectors : FM_LISTED; n; n--, i += WIDTH) {  \
+                listed[count] = i;                                                            \
+                count += HAS_HIGH(*(const NAME##_bytes *)(text + i - 1) |                     \
+                                  *(const NAME##_bytes *)(text + i));                         \
+            }                                                                                 \
+            for (size_t n = 0; n < count; n++) bad |= NAME##_misplaced(text + listed[n]);     \
         }                                                                                     \
         return !memcmp(&bad, &zeros, WIDTH) && fm_finish_utf8(text, i, length);               \
     }
@@ -175,9 +186,7 @@ enum { FM_DENSE = 48 }; /* from this on, a list is made in a way that has no bra
         return count;                                                                             \
     }                                                                                             \
     TARGET static int NAME##_is_utf8(const uint8_t *text, size_t length) {                        \
-        size_t ascii = 0;                                                                         \
-        while (ascii + 1024 <= length && fm_is_ascii(text + ascii, 1024)) ascii += 1024;          \
-        return UTF8(text + ascii, length - ascii);                                                \
+        return UTF8(text, length);                                                                \
     }                                                                                             \
     static const fm_simd fm_##NAME = {#NAME,            NAME##_match, NAME##_count,               \
                                       NAME##_positions, NAME##_ranks, NAME##_is_utf8};
@@ -244,7 +253,8 @@ FM_AVX2 FM_INLINE size_t fm_unpack_avx2(uint64_t mask, uint32_t base, uint32_t *
 #define FM_TABLE(TABLE) _mm_loadu_si128((const __m128i *)(TABLE))
 #define FM_LOOKUP_AVX2(T, I) _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(FM_TABLE(T)), (__m256i)(I))
 #define FM_SUBTRACT_AVX2(A, B) _mm256_subs_epu8((__m256i)(A), (__m256i)(B))
-FM_UTF8_BY_TABLES(avx2, FM_AVX2, 32, FM_LOOKUP_AVX2, FM_SUBTRACT_AVX2)
+#define FM_HAS_HIGH_AVX2(A) (_mm256_movemask_epi8((__m256i)(A)) != 0)
+FM_UTF8_BY_TABLES(avx2, FM_AVX2, 32, FM_LOOKUP_AVX2, FM_SUBTRACT_AVX2, FM_HAS_HIGH_AVX2)
 FM_DEFINE(avx2, FM_AVX2, fm_match_avx2, fm_unpack, fm_unpack_avx2, fm_rank, fm_utf8_avx2)
 
 FM_AVX512 FM_INLINE uint64_t fm_match_avx512(const uint8_t *block, uint8_t a, uint8_t b) {
@@ -275,7 +285,8 @@ FM_AVX512 FM_INLINE size_t fm_rank_avx512(int stride, uint64_t subset, uint64_t 
 
 #define FM_LOOKUP_AVX512(T, I) _mm512_shuffle_epi8(_mm512_broadcast_i32x4(FM_TABLE(T)), (__m512i)(I))
 #define FM_SUBTRACT_AVX512(A, B) _mm512_subs_epu8((__m512i)(A), (__m512i)(B))
-FM_UTF8_BY_TABLES(avx512, FM_AVX512, 64, FM_LOOKUP_AVX512, FM_SUBTRACT_AVX512)
+#define FM_HAS_HIGH_AVX512(A) (_mm512_movepi8_mask((__m512i)(A)) != 0)
+FM_UTF8_BY_TABLES(avx512, FM_AVX512, 64, FM_LOOKUP_AVX512, FM_SUBTRACT_AVX512, FM_HAS_HIGH_AVX512)
 FM_DEFINE(avx512, FM_AVX512, fm_match_avx512, fm_unpack_avx512, fm_unpack_avx512, fm_rank_avx512,
           fm_utf8_avx512)
 
@@ -297,7 +308,8 @@ FM_INLINE uint64_t fm_match_neon(const uint8_t *block, uint8_t a, uint8_t b) {
 
 #define FM_LOOKUP_NEON(T, I) vqtbl1q_u8(vld1q_u8(T), (uint8x16_t)(I))
 #define FM_SUBTRACT_NEON(A, B) vqsubq_u8((uint8x16_t)(A), (uint8x16_t)(B))
-FM_UTF8_BY_TABLES(neon, , 16, FM_LOOKUP_NEON, FM_SUBTRACT_NEON)
+#define FM_HAS_HIGH_NEON(A) (vmaxvq_u8((uint8x16_t)(A)) >> 7)
+FM_UTF8_BY_TABLES(neon, , 16, FM_LOOKUP_NEON, FM_SUBTRACT_NEON, FM_HAS_HIGH_NEON)
 FM_DEFINE(neon, , fm_match_neon, fm_unpack, fm_unpack, fm_rank, fm_utf8_neon)
 #endif
 

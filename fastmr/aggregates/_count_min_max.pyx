@@ -120,6 +120,7 @@ cdef class ArgExtreme(Aggregator):
     def __init__(self, columns, bint is_greatest):
         Step.__init__(self, columns)
         self.size = sizeof(ArgExtremeState)
+        self.takes_raw_rows = self.reads_cells = True
         self.flip = <uint64_t>INT64_MIN if is_greatest else <uint64_t>INT64_MAX
 
     cdef int update(self, uint8_t** groups, size_t count) except -1 nogil:

@@ -36,6 +36,7 @@ cdef class FirstOrLast(Aggregator):
     def __init__(self, Column ordinals, Column ranks, Encode payload, bint is_last):
         Step.__init__(self, [ordinals, *([] if ranks is None else [ranks]), *payload.inputs])
         self.size, self.has_blob = sizeof(Choice), True
+        self.takes_raw_rows = self.reads_cells = True
         self.payload, self.encoded = payload, Buffer()
         self.ranks = NULL if ranks is None else &ranks.vector
         self.flip = 0 if is_last else INT64_MAX

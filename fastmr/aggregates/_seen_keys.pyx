@@ -20,6 +20,7 @@ from fastmr.core._simd cimport list_flagged
 
 cdef enum:
     WAYS = 7
+    LEAST_INDEXED = 32  # bytes of a key, below which sending it again costs less than finding it
 
 
 cdef struct Line:  # of the cache
@@ -46,17 +47,23 @@ cdef class SeenKeys:
         return 0
 
     cdef Py_ssize_t add(self, Buffer segment, uint64_t seed) except -1 with gil:
-        """Index and count the long keys of a finished segment. A short one would save nothing."""
+        """Index and count the long keys of a finished segment."""
         cdef Span rows = Span(segment.data, segment.data + segment.size)
         cdef HashTable hashed = HashTable(0, 1, seed)
         cdef Vector keys, values
-        cdef size_t total = 0
+        cdef uint32_t listed[BATCH]
+        cdef size_t row, count, long_count, total = 0
         self.hold(segment)
         with nogil:
             while rows.start < rows.end:
-                hashed.hash(&keys, show_rows(&rows, &keys, &values))
-                self.add_rows(&keys, hashed.hashes, hashed.long_rows, hashed.long_count)
-                total += hashed.long_count
+                count, long_count = show_rows(&rows, &keys, &values), 0
+                for row in range(count):
+                    listed[long_count] = row
+                    long_count += keys.lengths[row] >= LEAST_INDEXED
+                if long_count:
+                    hashed.hash(&keys, count)
+                    self.add_rows(&keys, hashed.hashes, listed, long_count)
+                total += long_count
         return total
 
     cdef void add_rows(self, const Vector* keys, const uint64_t* hashes, const uint32_t* rows,

@@ -34,8 +34,7 @@ def launch(
     with ExitStack() as stack:
         if sys.stderr and (sys.stderr.isatty() if progress is None else progress):
             options["progress"] = stack.enter_context(progress_bar(delay=0 if progress else 1))
-        if scheduler:
-            options["client"] = stack.enter_context(connected(scheduler))
+        options["client"] = stack.enter_context(connected(scheduler))
         if is_stream(output):  # whose reader may have had enough, as `head` does
             stack.enter_context(suppress(BrokenPipeError))
         job(sources, standard_output() if output == STANDARD else output, **options)

@@ -24,7 +24,15 @@ from fastmr.storage.sources import ByteSource, Lines
 
 RECORDS = 20_000
 STREAM_BYTES = MIB
-READING_OPTIONS = ("encoding", "memory", "temp_dir", "workers", "client", "storage_options")
+READING_OPTIONS = (
+    "encoding",
+    "memory",
+    "temp_dir",
+    "workers",
+    "client",
+    "shuffle_dir",
+    "storage_options",
+)
 
 Aggregates: TypeAlias = Callable[[mr.Expr], Sequence[mr.Expr]]  # of a text
 

@@ -21,6 +21,7 @@ cdef extern from "dispatch.h" nogil:
 cdef extern from "hash.h" nogil:
     bint are_equal "fm_are_equal" (const uint8_t*, const uint8_t*, size_t)
     bint has_byte_below "fm_has_byte_below" (const uint8_t*, size_t, uint8_t)
+    bint has_any_of "fm_has_any_of" (const uint8_t*, size_t, uint8_t, const char*)
     size_t excess "fm_excess" (int64_t, int64_t)
 
 

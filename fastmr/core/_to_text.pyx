@@ -1,25 +1,27 @@
 """Values as text, and as JSON. Each function returns the end of what it wrote."""
 
-from cpython.conversion cimport PyOS_double_to_string
-from cpython.mem cimport PyMem_Free
-from libc.math cimport copysign, fabs, isinf, isnan, signbit
+from libc.math cimport copysign, fabs, isfinite, isinf, isnan
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdio cimport snprintf
-from libc.string cimport memcpy, strlen
+from libc.stdlib cimport abs
+from libc.string cimport memcpy, memmove
 
 from fastmr.core._batch cimport (
     BATCH, BOOLEAN, DATE, INTEGER, LIST, NUMBER, TIME, Cell, Kind, Value, Vector, is_varlen,
     set_text, value_at,
 )
-from fastmr.core._bits cimport Span, leading_zeros, mask_if, repeat, store, uint128, vectorized
+from fastmr.core._bits cimport (
+    Span, copy_padded, has_any_of, leading_zeros, low_bytes, mask_if, repeat, store, vectorized,
+)
 from fastmr.core._calendar cimport UTC_OFFSET, DateTime, offset_seconds, unpack
 from fastmr.core._memory cimport Arena
 from fastmr.core._row_encoding cimport take_value
+from fastmr.core._shortest cimport ShortDecimal, shortest_decimal
 from fastmr.core._simd cimport list_flagged
 
 cdef enum:
     EIGHT_DIGITS = 100_000_000
-    SURE_DIGITS = 15  # a decimal of so many comes back from its float
+    FLOAT_DIGITS = 17  # that tell any two floats apart
 
 cdef uint64_t POWERS_OF_TEN[20]
 POWERS_OF_TEN[:] = [int("1" + "0" * zeros) for zeros in range(20)]
@@ -102,7 +104,7 @@ cdef inline uint8_t* write_scaled(uint8_t* out, uint64_t scaled) noexcept nogil:
     out = write_unsigned(out, scaled // EIGHT_DIGITS)
     out[0] = c'.'
     store(out + 1, fraction | repeat(c'0'))
-    return out + (9 - (leading_zeros(fraction | 1) >> 3) & mask_if(fraction != 0))
+    return out + (fraction != 0) + before_zeros(fraction)
 
 
 cdef inline size_t count_digits(uint64_t value) noexcept nogil:
@@ -152,61 +154,61 @@ cdef inline uint8_t* write_integer(uint8_t* out, int64_t value) noexcept nogil:
     return write_unsigned(out + (value < 0), -<uint64_t>value if value < 0 else <uint64_t>value)
 
 
-cdef inline uint8_t* write_fraction(uint8_t* out, uint64_t value, size_t places) noexcept nogil:
-    """The digits after a point, without the zeros that end up to 16 of them."""
-    if places > 16:
-        return write_digits(out, value, places)
-    value *= POWERS_OF_TEN[16 - places]
-    cdef uint64_t digits = digit_bytes(value // EIGHT_DIGITS)
-    if value % EIGHT_DIGITS:
-        store(out, digits | repeat(c'0'))
-        out, digits = out + 8, digit_bytes(value % EIGHT_DIGITS)
-    store(out, digits | repeat(c'0'))
-    return out + 8 - (leading_zeros(digits) >> 3)
-
-
-cdef uint8_t* write_number(uint8_t* out, Cell cell) except NULL nogil:
+cdef uint8_t* write_number(uint8_t* out, Cell cell) noexcept nogil:
     """As `repr`, without a trailing `.0`."""
-    cdef double magnitude = fabs(cell.number)
-    if magnitude and not 1e-3 <= magnitude < 1e15:
-        return write_any_number(out, cell.number)
-    cdef int64_t whole = <int64_t>magnitude
     out[0] = c'-'
-    out = write_unsigned(out + (signbit(cell.number) != 0), whole)
-    if whole == magnitude:
-        return out
-    cdef size_t places = max(SURE_DIGITS - count_digits(whole), 1)
-    cdef uint64_t digits = shortest_digits(cell.integer, &places)
-    out[0] = c'.'
-    return write_fraction(out + 1, digits - whole * POWERS_OF_TEN[places], places)
+    out += cell.integer < 0 and not isnan(cell.number)
+    cell.number = fabs(cell.number)
+    if not cell.number:
+        out[0] = c'0'
+        return out + 1
+    if not isfinite(cell.number):
+        memcpy(out, <const char*>"nan" if isnan(cell.number) else <const char*>"inf", 3)
+        return out + 3
+    return write_decimal(out, shortest_decimal(cell.integer))
 
 
-cdef inline uint64_t shortest_digits(int64_t bits, size_t* places) noexcept nogil:
-    """Find the fewest places after the point, from those given, that read back as this float.
-
-    The float is `whole / 2**shift`. A decimal reads back as it if it lies within half of
-    `1 / 2**shift`. From 1e-3 up, 19 places always do, and the products fit in 128 bits.
-    """
-    cdef uint64_t whole = bits & ((1LL << 52) - 1) | 1LL << 52, digits, power
-    cdef int shift = 1075 - (bits >> 52 & 0x7FF)  # at most 62
-    cdef uint64_t error, rounds_up, unit = 1ULL << shift
-    cdef uint128 scaled
-    while True:
-        power = POWERS_OF_TEN[places[0]]
-        scaled = <uint128>whole * power
-        digits, error = <uint64_t>(scaled >> (shift & 63)), <uint64_t>scaled & (unit - 1)
-        rounds_up = 2 * error + (digits & 1) > unit
-        if 2 * min(error, unit - error) < power:
-            return digits + rounds_up
-        places[0] += 1
+cdef inline uint8_t* write_decimal(uint8_t* out, ShortDecimal decimal) noexcept nogil:
+    cdef int count = count_digits(decimal.digits), point = count + decimal.exponent
+    cdef uint64_t head, digits = decimal.digits * POWERS_OF_TEN[FLOAT_DIGITS - count]
+    if -4 < point <= 0:
+        memcpy(out, b"0.000", 5)
+        return out + 2 - point + spell_digits(digits, out + 2 - point, &head)
+    count = spell_digits(digits, out + 1, &head)
+    if 0 < point < FLOAT_DIGITS:
+        return place_point(out, head, count, point)
+    return write_exponent(place_point(out, head, count, 1), point - 1)
 
 
-cdef uint8_t* write_any_number(uint8_t* out, double value) except NULL with gil:
-    cdef char* text = PyOS_double_to_string(value, c'r', 0, 0, NULL)
-    cdef size_t length = strlen(text)
-    memcpy(out, text, length)
-    PyMem_Free(text)
-    return out + length
+cdef inline int spell_digits(uint64_t digits, uint8_t* out, uint64_t* head) noexcept nogil:
+    """Write all FLOAT_DIGITS, the first eight to `head` too. Count those before the last zeros."""
+    cdef uint64_t high = digit_bytes(digits // EIGHT_DIGITS % EIGHT_DIGITS)
+    cdef uint64_t low = digit_bytes(digits % EIGHT_DIGITS)
+    head[0] = digits // EIGHT_DIGITS // EIGHT_DIGITS | high << 8 | repeat(c'0')
+    out[0] = <uint8_t>head[0]
+    store(out + 1, high | repeat(c'0'))
+    store(out + 9, low | repeat(c'0'))
+    return 9 + before_zeros(low) if low else 1 + before_zeros(high)
+
+
+cdef inline size_t before_zeros(uint64_t digits) noexcept nogil:
+    """How many of some `digit_bytes` come before the zeros at their end."""
+    return 8 - (leading_zeros(digits | 1) >> 3) - (digits == 0)
+
+
+cdef inline uint8_t* place_point(uint8_t* out, uint64_t head, int count, int point) noexcept nogil:
+    """Move the first digits back by one. Loading them just after they were stored would stall."""
+    if point <= 8:
+        store(out, head & low_bytes(point) | head << 8 & ~low_bytes(point))
+    else:
+        memmove(out, out + 1, point)
+    out[point] = c'.'
+    return out + (count + 1 if count > point else point)
+
+
+cdef inline uint8_t* write_exponent(uint8_t* out, int exponent) noexcept nogil:
+    out[0], out[1] = c'e', c'-' if exponent < 0 else c'+'
+    return write_digits(out + 2, abs(exponent), 2 + (abs(exponent) > 99))
 
 
 cdef uint8_t* write_time(uint8_t* out, DateTime m, bint has_clock) noexcept nogil:
@@ -251,19 +253,29 @@ cdef uint8_t* write_json(uint8_t* out, Kind kind, Value value) except NULL nogil
 
 
 cdef uint8_t* write_json_text(uint8_t* out, const uint8_t* text, size_t length) noexcept nogil:
-    cdef size_t i
     out[0] = c'"'
-    out += 1
+    if has_any_of(text, length, 0x20, b'"\\""'):
+        out = write_escaped(out + 1, text, length)
+    else:
+        out = copy_padded(out + 1, text, length)
+    out[0] = c'"'
+    return out + 1
+
+
+cdef uint8_t* write_escaped(uint8_t* out, const uint8_t* text, size_t length) noexcept nogil:
+    cdef const char* hex_digits = "0123456789abcdef"
+    cdef size_t i
     for i in range(length):
         if text[i] < 0x20:
-            out += snprintf(<char*>out, MAX_ESCAPE + 1, "\\u%04x", text[i])
+            memcpy(out, b"\\u00", 4)
+            out[4], out[5] = c'0' + (text[i] >> 4), hex_digits[text[i] & 15]
+            out += MAX_ESCAPE
         else:
             out[0] = c'\\'
             out += text[i] == c'"' or text[i] == c'\\'
             out[0] = text[i]
             out += 1
-    out[0] = c'"'
-    return out + 1
+    return out
 
 
 cdef uint8_t* write_list(uint8_t* out, Span items, Kind leaf, size_t depth,

@@ -12,7 +12,7 @@ from fastmr.options import RunOptions, check_options
 KIB, MIB = 1 << 10, 1 << 20
 LEAST_SHARE = 2 * MIB  # of the budget, for a worker to be worth starting
 MOST_SHARE = 72 * MIB  # a larger table is no faster
-LEAST_SPLIT, MOST_SPLIT = 256 * KIB, 24 * MIB
+LEAST_SPLIT, MOST_SPLIT = 256 * KIB, 96 * MIB
 MOST_WORKERS = 256  # unless there are more CPUs
 
 
@@ -50,7 +50,7 @@ class Budget(NamedTuple):
     @property
     def range(self) -> int:
         """The size to aim for in a partition: one that the second-level cache holds."""
-        return min(self.block // 2, 512 * KIB)
+        return min(self.block // 2, MIB)
 
 
 class Settings(NamedTuple):

@@ -38,6 +38,7 @@ from fastmr.plan.stages import (
     WriteRows,
 )
 
+INPUT_PER_TABLE_BYTE, LEAST_TABLE = 2, 16 * MIB
 INPUT_PER_SEEN_BYTE = 16  # the index of seen keys has about 9 bytes for each long key
 RETAINED_PER_SEEN_BYTE = 8  # and points only into segments that stay in memory
 STREAM_SEEN_BYTES = 64 * MIB  # for an input of unknown size
@@ -92,12 +93,19 @@ class HashSink(TaskSink):
             [updated.get(n) or make_state(a, None) for n, a in enumerate(spec.aggregates)],
             list(updated.values()),
             self._writer.shuffler(settings.budget.segment // self._table_count),
-            room,
+            min(room, self._useful_table_size()),
             settings.seed_at(0),
             None if spec.aggregates else self._seen_keys(),
         )
         self._table.has_one_key = spec.key.op == "constant"
         pipeline.add(self._table)
+
+    def _useful_table_size(self) -> int:
+        """The many workers of a modest input would spend longer on new pages than they save."""
+        settings, size = self._context.settings, self._context.input_size
+        if size is None:
+            return settings.budget.table
+        return max(size // settings.workers // INPUT_PER_TABLE_BYTE, LEAST_TABLE)
 
     def _seen_keys(self) -> SeenKeys | None:
         """If a key's later rows change nothing, one that any task has sent need not go again."""

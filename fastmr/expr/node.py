@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 
 from fastmr.core.types import BYTES, INTEGER, Type
 from fastmr.expr._node import Node as Node
@@ -40,11 +40,18 @@ NEWLINE = constant(b"\n")
 ROW_KEY, ROW_VALUE = output(0, BYTES), output(1, BYTES)  # of a stored row
 
 
-def substitute(node: Node, replacements: Mapping[Node, Node]) -> Node:
-    """The same computation, on other nodes."""
-    done: dict[Node, Node] = {}
-    for old in post_order([node], lambda n: () if n in replacements else n.args):
-        done[old] = replacements.get(old) or Node(
-            old.op, old.type, tuple(done[arg] for arg in old.args), old.params
-        )
-    return done[node]
+def substitution(replacements: Mapping[Node, Node]) -> Callable[[Node], Node]:
+    """A function that gives the same computation on other nodes.
+
+    It copies no node twice, or unchanged: comparing two copies takes time exponential in depth.
+    """
+    done = dict(replacements)
+
+    def substituted(root: Node) -> Node:
+        for old in post_order([root], lambda node: () if node in done else node.args):
+            if old not in done:
+                args = tuple(done[arg] for arg in old.args)
+                done[old] = old if args == old.args else Node(old.op, old.type, args, old.params)
+        return done[root]
+
+    return substituted

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from fastmr.core.types import INTEGER, TEXT
 from fastmr.errors import JobError
 from fastmr.expr.names import Names
-from fastmr.expr.node import Node, constant, source, substitute
+from fastmr.expr.node import Node, constant, source, substitution
 from fastmr.functions.encoding import constant_of
 from fastmr.functions.json_values import untagged
 from fastmr.functions.string import checked
@@ -80,11 +80,12 @@ class WholeRecord(NamedTuple):
 
     def on(self, stored: Mapping[Node, Node]) -> WholeRecord:
         """The same, computed from other nodes in place of the stored ones."""
+        moved = substitution(stored)
         return self._replace(
             stored=tuple(stored[node] for node in self.stored),
-            text=tuple(substitute(node, stored) for node in self.text),
-            columns=self.columns and {n: substitute(c, stored) for n, c in self.columns.items()},
-            row_filter=self.row_filter and substitute(self.row_filter, stored),
+            text=tuple(map(moved, self.text)),
+            columns=self.columns and {n: moved(c) for n, c in self.columns.items()},
+            row_filter=self.row_filter and moved(self.row_filter),
         )
 
 

@@ -7,17 +7,13 @@ from libc.string cimport memchr, memcmp, memcpy
 from fastmr.core._batch cimport (
     BATCH, Batch, Column, Step, Vector, is_varlen, set_text, span_at, value_at,
 )
-from fastmr.core._bits cimport Span, copy_padded, unlikely, vectorized
+from fastmr.core._bits cimport Span, copy_padded, has_any_of, unlikely, vectorized
 from fastmr.core._blanks cimport after_debris, stripped
 from fastmr.core._memory cimport Arena, Buffer, ObjectArray, allocate, reserve
 from fastmr.core._simd cimport count_bytes, list_flagged
 from fastmr.core._to_text cimport MAX_ESCAPE, MAX_SCALAR, write_json
 
 from fastmr.errors import unwritable
-
-
-cdef extern from "hash.h" nogil:
-    bint has_any_of "fm_has_any_of" (const uint8_t*, size_t, uint8_t, const char*)
 
 
 cdef uint8_t NEEDS_QUOTES[256]  # a reader might take it for a separator, a quote or an ending

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from fastmr.expr.node import Node, substitute
+from fastmr.expr.node import Node, substitution
 from fastmr.formats.schema import WholeRecord
 
 
@@ -29,9 +29,10 @@ class ResultSchema(NamedTuple):
 
     def on(self, stored: Mapping[Node, Node]) -> Self:
         """The same, computed from other nodes in place of the stored ones."""
+        moved = substitution(stored)
         return self._replace(
-            columns={name: substitute(node, stored) for name, node in self.columns.items()},
-            keys=tuple(substitute(node, stored) for node in self.keys),
+            columns={name: moved(node) for name, node in self.columns.items()},
+            keys=tuple(map(moved, self.keys)),
             record=self.record and self.record.on(stored),
-            line=self.line and substitute(self.line, stored),
+            line=self.line and moved(self.line),
         )

@@ -6,11 +6,11 @@ The fused loop goes through places. For loops of 3 and 2 items with a yield betw
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from fastmr.core.types import INTEGER, Kind
-from fastmr.expr.node import Node, post_order
+from fastmr.expr.node import Node, substitution
 from fastmr.functions._pieces import Places
 from fastmr.functions.encoding import constant_of
 from fastmr.functions.pieces import PiecesOf
@@ -106,27 +106,10 @@ def _fused(trace: Trace, segments: list[Segment]) -> PiecesLoop:
 
 
 def _copy_into(fused: Block, block: Block, guard: Node, items: Mapping[Node, Node]) -> None:
-    moved = _substitution(items)
+    moved = substitution(items)
 
     def guarded(path: Path) -> Path:
         return (guard, *map(moved, path))
 
     fused.checks += [(guarded(path), moved(node)) for path, node in block.checks]
     fused.yields += [(guarded(path), moved(key), moved(value)) for path, key, value in block.yields]
-
-
-def _substitution(replacements: Mapping[Node, Node]) -> Callable[[Node], Node]:
-    """As `substitute`, but no node is copied twice, or copied unchanged.
-
-    Comparing two copies of a graph takes time exponential in its depth.
-    """
-    done = dict(replacements)
-
-    def substituted(root: Node) -> Node:
-        for old in post_order([root], lambda node: () if node in done else node.args):
-            if old not in done:
-                args = tuple(done[arg] for arg in old.args)
-                done[old] = old if args == old.args else Node(old.op, old.type, args, old.params)
-        return done[root]
-
-    return substituted

@@ -10,7 +10,7 @@ from types import GeneratorType
 from typing import Any, NamedTuple, TypeAlias
 
 from fastmr.core.types import INTEGER, Type
-from fastmr.expr.node import Node, substitute, walk
+from fastmr.expr.node import Node, substitution, walk
 from fastmr.translate.nodes import TRUE, all_of, bind, certainty, expression, is_missing, negate
 from fastmr.translate.operations import apply, for_each_case
 from fastmr.translate.trace import Block, Path, Trace
@@ -48,7 +48,7 @@ class Fold(NamedTuple):
         return [self.value, *filter(None, [self.rank])]
 
     def on(self, replacements: Mapping[Node, Node]) -> Fold:
-        value, *rank = (substitute(node, replacements) for node in self.nodes())
+        value, *rank = map(substitution(replacements), self.nodes())
         return Fold(self.op, value, self.start, *rank)
 
 

@@ -184,7 +184,8 @@ def _planner(
     held = min(BLOCK // slowness, settings.budget.block)
     shares = 1 if policy.workers == 1 else 3 * policy.workers
     # The last term keeps the splits of terabytes few enough to list.
-    even = max(min(total // shares, MOST_SPLIT), LEAST_SPLIT // slowness, total >> 17)
+    most = MOST_SPLIT // slowness if settings.budget.has_spare_memory else MOST_SPLIT // 4
+    even = max(min(total // shares, most), LEAST_SPLIT // slowness, total >> 17)
     if policy.is_translated and policy.workers > 1:
         even = max(min(even // 8, MOST_TRANSLATED), LEAST_SPLIT, total >> 17)
     if not all(isinstance(source, LocalFile) for source in sources):

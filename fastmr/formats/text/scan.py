@@ -15,7 +15,7 @@ from fastmr.expr.node import Node, walk
 from fastmr.formats._position import TextPosition
 from fastmr.formats.base import Scanner, SplitLines
 from fastmr.formats.text._text_reader import TextReader
-from fastmr.formats.text.splits import BLOCK, WINDOW, TextSplit
+from fastmr.formats.text.splits import WINDOW, TextSplit
 from fastmr.storage.local_file import LocalFile
 
 CHUNK = 128 * KIB  # read at a time: small enough to still be in the cache when it is parsed
@@ -31,7 +31,7 @@ class TextScanner(Scanner[TextSplit]):
     def __init__(self, reader: TextReader, nodes: Sequence[Node], settings: Settings) -> None:
         self.reader, self._joined = reader, Buffer()
         self._chunk = min(CHUNK, settings.split_size or CHUNK)
-        self._block = min(BLOCK, settings.budget.block)
+        self._block = settings.budget.block
         reader.checks_utf8 = any(node.op == "utf8" for node in walk(nodes))
 
     def read(self, split: TextSplit, store: Store) -> Iterator[None]:

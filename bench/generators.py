@@ -120,6 +120,15 @@ def readings(rng: Generator, size: int) -> Batches:
         yield paste(pick(rng, days), pick(rng, times), degrees[celsius + 99])
 
 
+def rising_readings(rng: Generator, size: int) -> Batches:
+    """A reading a minute, each a degree above the last, so that every one sets a record."""
+    days, times = calendar(1990, 2199, "%Y-%m-%d "), clock()
+    for row in count(0, ROWS):
+        minutes = row + np.arange(ROWS)
+        day, minute = np.divmod(minutes, 24 * 60)
+        yield paste(days[day], times[60 * minute], b"\t", decimal(minutes % 10**7), b"c\n")
+
+
 def visits(rng: Generator, size: int, spread: str = "zipf") -> Batches:
     """`visitor time path status`, with visitors Zipf-distributed, all distinct, or 90% one."""
     words, statuses = column(vocabulary(rng, 50_000)), np.array([b"200"] * 3 + [b"304", b"404"])

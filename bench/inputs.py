@@ -22,6 +22,7 @@ GENERATORS = {
     "stations": gen.stations,
     "requests": gen.requests,
     "events": gen.events,
+    "rising_readings": gen.rising_readings,
     "long_paths": gen.long_paths,
     "sorted_urls": gen.sorted_urls,
     "chinese_prose": partial(gen.prose, chinese=0.9),

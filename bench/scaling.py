@@ -1,7 +1,7 @@
-"""How fastmr's time changes with more workers and more input, and what it costs to start."""
+"""How fastmr's time changes with more workers, what would stop it on many, and what it costs to start."""
 
 import argparse
-import os
+import json
 import subprocess
 import sys
 import tempfile
@@ -9,37 +9,44 @@ from pathlib import Path
 from statistics import median
 
 from bench.cases import Case, enter
+from bench.contenders import with_fastmr
 from bench.inputs import DEFAULT_FOLDER, Input
 from bench.measure import ROOT, measure
 from bench.suites import WORKLOADS
 from bench.tables import markdown
+from bench.task import Task
 
 STARTS = 21
 
 
 def scaling_row(job: str, mb: int, data: Path, rounds: int) -> dict[str, str]:
-    def with_workers(size: int, *counts: int):
-        contenders = tuple(enter("fastmr", str(n), workers=n) for n in counts)
-        return measure(Case(job, job, WORKLOADS[job], size, contenders), data, rounds).values()
-
-    one, two, many = with_workers(mb, 1, 2, 64)  # `measure` exits unless their bytes are the same
-    (tenth,) = with_workers(mb // 10, 2)
+    contenders = tuple(enter("fastmr", str(n), workers=n) for n in (1, 2, 64))
+    case, source = Case(job, job, WORKLOADS[job], mb, contenders), WORKLOADS[job].make(mb, data)
+    one, two, many = measure(case, data, rounds).values()  # it exits unless their bytes agree
+    laps = [serial_shares(job, source) for _ in range(rounds)]
+    shares = {name: median(lap[name] for lap in laps) for name in laps[0]}
     return {
         "job": job,
-        "1 worker": f"{one['seconds']:.3f} s",
-        "2 workers": f"{two['seconds']:.3f} s",
-        "speed-up": f"{one['seconds'] / two['seconds']:.2f}x",
-        "serial": f"{serial_seconds(two) / one['seconds']:.1%}",
-        f"{mb} MB / {mb // 10} MB": f"{two['seconds'] / tenth['seconds']:.1f}x",
-        "64 workers": f"same bytes, {many['seconds']:.3f} s",
+        "1 worker": f"{one['seconds']:.2f} s",
+        "2 over 1": f"{one['seconds'] / two['seconds']:.2f}x",
+        "64 on these cores": f"{many['seconds']:.2f} s",
+        **{name: f"{share:.1%}" for name, share in shares.items()},
+        "sum": f"{sum(shares.values()):.1%}",
+        "MB shuffled by 1 and 16": ", ".join(
+            f"{shuffled(job, source, n) / 1e6:.3g}" for n in (1, 16)
+        ),
     }
 
 
-def serial_seconds(two_workers: dict) -> float:
-    # With S seconds of serial work and P of parallel work, wall = S + P / 2 and cpu = S + P, so
-    # S = 2 wall - cpu: the time that a core stood idle. Unlike Amdahl's law on the speed-up, this
-    # doesn't take cores that slow each other down, as by sharing a cache, for serial code.
-    return max(0, 2 * two_workers["seconds"] - two_workers["cpu_seconds"])
+def serial_shares(job: str, source: Path) -> dict[str, float]:
+    command = [sys.executable, "-m", "bench.serial", job, source]
+    return json.loads(subprocess.check_output(command, cwd=ROOT))
+
+
+def shuffled(job: str, source: Path, workers: int) -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        task = Task(job, str(source), f"{scratch}/out.tsv", workers=workers)
+        return with_fastmr.run(task).counters["bytes_shuffled"]
 
 
 def time_in_new_process(code: str) -> float:
@@ -65,16 +72,16 @@ def start_up_row(data: Path) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.scaling", description=__doc__)
     add = parser.add_argument
-    add("--mb", type=int, default=1000, help="size of the larger input (default: 1000)")
+    add("--mb", type=int, default=1000, help="size of each input (default: 1000)")
     add("--rounds", type=int, default=3, help="laps for each figure (default: 3)")
     add("--data", type=Path, default=DEFAULT_FOLDER, metavar="DIR", help="where inputs are kept")
     args = parser.parse_args()
-    if args.mb < 10 or args.mb % 10 or args.rounds < 1:
-        parser.error("--mb takes a multiple of 10, and --rounds a number from 1")
+    if args.mb < 1 or args.rounds < 1:
+        parser.error("--mb and --rounds take a number from 1")
     print(markdown([start_up_row(args.data)]), flush=True)
-    # OpenBLAS's threads spin for a while after numpy is imported, which would count as our CPU.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    print(markdown([scaling_row(job, args.mb, args.data, args.rounds) for job in WORKLOADS]))
+    print(
+        markdown([scaling_row(job, args.mb, args.data.resolve(), args.rounds) for job in WORKLOADS])
+    )
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@ from bench.answers import UnorderedRows, digest
 from bench.cases import Case, Contender, enter
 from bench.generators import ORDER_COLUMNS
 from bench.inputs import GroupbyTable, Input
-from bench.wide.cases import WIDE
+from bench.wide.cases import EVERYDAY, PURCHASES, WIDE
+from bench.wide.questions import QUESTIONS
 
 WORKLOADS = {
     "word_count": Input("prose"),
@@ -23,6 +24,7 @@ SHAPES = {
     "crlf": ("station_range", Input("crlf_stations")),
     "quoted": ("date_count", Input("quoted_orders")),
     "chinese": ("word_count", Input("chinese_prose")),
+    "rising": ("hottest_days", Input("rising_readings")),
     "small_files": ("date_count", Input("orders", 10_000, header=",".join(ORDER_COLUMNS) + "\n")),
 }
 
@@ -47,6 +49,7 @@ THROUGH_PIPES = (enter("fastmr", memory="4GB"), enter("sort", memory="4GB"))
 FROM_A_SHELL = tuple(
     Contender(name, "shell", {"program": name}) for name in ("fastmr", "awk", "mlr", "duckdb")
 )
+TYPED = (FROM_A_SHELL[0], FROM_A_SHELL[-1])
 COMMANDS = {
     "failing_paths": (Input("requests"), digest),
     "revenue": (Input("orders", header=",".join(ORDER_COLUMNS) + "\n"), UnorderedRows),
@@ -56,6 +59,7 @@ COMMANDS = {
 SUITES = {
     "jobs": [Case(job, job, text, 1000, ENGINES) for job, text in WORKLOADS.items()],
     "wide": WIDE,
+    "everyday": EVERYDAY,
     "shapes": [Case(name, job, text, 300, ENGINES) for name, (job, text) in SHAPES.items()],
     "gzip": [
         Case(f"{job}_{layout}", job, Input(generator, files, gzipped=True), 300, ENGINES)
@@ -94,5 +98,10 @@ SUITES = {
         Case(f"{job}_{mb}mb", job, text, mb, FROM_A_SHELL, answer)
         for mb in (1, 1000)
         for job, (text, answer) in COMMANDS.items()
+    ],
+    "typed": [
+        Case(f"typed_{job}_{mb}mb", job, PURCHASES, mb, TYPED, UnorderedRows, question.output)
+        for mb in (1, 1000)
+        for job, question in QUESTIONS.items()
     ],
 }

@@ -10,7 +10,7 @@ CLUSTER_IMPORTS = ("fastmr",)
 
 def station_range(source, output, **options):
     celsius = mr.field(1).number()
-    mr.Job(
+    return mr.Job(
         format=mr.csv(sep=";", header=False),
         key=mr.field(0),
         reduce={"low": mr.min(celsius), "high": mr.max(celsius), "n": mr.count()},
@@ -19,7 +19,7 @@ def station_range(source, output, **options):
 
 def error_report(source, output, **options):
     size = mr.field("size")
-    mr.Job(
+    return mr.Job(
         format=mr.access_log(),
         where=mr.field("status") >= 400,
         key={"day": mr.field("time").day(), "path": mr.field("path")},
@@ -28,12 +28,12 @@ def error_report(source, output, **options):
 
 
 def mapped_word_count(source, output, **options):
-    mr.Job(map=word_pairs, reduce=total).run(source, output, **options)
+    return mr.Job(map=word_pairs, reduce=total).run(source, output, **options)
 
 
 def mapped_station_range(source, output, **options):
     columns = ["station", "low", "high", "n"]
-    mr.Job(map=readings, reduce=extremes, columns=columns).run(source, output, **options)
+    return mr.Job(map=readings, reduce=extremes, columns=columns).run(source, output, **options)
 
 
 def cat_sort_cat(source, output, **options):
@@ -42,7 +42,7 @@ def cat_sort_cat(source, output, **options):
 
 def by(*key, reduce):
     def grouped(source, output, **options):
-        mr.Job(format=mr.csv(), key=key, reduce=reduce).run(source, output, **options)
+        return mr.Job(format=mr.csv(), key=key, reduce=reduce).run(source, output, **options)
 
     return grouped
 
@@ -66,8 +66,9 @@ OWN_JOBS = {
 }
 
 
-def run(task: Task, client=None) -> None:
+def run(task: Task, client=None):
     job = OWN_JOBS.get(task.job) or getattr(mr.jobs, task.job)
     options = {"memory": task.memory, "workers": task.workers, "client": client}
     options["translate"] = task.translate
-    job(task.source, task.target, **{name: v for name, v in options.items() if v is not None})
+    given = {name: value for name, value in options.items() if value is not None}
+    return job(task.source, task.target, **given)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 from bench.task import Task
+from bench.wide.questions import QUESTIONS
 
 # What the installed `fastmr` script does, by this interpreter and so from this clone.
 FASTMR = f"'{sys.executable}' -c 'from _fastmr_start import main; main()' run \"$1\""
@@ -17,8 +18,8 @@ def miller_top(key: str) -> str:
     return f'count -g {key} then sort -nr count -f {key} then head -n 20 "$1"'
 
 
-def duckdb(query: str) -> str:
-    options = "FORMAT csv, SEP '\t', HEADER false"
+def duckdb(query: str, is_json: bool = False) -> str:
+    options = "FORMAT json" if is_json else "FORMAT csv, SEP '\t', HEADER false"
     sql = f"COPY ({query}) TO '/dev/stdout' ({options})"
     return f'duckdb -c "{sql}"'
 
@@ -54,6 +55,13 @@ COMMANDS = {
             FROM read_ndjson('$1', columns={actor: 'STRUCT(login VARCHAR)'})
             GROUP BY login ORDER BY n DESC, login LIMIT 20"""),
     },
+}
+COMMANDS |= {
+    name: {
+        "fastmr": f"{FASTMR} {flags}" + " --output-format jsonl" * output.endswith(".jsonl"),
+        "duckdb": duckdb(sql.replace("$in", "read_csv('$1')"), output.endswith(".jsonl")),
+    }
+    for name, (flags, sql, output) in QUESTIONS.items()
 }
 
 

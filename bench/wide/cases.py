@@ -5,6 +5,7 @@ from dataclasses import replace
 from bench.answers import UnorderedRows
 from bench.cases import Case, enter
 from bench.inputs import Converted, Input
+from bench.wide.questions import QUESTIONS
 from bench.wide.tables import COLUMNS
 
 PURCHASES, CUSTOMERS, SURVEY = (
@@ -69,3 +70,14 @@ WIDE = [
     case("python/regex", SERVICE, job="regex_extract", translate=True),
     case("python/json", POSTS, job="json_count", translate=True),
 ]
+
+
+def everyday(mb: int, **settings) -> list[Case]:
+    cases = (
+        case(f"{name}_{mb}mb", PURCHASES, TABLES, name, question.output, **settings)
+        for name, question in QUESTIONS.items()
+    )
+    return [replace(each, mb=mb) for each in cases]
+
+
+EVERYDAY = [*everyday(1, repeats=21), *everyday(1000)]

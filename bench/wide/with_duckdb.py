@@ -9,6 +9,7 @@ import pyarrow.parquet
 
 from bench.task import Task
 from bench.wide import sql
+from bench.wide.questions import QUESTIONS
 from bench.wide.sql import counting
 from bench.wide.tables import columns_of
 
@@ -78,6 +79,7 @@ QUERIES = sql.QUERIES | {
         SELECT arg_min(line, n) FROM {NUMBERED} GROUP BY line->>'text' ORDER BY min(n)""",
     "word_count": counting(WORDS),
     "hottest": "SELECT line[:7] AS k, max(line[21:-2]::INT) FROM $in GROUP BY k ORDER BY k",
+    **{name: question.sql for name, question in QUESTIONS.items()},
 }
 
 
@@ -102,5 +104,6 @@ def run(task: Task, table=None):
     query = Template(QUERIES[task.job]).substitute(inputs, path=task.source)
     if task.into:
         return getattr(duckdb.sql(query), INTO[task.into])()
-    duckdb.execute(f"COPY ({query}) TO '{task.target}' ({OUTPUTS.get(task.output, 'FORMAT csv')})")
+    form = "FORMAT json" if task.job == "to_json" else OUTPUTS.get(task.output, "FORMAT csv")
+    duckdb.execute(f"COPY ({query}) TO '{task.target}' ({form})")
     return None

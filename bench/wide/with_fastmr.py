@@ -14,10 +14,10 @@ from bench.wide.functions import FUNCTIONS
 from bench.wide.tables import COLUMNS, SUMMED
 
 F, LINE = mr.field, mr.record()
-PRICE, QUANTITY = F("price").number(), F("quantity").integer()
+PRICE, QUANTITY, TIME = F("price").number(), F("quantity").integer(), F("time").time()
 CONVERT = {str: lambda field: field, int: mr.Expr.integer, float: mr.Expr.number}
 TYPED = {name: CONVERT[type](F(name)) for name, type in COLUMNS["purchases"].items()}
-DEAREST = [mr.desc("price"), "id"]
+DEAREST, SORTED = [mr.desc("price"), "id"], ["customer", "time", "note"]
 INTO = {"pandas": mr.Result.to_pandas, "polars": mr.Result.to_polars, "tuples": list}
 
 load = pyarrow.parquet.read_table
@@ -57,7 +57,7 @@ JOBS = {
     "wide_csv": job(key=F("q7").integer(), reduce={q: mr.sum(F(q).integer()) for q in SUMMED}),
     "median": job(key=F("city"), reduce={"median": mr.median(PRICE), "sd": mr.stddev(PRICE)}),
     "time_buckets": job(
-        key=F("time").time().floor(timedelta(minutes=15)),
+        key=TIME.floor(timedelta(minutes=15)),
         reduce=mr.sum(mr.when(QUANTITY % 2 == 0, PRICE, 0)),
     ),
     "filter": job(
@@ -92,6 +92,27 @@ JOBS = {
     ),
     "arrays": job(key=F("payload.tags").explode(), reduce=mr.count()),
     "json_dedupe": partial(mr.dedupe, key="text", keep_order=True),
+    "text_min": job(key=F("id").integer(), reduce=mr.min(F("note"))),
+    "first_and_last": job(key=F("customer"), reduce={"first": mr.min(TIME), "last": mr.max(TIME)}),
+    "totals": job(reduce={"n": mr.count(), "sum": mr.sum(PRICE * QUANTITY), "most": mr.max(PRICE)}),
+    "distinct_total": job(reduce=mr.count_distinct(F("customer"))),
+    "by_weekday": job(
+        key={"month": TIME.strftime("%Y-%m"), "day": TIME.weekday()}, reduce=mr.mean(PRICE)
+    ),
+    "percentile": job(key=F("product"), reduce=mr.quantile(PRICE, 0.9)),
+    "best_customers": job(
+        key=F("customer"), reduce={"n": mr.sum(QUANTITY)}, order_by=mr.desc("n"), limit=100
+    ),
+    "small_ratios": job(select={"id": F("id"), "share": PRICE / QUANTITY / 1e9}),
+    "slugs": job(
+        select={"id": F("id"), "slug": F("product").upper().replace(" ", "-") + "/" + F("note")}
+    ),
+    "rare_rows": job(
+        where=QUANTITY.isin([7, 13, 21]) & F("product").startswith("a"),
+        select=[F("id"), F("product")],
+    ),
+    "sort_by_text": job(select=[F(name) for name in SORTED], order_by=SORTED),
+    "to_json": job(select={n: TYPED[n] for n in ("customer", "city", "product", "price", "note")}),
 }
 
 

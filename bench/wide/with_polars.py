@@ -12,6 +12,7 @@ from bench.wide.tables import SUMMED, columns_of
 
 TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64}
 LINE, PRICE, QUANTITY, DAY = col("line"), col("price"), col("quantity"), col("day")
+PRODUCT, TIME = col("product"), col("time").str.to_datetime("%Y-%m-%d %H:%M:%S", cache=False)
 WORDS = LINE.str.to_lowercase().str.split(" ").explode()
 INTO = {"pandas": pl.DataFrame.to_pandas, "polars": pl.DataFrame.clone, "tuples": pl.DataFrame.rows}
 BARE = {"separator": "\t", "include_header": False, "quote_style": "never"}
@@ -43,9 +44,13 @@ def top_per_key(rows):
 
 
 def time_buckets(rows):
-    time = col("time").str.to_datetime("%Y-%m-%d %H:%M:%S", cache=False).dt.truncate("15m")
     spent = pl.when(QUANTITY % 2 == 0).then(PRICE).otherwise(0).sum()
-    return by(rows.with_columns(time), "time", spent)
+    return by(rows.with_columns(TIME.dt.truncate("15m")), "time", spent)
+
+
+def by_weekday(rows):
+    rows = rows.select(PRICE, month=TIME.dt.truncate("1mo"), day=TIME.dt.weekday() - 1)
+    return by(rows, "month day", PRICE.mean()).with_columns(col("month").dt.strftime("%Y-%m"))
 
 
 def regex_extract(rows):
@@ -116,6 +121,29 @@ PLANS = {
     "grep": lambda rows: rows.filter(LINE.str.contains("ERROR", literal=True)),
     "regex_filter": lambda rows: rows.filter(LINE.str.contains(r"took \d{3,}ms status=5\d\d")),
     "word_count": lambda rows: counting(rows, WORDS).sort("k"),
+    "text_min": lambda rows: by(rows, "id", pl.min("note")),
+    "first_and_last": lambda rows: by(
+        rows.with_columns(TIME), "customer", pl.min("time"), pl.max("time").alias("last")
+    ),
+    "totals": lambda rows: rows.select(pl.len(), (QUANTITY * PRICE).sum(), PRICE.max()),
+    "distinct_total": lambda rows: rows.select(pl.n_unique("customer")),
+    "percentile": lambda rows: by(rows, "product", PRICE.quantile(0.9, "linear")),
+    "best_customers": lambda rows: (
+        rows.group_by("customer")
+        .agg(QUANTITY.sum())
+        .sort("quantity", "customer", descending=[True, False])
+        .head(100)
+    ),
+    "small_ratios": lambda rows: rows.select("id", PRICE / QUANTITY / 1e9),
+    "slugs": lambda rows: rows.select(
+        "id", PRODUCT.str.to_uppercase().str.replace_all(" ", "-", literal=True) + "/" + col("note")
+    ),
+    "rare_rows": lambda rows: rows.filter(
+        QUANTITY.is_in([7, 13, 21]), PRODUCT.str.starts_with("a")
+    ).select("id", "product"),
+    "sort_by_text": lambda rows: rows.select("customer", "time", "note").sort(pl.all()),
+    "to_json": lambda rows: rows.select("customer", "city", "product", "price", "note"),
+    "by_weekday": by_weekday,
     **{p.__name__: p for p in (two_keys, top_per_key, time_buckets, regex_extract, split_slice)},
 }
 

@@ -61,6 +61,35 @@ def test_top(setup, rows, k, is_distinct):
 
 
 @pytest.mark.filterwarnings("ignore::fastmr.SkippedRecordsWarning")
+@pytest.mark.parametrize("workers", [1, 3])
+def test_rows_that_no_table_takes_keep_their_texts_and_missing_values(workers):
+    rows = [(f"k{n * 7 % 12_000}", "é" * (n % 41), n % 5 or None) for n in range(30_000)]
+    reduce = {"all": mr.collect(N.integer()), "least": mr.min(B), "last": mr.last(N.integer())}
+    reduce |= {"median": mr.median(N.integer()), "n": mr.count(N.integer())}
+    expected = []
+    for key, group in sorted(grouped(rows, lambda row: row[0]).items()):
+        numbers, least = [n for _, _, n in group if n], min(text for _, text, _ in group)
+        last, median = (numbers[-1], np.median(numbers)) if numbers else (None, None)
+        expected.append((key, numbers or None, least, last, median, len(numbers)))
+    lines = (f"{key}|{text}|{n or ''}|x" for key, text, n in rows)
+    job = mr.Job(format=PIPES, key=A, reduce=reduce)
+    assert list(job.run(lines, workers=workers, split_size=200_000)) == expected
+
+
+@pytest.mark.parametrize("is_distinct", [False, True])
+@pytest.mark.parametrize("k", [1, 3])
+def test_top_of_rising_rows_keeps_the_earliest_of_a_tie(k, is_distinct):
+    rows = [(f"k{n // 1500}", n // 100, n // 7, n) for n in range(4000)]
+    expected = []
+    for key, group in grouped(rows, lambda row: row[0]).items():
+        ranked = sorted(group, key=lambda row: -row[2])
+        best = [g[0] for g in grouped(ranked, lambda row: row[1]).values()]
+        expected += [(key, str(row[3])) for row in (best if is_distinct else ranked)[:k]]
+    top = mr.top(k, N.integer(), B if is_distinct else None, mr.field(3))
+    lines = ("|".join(map(str, row)) for row in rows)
+    assert list(mr.Job(format=PIPES, key=A, reduce=top).run(lines)) == expected
+
+
 def test_a_skipped_record_counts_nowhere():
     def rows(**parts):
         return list(mr.Job(format=PIPES, **parts).run(iter(["1|x", "2|1", "3|2"]), on_error="skip"))

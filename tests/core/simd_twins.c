@@ -41,11 +41,24 @@ static void check_utf8(const fm_simd *set) {
     }
 }
 
+/* A cut character at each place of a text that is listed in several rounds. */
+static void check_long_utf8(const fm_simd *set) {
+    static uint8_t text[8400];
+    for (size_t at = 0; at + 3 <= sizeof text; at++) {
+        memcpy(text + at, "\xE4\xB8\xAD", 3);
+        expect(set->is_utf8(text, sizeof text), set, "is_utf8");
+        text[at + 2] = 0;
+        expect(!set->is_utf8(text, sizeof text), set, "is_utf8");
+        memset(text + at, 0, 3);
+    }
+}
+
 int main(void) {
     const fm_simd *sets[4];
     for (size_t i = 0, count = fm_supported(sets); i < count; i++) {
         for (int round = 0; round < 5000; round++) check_masks(sets[i], 2 + round % 100);
         check_utf8(sets[i]);
+        if (i) check_long_utf8(sets[i]);
         printf("%s agrees\n", sets[i]->name);
     }
     return 0;

@@ -5,6 +5,7 @@ import math
 import operator
 import re
 
+import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -79,6 +80,15 @@ def test_floats_print_as_repr_does(numbers):
     out = io.BytesIO()
     mr.Job(select=mr.record().number()).run(map(repr, numbers), out)
     assert out.getvalue().decode().split() == [repr(n).removesuffix(".0") for n in numbers]
+
+
+def test_floats_print_as_repr_does_at_every_exponent():
+    twos, tens = 2.0 ** np.arange(-1074, 1024), [float(f"1e{n}") for n in range(-323, 309)]
+    anywhere = np.random.default_rng(1).integers(0, 0x7FF << 52, 20_000).view(float)
+    edges = np.concatenate([twos, tens])
+    numbers = np.concatenate([edges, np.nextafter(edges, 0), -edges, anywhere, [np.inf, -np.inf]])
+    mr.Job().run({"x": numbers}, out := io.BytesIO())
+    assert out.getvalue().decode().split() == [repr(n).removesuffix(".0") for n in numbers.tolist()]
 
 
 @pytest.mark.parametrize("space", [" ", "\xa0", "\u202f"])

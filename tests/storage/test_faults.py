@@ -6,6 +6,7 @@ import os
 import signal
 import stat
 import subprocess
+import threading
 from contextlib import nullcontext
 
 import pytest
@@ -55,6 +56,18 @@ def test_a_full_disk(call, source, output, monkeypatch):
         patch.setattr(call, fail)
         mr.word_count(source, output, overwrite=True, memory="8MB", workers=2)
     assert open_files() <= before
+
+
+def test_a_failure_that_only_an_early_sync_hears_of_fails_the_run(file, output, monkeypatch):
+    failures = [OSError(errno.EIO, os.strerror(errno.EIO))]
+
+    def fsync(_):
+        if failures and threading.current_thread() is not threading.main_thread():
+            raise failures.pop()
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match="Input/output"):
+        mr.Job().run(file(b"0123456789\n" * 10**6, "in/long"), output, overwrite=True, workers=1)
 
 
 @pytest.mark.whole_process

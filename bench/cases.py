@@ -28,6 +28,9 @@ class Case:
     output: str = "out.tsv"  # whose name gives its format
     other: Input | None = None  # a join's right side
 
+    def sources(self, data: Path) -> list[Path]:
+        return [input.make(self.mb, data.resolve()) for input in (self.input, self.other) if input]
+
 
 def enter(module: str, variant: str = "", **settings) -> Contender:
     return Contender(f"{module}-{variant}" if variant else module, module, settings)

@@ -1,16 +1,17 @@
-"""Draw the `jobs` suite from a file that `python -m bench.race --json` saved."""
+"""Draw the wide race from a file that `python -m bench.race --json` saved."""
 
 import argparse
 import json
 from pathlib import Path
+from statistics import geometric_mean
 
 import matplotlib
 from matplotlib.figure import Figure
 
-from bench.tables import finished, lead
+from bench.tables import lead
 
-NAMES = {"clickhouse": "ClickHouse", "duckdb": "DuckDB", "polars": "Polars"}
-OURS, THEIRS, INK = "#0b62c4", "#b4bcc6", "#24292f"
+AHEAD, BEHIND, INK = "#0b62c4", "#c4430b", "#24292f"
+TICKS = (0.5, 1, 2, 4, 8)
 STYLE = {
     "svg.fonttype": "none",  # text stays text
     "svg.hashsalt": "fastmr",  # ids are random without it
@@ -23,30 +24,28 @@ STYLE = {
 NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
-def draw_case(axes, name: str, contenders: dict[str, dict]) -> None:
-    times = dict(sorted(finished(contenders).items(), key=lambda item: item[1]))
-    colours = [OURS if who == "fastmr" else THEIRS for who in times]
-    bars = axes.barh([NAMES.get(who, who) for who in times], times.values(), 0.72, color=colours)
-    axes.bar_label(bars, fmt="%.2f s", padding=3)
-    ahead = lead(contenders)
-    axes.set_title(f"{name}: {ahead:.1f}×" if ahead else name, loc="left", size=10, weight="bold")
-    axes.set(xticks=[], xlim=(0, 1.25 * max(times.values())))
-    axes.invert_yaxis()
+def draw(results: dict) -> Figure:
+    """A bar for each case, from the tie to fastmr's lead."""
+    cases, cores = results["suites"]["wide"], results["machine"]["cores"]
+    leads = {name: lead(case["contenders"]) for name, case in cases.items()}
+    names = sorted(leads, key=leads.get)
+    ratios = [leads[name] for name in names]
+    figure = Figure(figsize=(7, 0.9 + 0.17 * len(names)), layout="constrained", facecolor="white")
+    axes = figure.add_subplot(xscale="log", ymargin=0.01, xmargin=0.1)
+    colours = [AHEAD if ratio > 1 else BEHIND for ratio in ratios]
+    bars = axes.barh(names, [ratio - 1 for ratio in ratios], 0.72, left=1, color=colours)
+    axes.bar_label(bars, [f"{ratio:.1f}×" for ratio in ratios], padding=3)
+    axes.set_title(
+        f"fastmr's lead over the fastest of DuckDB, Polars and ClickHouse\n"
+        f"on {cores} cores: a geometric mean of {geometric_mean(ratios):.1f}×",
+        loc="left",
+        size=10,
+    )
+    axes.set_xticks(TICKS, [f"{tick:g}×" for tick in TICKS])
+    axes.set_xlim(min(ratios) / 1.4, max(ratios) * 1.3)
+    axes.minorticks_off()
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-
-
-def draw(results: dict) -> Figure:
-    cases = results["suites"]["jobs"]
-    rows, mb = (len(cases) + 1) // 2, next(iter(cases.values()))["mb"]
-    figure = Figure(figsize=(8, 0.4 + 1.3 * rows), layout="constrained", facecolor="white")
-    figure.suptitle(
-        f"Seconds for {mb:,} MB on {results['machine']['cores']} cores, and fastmr's lead over"
-        " the fastest peer. Each job has its own scale.",
-        size=9,
-    )
-    for place, (name, case) in enumerate(cases.items(), 1):
-        draw_case(figure.add_subplot(rows, 2, place), name, case["contenders"])
     return figure
 
 
@@ -56,8 +55,8 @@ def main() -> None:
     parser.add_argument("output", type=Path, help="an .svg or .png file")
     args = parser.parse_args()
     results = json.loads(args.results.read_text())
-    if "jobs" not in results["suites"]:
-        parser.error(f"{args.results} has no results of the jobs suite")
+    if "wide" not in results["suites"]:
+        parser.error(f"{args.results} has no results of the wide suite")
     with matplotlib.rc_context(STYLE):
         metadata = NO_METADATA if args.output.suffix == ".svg" else {"Software": None}
         draw(results).savefig(args.output, metadata=metadata)

@@ -8,7 +8,7 @@ RATES = pytest.StashKey[dict[str, dict[str, float]]]()
 
 
 def pytest_addoption(parser):
-    parser.addoption("--mb", type=int, default=20, help="size of each input")
+    parser.addoption("--mb", type=int, default=100, help="size of each input")
     parser.addoption("--data", type=Path, default=DEFAULT_FOLDER, help="where inputs are kept")
 
 
@@ -27,4 +27,4 @@ def pytest_terminal_summary(terminalreporter, config):
         cells = [f"{name} {rate:6.0f} MB/s" for name, rate in sorted(rates.items())]
         if len(rates) == 2:
             cells.append(f"{rates['fastmr'] / rates['python']:6.1f}x")
-        terminalreporter.line(f"{job:16}" + "    ".join(cells))
+        terminalreporter.line(f"{job:26}" + "    ".join(cells))

@@ -44,13 +44,17 @@ def timed(job: Callable[[], object], task: Task) -> dict:
     rows = job()
     seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
     figures = {"seconds": seconds, "cpu_seconds": cpu, "peak_mb": peak_bytes() / 1e6}
+    save(rows, task)
+    return figures
+
+
+def save(rows, task: Task) -> None:
+    """Write an answer that was left in memory, so that it can be compared."""
     if task.into:
         import polars
 
-        polars.DataFrame(rows, orient="row" if task.into == "tuples" else None).write_parquet(
-            task.target
-        )
-    return figures
+        orient = "row" if task.into == "tuples" else None
+        polars.DataFrame(rows, orient=orient).write_parquet(task.target)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def measure(case: Case, data: Path, rounds: int, timeout: float | None = None) -> dict[str, dict]:
     """Each contender's figures, or why it has none. Exits if fastmr fails or outputs differ."""
-    sources = [input.make(case.mb, data.resolve()) for input in (case.input, case.other) if input]
+    sources = case.sources(data)
     for source in sources:
         warm(source)
     laps, stopped = {contender.name: [] for contender in case.contenders}, {}
@@ -45,11 +45,15 @@ def check(case: Case, name: str, answer: object, answers: dict[str, object]) -> 
         answers[name] = answer
 
 
+def task_of(case: Case, contender: Contender, sources: list[Path], target: Path) -> dict:
+    task = dict(zip(("source", "other"), map(str, sources)), job=case.job, target=str(target))
+    return task | {"header": bool(case.input.header), **contender.settings}
+
+
 def lap(contender: Contender, case: Case, sources: list[Path], timeout: float | None) -> dict:
     with tempfile.TemporaryDirectory(prefix="fastmr-lap-") as scratch:
         target, report = Path(scratch, case.output), Path(scratch, "report.json")
-        task = dict(zip(("source", "other"), map(str, sources)), job=case.job, target=str(target))
-        task |= {"header": bool(case.input.header), **contender.settings}
+        task = task_of(case, contender, sources, target)
         command = [sys.executable, "-m", "bench.lap", contender.module, json.dumps(task), report]
         status = run_alone(command, scratch, timeout)
         if status is None:

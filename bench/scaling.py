@@ -1,4 +1,4 @@
-"""How fastmr's time changes with more workers, what would stop it on many, and what it costs to start."""
+"""How fastmr gains from more workers, what would stop it on many, and what it costs to start."""
 
 import argparse
 import json

@@ -1,42 +1,55 @@
-"""Each job beside plain Python, file to file."""
+"""Every kind of job beside plain Python, which must give the same rows."""
 
-from functools import cache
+import shutil
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from timeit import timeit
 
 import pytest
 
-from bench.answers import digest
-from bench.contenders import with_fastmr, with_python
-from bench.suites import WORKLOADS
+from bench.lap import save
+from bench.measure import task_of
+from bench.suites import SUITES
 from bench.task import Task
 
-INPUTS = WORKLOADS | {"reformat_dates": WORKLOADS["date_count"]}
-# fastmr's rounds last milliseconds, so it takes many for the best to be steady.
-CONTENDERS = {"fastmr": (with_fastmr.run, 30), "python": (with_python.run, 3)}
+CASES = {case.name: case for case in (*SUITES["jobs"], *SUITES["wide"])}
+SECONDS = 2  # of fastmr's rounds, so that the best of them is steady
+LEAST_ROUNDS = 5
 
 
-@cache
-def expected_digest(job: str, source: Path) -> str:
-    with TemporaryDirectory() as scratch:
-        target = Path(scratch, "out.tsv")
-        with_python.run(Task(job, str(source), str(target)))
-        return digest(target)
+def remove(target: Path) -> None:
+    shutil.rmtree(target) if target.is_dir() else target.unlink(missing_ok=True)
 
 
-@pytest.mark.parametrize("contender", CONTENDERS)
-@pytest.mark.parametrize("job", INPUTS)
-def test_job(job, contender, benchmark, rates, pytestconfig, tmp_path):
-    source = INPUTS[job].make(pytestconfig.getoption("mb"), pytestconfig.getoption("data"))
-    target = tmp_path / "out.tsv"
-    run, rounds = CONTENDERS[contender]
-    benchmark.group = job
-    benchmark.pedantic(
-        run,
-        args=(Task(job, str(source), str(target)),),
-        setup=lambda: target.unlink(missing_ok=True),
-        rounds=rounds,
-    )
-    assert digest(target) == expected_digest(job, source)
+def prepared(task: Task, contender: str):
+    module = import_module(f"{task.package}.with_{contender}")
+    return partial(module.run, task, *[module.load(task.source)] if task.is_loaded else [])
+
+
+@pytest.mark.parametrize("contender", ["fastmr", "python"])
+@pytest.mark.parametrize("name", CASES)
+def test_job(name, contender, benchmark, rates, pytestconfig, tmp_path_factory):
+    case = replace(CASES[name], mb=min(pytestconfig.getoption("mb"), CASES[name].mb))
+    sources = case.sources(pytestconfig.getoption("data"))
+    folders = [tmp_path_factory.mktemp("out") for _ in range(2)]
+    target, other = (folder / case.output for folder in folders)
+    task = Task(**task_of(case, case.contenders[0], sources, target))
+    run, clear = prepared(task, contender), partial(remove, target)
+    benchmark.group = name
+    if contender == "fastmr":
+        benchmark.pedantic(run, setup=clear, rounds=rounds_of(run))
+    else:
+        save(benchmark.pedantic(run), task)
+        ours = replace(task, target=str(other))
+        save(prepared(ours, "fastmr")(), ours)
+        assert case.answer(other) == case.answer(target)
+    for folder in folders:
+        shutil.rmtree(folder)
     if benchmark.stats:  # None under --benchmark-disable
-        rates.setdefault(job, {})[contender] = source.stat().st_size / 1e6 / benchmark.stats["min"]
+        rates.setdefault(name, {})[contender] = case.mb / benchmark.stats["min"]
+
+
+def rounds_of(run) -> int:
+    return max(int(SECONDS / timeit(run, number=1)), LEAST_ROUNDS)

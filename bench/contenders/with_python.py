@@ -35,13 +35,6 @@ def date_count(file, out):
     write_rows(out, ((with_dashes(day), counts[day]) for day in sorted(counts)))
 
 
-def reformat_dates(file, out):
-    write = csv.writer(out, lineterminator="\n").writerow
-    for row in csv.reader(file):
-        row[5] = with_dashes(row[5])
-        write(row)
-
-
 def hottest_days(file, out):
     best = {}  # negated degrees, so that the least is the hottest and then the earliest
     for line in file:
@@ -78,7 +71,6 @@ JOBS = {
         word_count,
         dedupe,
         date_count,
-        reformat_dates,
         hottest_days,
         access_count,
         station_range,

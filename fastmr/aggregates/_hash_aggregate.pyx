@@ -1,7 +1,7 @@
 """Grouping: aggregating rows in a hash table that stays within a budget.
 
-What the table has no room for goes to the shuffle as partial states. That one rule is the map
-side's combiner, and also how a reduce task splits a partition that is too large.
+What the table has no room for goes to the shuffle, as partial states or raw rows. That one rule
+is the map side's combiner, and also how a reduce task splits a partition that is too large.
 """
 
 cimport cython
@@ -47,8 +47,8 @@ cdef class HashAggregate(Step):
     """Aggregates rows by `key`.
 
     A partial aggregation gives the rows to the `updated` aggregators. Where keys hardly repeat,
-    it stops probing for a while and only partitions. With no aggregators, a key that is in the
-    shuffle need not go again, and `seen` tells which those are.
+    it stops probing for a while and only partitions; for good, if many groups keep every row. With
+    no aggregators, a key that is in the shuffle need not go again, and `seen` tells which.
 
     A final aggregation merges the rows' stored `states`. If one group outgrows the table by
     itself, no other hash could split it. That large group stays, spilling what it keeps, and all

@@ -1,6 +1,6 @@
 """A row that no table took goes to the shuffle as its inputs, which cost less than its states.
 
-Its value is a word for each input: a cell, or a text's length. If the batch has texts or missing
+Its value is a word for each input: a cell, or a text's length. If an input is text or has missing
 values, a flag for each input follows, then the texts, and a byte if that makes the size odd. So
 only its size tells it from stored states.
 """
@@ -21,7 +21,7 @@ cdef enum:
 
 
 cdef RawRows raw_rows(aggregators, size_t state_size):
-    """None unless all the aggregators can take raw rows, and those are smaller."""
+    """None unless all the aggregators can take raw rows, and those spare bytes or blobs."""
     cdef RawRows rows = RawRows()
     cdef Aggregator aggregator
     cdef Buffer others = Buffer()

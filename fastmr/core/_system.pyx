@@ -31,7 +31,7 @@ def exchange(bytes a, bytes b):
 
 
 def write_at(file, data, int64_t offset):
-    """Write all of some bytes. `file` is a descriptor, or a file that another thread may close."""
+    """Write all of some bytes. `file` is a descriptor, or a file, which raises once closed."""
     cdef BorrowedBytes view = BorrowedBytes(data)
     cdef size_t done = 0
     cdef Py_ssize_t count

@@ -6,7 +6,6 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import partial
 
@@ -33,7 +32,8 @@ class StagedFile:
         if not self._stays_open:
             self._file.close()
         self.size = self._synced = 0
-        self._syncing: Future[None] | None = None
+        self._syncing: threading.Thread | None = None
+        self._sync_error: OSError | None = None
         self._is_finished = False
 
     def write(self, data: bytes | memoryview) -> None:
@@ -54,24 +54,28 @@ class StagedFile:
             self._staging.write(file, data, offset)
 
     def _sync_early(self) -> None:
-        if self._syncing is None or self._syncing.done():
-            self._await_sync()
-            thread, self._synced = ThreadPoolExecutor(1, "fastmr"), self.size
-            self._syncing = thread.submit(self._staging.sync, self.name)
-            thread.shutdown(wait=False)
+        if not (self._syncing and self._syncing.is_alive()):
+            thread = threading.Thread(target=self._sync, name="fastmr", daemon=True)
+            with suppress(RuntimeError):  # no thread can be had, and the last sync does it all
+                thread.start()
+                self._syncing, self._synced = thread, self.size
 
-    def _await_sync(self) -> None:
-        """The system reports a failed write to only one sync, so each one's result counts."""
-        if self._syncing:
-            with self._staging.errors():
-                self._syncing.result()
+    def _sync(self) -> None:
+        """The system reports a failed write to only one sync, so each one's error counts."""
+        try:
+            self._staging.sync(self.name)
+        except OSError as error:
+            self._sync_error = self._sync_error or error
 
     def finish(self) -> None:
         with self._staging.errors():
             self._file.close()
             if self._needs_sync:
-                self._staging.sync(self.name)
-        self._await_sync()
+                self._sync()
+            if self._syncing:
+                self._syncing.join()
+            if self._sync_error:
+                raise self._sync_error
         self._is_finished = True
 
     def close(self) -> None:

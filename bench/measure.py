@@ -23,18 +23,29 @@ def measure(case: Case, data: Path, rounds: int, timeout: float | None = None) -
         warm(source)
     laps, stopped = {contender.name: [] for contender in case.contenders}, {}
     answers = {}  # only the first, by its contender's name
-    for _ in range(rounds):  # interleaved, so that a noisy minute slows everyone alike
-        for contender in (c for c in case.contenders if c.name not in stopped):
-            figures = lap(contender, case, sources, timeout)
+    running = list(case.contenders)
+    for round in range(rounds):  # interleaved, so that a noisy minute slows everyone alike
+        for contender in running:
+            is_checked = round == 0 or contender.module == "fastmr"
+            figures = lap(contender, case, sources, timeout, is_checked)
             note(f"{case.name}, {contender.name}: {outcome(figures)}")
-            if "seconds" in figures:
+            if "answer" in figures:
                 check(case, contender.name, figures.pop("answer"), answers)
+            if "seconds" in figures:
                 laps[contender.name].append(figures)
             elif contender.module == "fastmr" and figures.get("missing") != "distributed":
                 sys.exit(f"{case.name}: {contender.name} did not finish")
             else:
                 stopped[contender.name] = figures
+        running = [c for c in running if c.name not in {*stopped, *outclassed(laps)}]
     return {name: stopped.get(name) or summary(runs) for name, runs in laps.items()}
+
+
+def outclassed(laps: dict[str, list[dict]]) -> list[str]:
+    """The peers that take twice as long as the fastest one, and so need no more laps."""
+    peers = {name: runs for name, runs in laps.items() if runs and not name.startswith("fastmr")}
+    best = {name: min(run["seconds"] for run in runs) for name, runs in peers.items()}
+    return [name for name, seconds in best.items() if seconds > 2 * min(best.values())]
 
 
 def check(case: Case, name: str, answer: object, answers: dict[str, object]) -> None:
@@ -50,7 +61,9 @@ def task_of(case: Case, contender: Contender, sources: list[Path], target: Path)
     return task | {"header": bool(case.input.header), **contender.settings}
 
 
-def lap(contender: Contender, case: Case, sources: list[Path], timeout: float | None) -> dict:
+def lap(
+    contender: Contender, case: Case, sources: list[Path], timeout: float | None, is_checked: bool
+) -> dict:
     with tempfile.TemporaryDirectory(prefix="fastmr-lap-") as scratch:
         target, report = Path(scratch, case.output), Path(scratch, "report.json")
         task = task_of(case, contender, sources, target)
@@ -63,7 +76,11 @@ def lap(contender: Contender, case: Case, sources: list[Path], timeout: float | 
         if status:
             sys.exit(f"{case.name}: {contender.name} ended with status {status}")
         figures = json.loads(report.read_text())
-        return figures | {"answer": case.answer(target)} if "seconds" in figures else figures
+        return (
+            figures | {"answer": case.answer(target)}
+            if is_checked and "seconds" in figures
+            else figures
+        )
 
 
 def run_alone(command: list, scratch: str, timeout: float | None) -> int | None:

@@ -40,10 +40,11 @@ QUESTIONS = {
         " ORDER BY n DESC, customer LIMIT 100",
     ),
     "small_ratios": Question(
-        "--select 'id, share=price / quantity / 1e9'", "SELECT id, price / quantity / 1e9 FROM $in"
+        "--select id --select 'share=price / quantity / 1e9'",
+        "SELECT id, price / quantity / 1e9 FROM $in",
     ),
     "slugs": Question(
-        """--select 'id, slug=product.upper().replace(" ", "-") + "/" + note'""",
+        """--select id --select 'slug=product.upper().replace(" ", "-") + "/" + note'""",
         "SELECT id, replace(upper(product), ' ', '-') || '/' || note FROM $in",
     ),
     "rare_rows": Question(
@@ -55,7 +56,7 @@ QUESTIONS = {
         "SELECT customer, time, note FROM $in ORDER BY ALL",
     ),
     "to_json": Question(
-        "--select 'customer, city, product, price=float(price), note'",
+        "--select customer,city,product --select 'price=float(price)' --select note",
         "SELECT customer, city, product, price, note FROM $in",
         "out.jsonl",
     ),

@@ -191,10 +191,10 @@ cdef class HashAggregate(Step):
         cdef size_t capacity = self.table.capacity, size = capacity * self.table.stride
         cdef size_t needed = self.table.count + count
         cdef bint is_cached = size <= CACHED_BYTES
+        cdef size_t sparse = capacity // (4 if is_cached and not self.is_final else 2)
         if self.table.count > 1 and self.table.arena.used > self.arena_budget() * 3 // 4:
             return False
-        if needed <= capacity * 3 // 4 and self.table.count <= capacity // (
-                4 if is_cached and not self.is_final else 2):
+        if self.table.count <= sparse and needed <= capacity * 3 // 4:
             return True
         cdef double growth = self.affordable_growth(size)
         if growth >= MIN_GROWTH and (self.is_final or is_cached or self.do_keys_repeat()):
@@ -242,8 +242,7 @@ cdef class HashAggregate(Step):
         cdef uint8_t* groups[BATCH]
         cdef size_t i, row, raw_count = 0, state_size = self.state_size
         for i in range(count):
-            row = rows[i]
-            raw[raw_count] = stored[i - raw_count] = row
+            raw[raw_count] = stored[i - raw_count] = row = rows[i]
             groups[i - raw_count] = self.table.states[row]
             raw_count += is_raw(self.args[1].lengths[row], state_size)
         if raw_count:

@@ -5,22 +5,23 @@ bound.
 """
 
 cimport cython
-from libc.stdint cimport INT64_MIN, SIZE_MAX, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MIN, SIZE_MAX, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 from fastmr._shuffle cimport Shuffler
 from fastmr._sort cimport SortEntry, list_rows, sort_rows
 from fastmr.aggregates._base cimport Aggregator, Blob
 from fastmr.aggregates._heap cimport keep_lowest
+from fastmr.aggregates._row_order cimport are_alike, compare_ranks, ordered
 from fastmr.core._batch cimport (
     BATCH, LIST, NUMBER, Cell, Step, Vector, is_varlen, set_missing, set_span, set_text,
 )
 from fastmr.core._bits cimport (
-    GOLDEN_RATIO, Span, compare_bytes, copy_padded, hash_bytes, key_prefix, load, prefetch, store,
+    GOLDEN_RATIO, Span, copy_padded, hash_bytes, key_prefix, load, prefetch, store,
 )
 from fastmr.core._memory cimport Arena, Buffer, allocate, borrow_padded, scratch
 from fastmr.core._row_encoding cimport (
-    HEADER, Encode, compare_rows, put_header, row_size, sortable, value_of,
+    HEADER, Encode, compare_rows, put_header, row_size, value_of,
 )
 
 cdef enum:
@@ -299,49 +300,12 @@ cdef class TopK(Aggregator):
         return 0
 
 
-cdef inline int64_t ordered(Cell number) noexcept nogil:
-    number.number += 0.0  # -0.0 ties with 0.0
-    return sortable(number.integer)
-
-
 cdef inline void reverse(uint32_t* rows, uint64_t* prefixes, size_t count) noexcept nogil:
     cdef size_t i, other
     for i in range(count // 2):
         other = count - 1 - i
         rows[i], rows[other] = rows[other], rows[i]
         prefixes[i], prefixes[other] = prefixes[other], prefixes[i]
-
-
-cdef inline bint are_alike(Encode columns, size_t a, size_t b) noexcept nogil:
-    """Whether two rows are sure to have the same encoding."""
-    cdef size_t i
-    for i in range(columns.arg_count):
-        if (columns.args[i].missing[a] or columns.args[i].missing[b]
-                or compare_values(columns.args[i], a, b)):
-            return False
-    return True
-
-
-cdef inline int compare_ranks(Encode rank, size_t a, size_t b) noexcept nogil:
-    """As two rows' encodings would compare, or 0 if a missing value may decide."""
-    cdef size_t i
-    cdef int order
-    for i in range(rank.arg_count):
-        if rank.args[i].missing[a] or rank.args[i].missing[b]:
-            break
-        order = compare_values(rank.args[i], a, b)
-        if order:
-            return -order if rank.descending.data[i] else order
-    return 0
-
-
-cdef inline int compare_values(const Vector* values, size_t a, size_t b) noexcept nogil:
-    cdef Cell x = values.cells[a], y = values.cells[b]
-    if is_varlen(values.kind):
-        return compare_bytes(x.text, values.lengths[a], y.text, values.lengths[b])
-    if values.kind == NUMBER:
-        x.integer, y.integer = ordered(x), ordered(y)
-    return (x.integer > y.integer) - (x.integer < y.integer)
 
 
 cdef inline bint is_better(const uint8_t* entry, const uint8_t* other) noexcept nogil:

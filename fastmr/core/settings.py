@@ -49,7 +49,7 @@ class Budget(NamedTuple):
 
     @property
     def range(self) -> int:
-        """The size to aim for in a partition: one that the second-level cache holds."""
+        """The size to aim for in a partition: one that a core's caches hold."""
         return min(self.block // 2, MIB)
 
 

@@ -38,7 +38,8 @@ from fastmr.plan.stages import (
     WriteRows,
 )
 
-INPUT_PER_TABLE_BYTE, LEAST_TABLE = 2, 16 * MIB
+INPUT_PER_TABLE_BYTE = 2  # of a worker's share, which repay a table beyond LEAST_TABLE
+LEAST_TABLE = 16 * MIB
 INPUT_PER_SEEN_BYTE = 16  # the index of seen keys has about 9 bytes for each long key
 RETAINED_PER_SEEN_BYTE = 8  # and points only into segments that stay in memory
 STREAM_SEEN_BYTES = 64 * MIB  # for an input of unknown size

@@ -86,12 +86,12 @@ def stage_in_order(runner: Runner, context: TaskContext, work: Work, staging: St
             result = _append_in_order(runner, context, work, append)
         return Staged(sequence.files(), result)
     pending = PendingWrites(settings.budget.block * settings.workers)
+    work = work._replace(after_turn=pending.make)
     with staged_files(staging, names) as files:
+        # A remote file is a stream, so its writes cannot wait.
         writes = [file.write if staging.is_remote else partial(pending.add, file) for file in files]
         with part_writers(spec, writes, settings) as append:
-            result = _append_in_order(
-                runner, context, work._replace(after_turn=pending.make), append
-            )
+            result = _append_in_order(runner, context, work, append)
         pending.make()
     return Staged([OutputFile(file.name, file.name, file.size) for file in files], result)
 

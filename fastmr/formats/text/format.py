@@ -183,8 +183,8 @@ def _planner(
     total, slowness, given = size or 0, 4 if policy.is_python else 1, settings.split_size
     held = min(BLOCK // slowness, settings.budget.block)
     shares = 1 if policy.workers == 1 else 3 * policy.workers
-    # The last term keeps the splits of terabytes few enough to list.
     most = MOST_SPLIT // slowness if settings.budget.has_spare_memory else MOST_SPLIT // 4
+    # The last term keeps the splits of terabytes few enough to list.
     even = max(min(total // shares, most), LEAST_SPLIT // slowness, total >> 17)
     if policy.is_translated and policy.workers > 1:
         even = max(min(even // 8, MOST_TRANSLATED), LEAST_SPLIT, total >> 17)

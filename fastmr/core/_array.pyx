@@ -119,7 +119,7 @@ cdef class Array:
     cdef Value get(self, size_t row) noexcept nogil:
         cdef const Cell* cells = <Cell*>self.cells.data + is_varlen(self.kind)
         cdef Value value = Value(cells[row], 0, self.flags.size and self.flags.data[row])
-        assert row < self.count and self.kind != LIST
+        assert row < self.count and (self.kind != LIST or value.missing)
         if is_varlen(self.kind):
             value.cell.text = self.bytes.data + (cells + row - 1).integer
             value.length = cells[row].integer - (cells + row - 1).integer

@@ -60,7 +60,6 @@ def test_top(setup, rows, k, is_distinct):
     assert run(setup, rows, key=A, reduce=top) == expected
 
 
-@pytest.mark.filterwarnings("ignore::fastmr.SkippedRecordsWarning")
 @pytest.mark.parametrize("workers", [1, 3])
 def test_rows_that_no_table_takes_keep_their_texts_and_missing_values(workers):
     rows = [(f"k{n * 7 % 12_000}", "é" * (n % 41), n % 5 or None) for n in range(30_000)]
@@ -90,6 +89,7 @@ def test_top_of_rising_rows_keeps_the_earliest_of_a_tie(k, is_distinct):
     assert list(mr.Job(format=PIPES, key=A, reduce=top).run(lines)) == expected
 
 
+@pytest.mark.filterwarnings("ignore::fastmr.SkippedRecordsWarning")
 def test_a_skipped_record_counts_nowhere():
     def rows(**parts):
         return list(mr.Job(format=PIPES, **parts).run(iter(["1|x", "2|1", "3|2"]), on_error="skip"))

@@ -17,11 +17,12 @@ from bench.tables import markdown
 from bench.task import Task
 
 STARTS = 21
+INPUTS = WORKLOADS | {"reformat_dates": Input("orders")}  # which has no shuffle, and streams
 
 
 def scaling_row(job: str, mb: int, data: Path, rounds: int) -> dict[str, str]:
     contenders = tuple(enter("fastmr", str(n), workers=n) for n in (1, 2, 64))
-    case, source = Case(job, job, WORKLOADS[job], mb, contenders), WORKLOADS[job].make(mb, data)
+    case, source = Case(job, job, INPUTS[job], mb, contenders), INPUTS[job].make(mb, data)
     one, two, many = measure(case, data, rounds).values()  # it exits unless their bytes agree
     laps = [serial_shares(job, source) for _ in range(rounds)]
     shares = {name: median(lap[name] for lap in laps) for name in laps[0]}
@@ -79,9 +80,7 @@ def main() -> None:
     if args.mb < 1 or args.rounds < 1:
         parser.error("--mb and --rounds take a number from 1")
     print(markdown([start_up_row(args.data)]), flush=True)
-    print(
-        markdown([scaling_row(job, args.mb, args.data.resolve(), args.rounds) for job in WORKLOADS])
-    )
+    print(markdown([scaling_row(job, args.mb, args.data.resolve(), args.rounds) for job in INPUTS]))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def _make_python_text(node: Node, args: list[Column]) -> Step:
 
 FUNCTIONS["text"] = ScalarFunction(
     bind=lambda call: checked(as_text(call.args[0])),
-    make_step=lambda node, args: ToText(args[0], node.args[0].type, node.type),
+    make_step=lambda node, args: ToText(args[0], node.args[0].type, node.type, *node.params),
     takes_json=True,
 )
 FUNCTIONS["python_text"] = ScalarFunction(_make_python_text)

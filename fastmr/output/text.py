@@ -20,6 +20,8 @@ from fastmr.functions.to_string import as_text
 from fastmr.output import _render
 from fastmr.output.base import Encoder, OutputFormat, Write, WriterContext
 
+_PRINTED_FIRST = (Kind.NUMBER, Kind.LIST, Kind.OBJECT)  # as JSON, a column at a time
+
 
 class TextOutput(OutputFormat):
     kernel: Callable[[Sequence[Column], Column | None, int], _render.LineWriter]
@@ -49,7 +51,7 @@ class CsvOutput(TextOutput):
 class JsonLinesOutput(TextOutput):
     def __init__(self, columns: Mapping[str, Node]) -> None:
         labels = [json.dumps(name, ensure_ascii=False).encode() + b":" for name in columns]
-        is_json = [n.kind in (Kind.LIST, Kind.OBJECT) or n.type.is_json for n in columns.values()]
+        is_json = [n.kind in _PRINTED_FIRST or n.type.is_json for n in columns.values()]
         self.kernel = partial(_render.JsonLines, labels=labels, is_json=is_json)
         self.nodes = [_for_json(node) for node in columns.values()]
 
@@ -90,7 +92,7 @@ def _csv_cell(node: Node) -> Node:
 
 
 def _for_json(node: Node) -> Node:
-    if node.kind not in VARLEN:
+    if node.kind not in (Kind.TEXT, *_PRINTED_FIRST):
         return node
     text, item = as_text(node, as_json=True), node.type.leaf
     may_be_bytes = (item.is_bytes or item.is_raw) and not is_python(item)

@@ -238,3 +238,14 @@ def test_absurd_counts_are_refused_or_capped(tmp_path):
     with pytest.raises(mr.JobError, match="partitions= takes"):
         mr.word_count(iter(["a"]), tmp_path / "out", partitions=10**9)
     assert list(mr.word_count(iter(["a"]), workers=10**9)) == [("a", 1)]
+
+
+@pytest.mark.parametrize("filling", [2.5, -math.inf])
+def test_json_numbers_have_no_unit_and_may_be_infinite(filling, tmp_path):
+    number = mr.field(0).number(unit="c", errors="missing")
+    job = mr.Job(format=mr.fields(), select={"read": number, "full": number.fill_missing(filling)})
+    job.run(iter(["1.5c", "1e-9c", "x", "-1e20c"]), tmp_path / "out.jsonl")
+    lines = (tmp_path / "out.jsonl").read_text().splitlines()
+    assert [json.loads(line, parse_constant=pytest.fail) for line in lines] == [
+        {"read": n, "full": n or filling} for n in (1.5, 1e-9, None, -1e20)
+    ]

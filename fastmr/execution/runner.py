@@ -10,7 +10,7 @@ from fastmr.core.settings import Settings
 from fastmr.exchange.shuffle import Partition, ShuffleIndex, ShuffleWriter
 from fastmr.exchange.store import Store
 from fastmr.execution.task import Task, TaskContext, TaskResult
-from fastmr.formats.base import SplitStream
+from fastmr.formats.base import OutputRate, SplitStream
 from fastmr.storage.targets import OutputFile, StagingDir
 
 T = TypeVar("T")
@@ -31,6 +31,7 @@ class Work(NamedTuple):
     consumes_in_caller: bool = False  # its results go to an object of the user's
     after_turn: Callable[[], None] | None = None  # what is left of consuming, for any worker
     is_translated: bool = False  # any Python that its tasks call, they call for few rows
+    output_rate: OutputRate | None = None  # which sizes the splits that are still to come
 
     @classmethod
     def of(cls, splits: Sequence[Any], size: int | None = None) -> Work:

@@ -14,7 +14,7 @@ from fastmr.execution.stage_task import run_stage
 from fastmr.execution.task import TaskContext, TaskResult, combined
 from fastmr.execution.waiting_chunks import Chunks
 from fastmr.expr.node import walk
-from fastmr.formats.base import Dataset, Split, SplitPolicy
+from fastmr.formats.base import Dataset, OutputRate, Split, SplitPolicy
 from fastmr.plan.stages import Scan, Stage
 
 T = TypeVar("T")
@@ -34,17 +34,19 @@ def scan(
     """Call `attempt` with the dataset's splits, and again with exact ones if a guess was wrong."""
     stage, size = context.stage, dataset.size
     most = _most_tasks(stage, dataset, runner.settings)
+    rate = OutputRate() if context.yields_per_split else None
     policy = SplitPolicy(
         min(runner.parallelism, most),
         stage.calls_python and not stage.is_translated,
-        context.yields_per_split,
+        rate,
         may_guess,
         stage.input_nodes(),
         stage.is_translated,
     )
+    work = partial(Work, size=size, most_tasks=most, on_done=on_done, output_rate=rate)
     with suppress(Misaligned):
-        return attempt(Work(dataset.splits(policy), size, most, on_done))
-    return attempt(Work(dataset.splits(policy._replace(may_guess=False)), size, most, on_done))
+        return attempt(work(dataset.splits(policy)))
+    return attempt(work(dataset.splits(policy._replace(may_guess=False))))
 
 
 def _most_tasks(stage: Stage, dataset: Dataset, settings: Settings) -> int:
@@ -71,7 +73,7 @@ def run_ordered(
     Workers read ahead, each as if no row came before its split. The split in which the limit
     then turns out to lie is read again, so that nothing after the last row counts.
     """
-    consumer = _InOrder(context.stage.limit, take)
+    consumer = _InOrder(context.stage.limit, take, work.output_rate or OutputRate())
 
     def run(work: Work, remaining: int | None) -> None:
         task = partial(run_stage, context._replace(stage=context.stage._replace(limit=remaining)))
@@ -93,8 +95,10 @@ def run_ordered(
 class _InOrder:
     """Adds up a stage's results in input order."""
 
-    def __init__(self, limit: int | None, take: Callable[[Chunks], None] | None) -> None:
-        self.total, self.remaining, self._take = TaskResult(None), limit, take
+    def __init__(
+        self, limit: int | None, take: Callable[[Chunks], None] | None, rate: OutputRate
+    ) -> None:
+        self.total, self.remaining, self._take, self._rate = TaskResult(None), limit, take, rate
         self.split_to_reread: Split | None = None  # with the limit that remains
         self._needed_lines = 0  # the entries of `total.lines` up to the last bad record's
 
@@ -110,6 +114,7 @@ class _InOrder:
         if self._take and not result.bad_record:
             self._take(result.value)
         self.remaining = self.remaining and self.remaining - result.rows
+        self._rate.add(result.counts["bytes_read"], sum(chunk.size for _, chunk in result.value))
         self._absorb(result)
         return not is_last
 

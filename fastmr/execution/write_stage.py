@@ -85,7 +85,7 @@ def stage_in_order(runner: Runner, context: TaskContext, work: Work, staging: St
         with sequence.writing(names) as append:
             result = _append_in_order(runner, context, work, append)
         return Staged(sequence.files(), result)
-    pending = PendingWrites(settings.budget.block * settings.workers)
+    pending = PendingWrites(2 * settings.budget.block * settings.workers)  # a chunk may grow
     work = work._replace(after_turn=pending.make)
     with staged_files(staging, names) as files:
         # A remote file is a stream, so its writes cannot wait.

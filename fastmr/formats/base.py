@@ -53,12 +53,26 @@ class SplitStream(NamedTuple, Generic[S]):
     stored_size: int = 0
 
 
+class OutputRate:
+    """How much output an ordered scan's input has given so far."""
+
+    def __init__(self) -> None:
+        self._read = self._written = 1
+
+    def add(self, read: int, written: int) -> None:
+        self._read, self._written = self._read + read, self._written + written
+
+    def input_for(self, size: int) -> int:
+        """The bytes that give about so much output, and no fewer than that."""
+        return max(size * self._read // self._written, size)
+
+
 class SplitPolicy(NamedTuple):
     """What the size of splits depends on."""
 
     workers: int
     is_python: bool = False  # they go to a Python mapper
-    is_ordered: bool = False  # their results wait in memory for their turn
+    output_rate: OutputRate | None = None  # if their results wait in memory for their turn
     may_guess: bool = True  # a line break may be taken to end a record, subject to proof
     nodes: Sequence[Node] = ()  # all that is computed from the records
     is_translated: bool = False  # they go to a mapper's translation, which may give up

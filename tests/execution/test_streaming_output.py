@@ -284,3 +284,11 @@ def test_an_output_far_larger_than_a_pipe_holds_the_budget(job, tmp_path):
         f"import io; source = io.BytesIO((b'a' * 99 + b'\\n') * 12_000); mr.Job({job}).run({run})"
     )
     assert peak_growth(code, tmp_path) < 60
+
+
+def test_more_workers_do_not_cut_the_input_finer(file, tmp_path):
+    """Each split costs some Python, which no two workers can run at once."""
+    source, splits = file(b"0123456789abcde\n" * (2 << 20)), []
+    job = mr.Job(where=mr.record().contains("x"))
+    job.run(source, tmp_path / "out.txt", workers=64, progress=lambda *_: splits.append(1))
+    assert 16 < len(splits) < 64

@@ -58,6 +58,7 @@ class CsvScanner(TextScanner):
         reader = FieldReader(types, options, keeps_all, is_ragged, window, limit)
         super().__init__(reader, nodes, settings)
         self._first = first
+        self._dialect: Dialect | None = None  # for which `_taken` has the fields' positions
         self._fields = [0 if (field := field_of(node)) is None else field for node in sources]
         self._parts_taken = [part.as_read if isinstance(part, RowPart) else part for part in parts]
         columns = dict(zip(sources, reader.outputs))
@@ -71,9 +72,11 @@ class CsvScanner(TextScanner):
         dialect: Dialect = split.file_start.dialect
         # In one column, a row like the header is a value, unless repeats are to go anyway.
         headers = dialect.headers if dialect.syntax.width != 1 or self._is_distinct else ()
-        taken = list(zip(self._parts_taken, dialect.positions(self._fields)))
+        if dialect != self._dialect:
+            self._taken = list(zip(self._parts_taken, dialect.positions(self._fields)))
+            self._dialect = dialect
         self.reader.configure(dialect.syntax, split.ends_file)
-        self.reader.select(taken, headers, b"" if split.ends_input else dialect.ending)
+        self.reader.select(self._taken, headers, b"" if split.ends_input else dialect.ending)
         for step in self._conforms:
             step.configure(dialect.syntax, self._first.order_in(dialect) if self._first else None)
         return super().read(split, store)

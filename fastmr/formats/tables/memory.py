@@ -39,7 +39,7 @@ class MemoryFormat(TableFormat):
                 1 + 3 * policy.is_python
             )
             # A split of a large batch is only a view, and a longer one hides Python's part.
-            is_free = not (settings.split_size or policy.is_python or policy.is_ordered)
+            is_free = not (settings.split_size or policy.is_python or policy.output_rate)
             sizes = size, is_free * settings.budget.table // 4, SHARES * policy.workers
             fields = columns_in(policy.nodes)
             for number, (table, ordinals) in enumerate(zip(tables, share_ordinals(sources))):

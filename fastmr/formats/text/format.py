@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from fastmr.core._batch import Column, Step
-from fastmr.core.settings import LEAST_SPLIT, MIB, MOST_SPLIT, Settings
+from fastmr.core.settings import KIB, LEAST_SPLIT, MIB, MOST_SPLIT, Settings
 from fastmr.core.types import BYTES, Kind, Type
 from fastmr.errors import Advice, JobError, Message
 from fastmr.expr.node import NEWLINE, Node, constant, field_of, source, walk
@@ -43,7 +43,8 @@ from fastmr.storage.replay import REPLAYED, Replay
 from fastmr.storage.sources import ByteSource
 
 COMPRESSION_RATIO = 4  # a guess, for choosing how many workers to start
-IN_FLIGHT = 16 * MIB  # of text whose results wait for their turn, among all workers
+IN_FLIGHT = 4 * MIB  # of output, in one split of each worker
+LEAST_OUTPUT = 384 * KIB  # of a split, which then takes as long to write as its Python to run
 MOST_TRANSLATED = 3 * MIB  # in a split, which may turn out to need Python, and then holds the GIL
 
 
@@ -190,9 +191,12 @@ def _planner(
         even = max(min(even // 8, MOST_TRANSLATED), LEAST_SPLIT, total >> 17)
     if not all(isinstance(source, LocalFile) for source in sources):
         even = min(even, settings.budget.table // 4 + held)  # a remote range is held whole
-    if policy.is_ordered:
-        held = min(held, max(IN_FLIGHT // (4 * policy.workers), LEAST_SPLIT // 4))
-        even = min(even, held)
+    next_size = None
+    if policy.output_rate:
+        output = max(IN_FLIGHT // policy.workers, LEAST_OUTPUT)
+        even = min(even, held if policy.is_python else settings.budget.block)
+        held = min(held, output)
+        next_size = None if given else partial(policy.output_rate.input_for, output)
     return SplitPlanner(
         format,
         settings.encoding,
@@ -201,4 +205,5 @@ def _planner(
         # A guess that proves wrong starts the scan again, which a pipe could not survive.
         guesses=policy.may_guess and format.has_quotes and size is not None,
         taper=1 if given or policy.is_python else 2 * policy.workers,
+        next_size=next_size,
     )

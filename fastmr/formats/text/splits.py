@@ -1,6 +1,6 @@
 """Cuts texts into splits: pieces of whole records, each of which is read on its own."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import accumulate, count
 from typing import Any, NamedTuple, Protocol, Self
@@ -117,6 +117,7 @@ class SplitPlanner(NamedTuple):
     block_size: int  # of one that is held in memory
     guesses: bool  # whether a line break may be taken to lie outside quotes, subject to proof
     taper: int = 1  # the last ranges shrink to this part of what is left, so workers end together
+    next_size: Callable[[], int] | None = None  # a further bound on a range, which changes
 
     def splits(self, placed: PlacedSource) -> Generator[TextSplit, None, None]:
         """Every source gives at least one, so that its header is seen."""
@@ -199,7 +200,8 @@ class SplitPlanner(NamedTuple):
 
     def _step(self, placed: PlacedSource, start: int) -> int:
         left = (placed.source.size or 0) - start + placed.later
-        return min(self.range_size, max(left // self.taper, LEAST_TAPERED))
+        step = min(self.range_size, max(left // self.taper, LEAST_TAPERED))
+        return min(step, self.next_size()) if self.next_size else step
 
     def _by_reading(
         self, text: Pieces, blocks: Iterator[bytes], reader: TextReader, start: int

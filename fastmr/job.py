@@ -62,7 +62,7 @@ class Job(JobSpec):
         partitions: how many parts a folder gets.
         partition_by: one or more columns, whose values each get a folder, as in Hive.
         output_format: the extension of a folder's parts, such as "parquet", or a stream's format.
-        workers:    threads or processes; by default, the CPUs that this process may use.
+        workers:    threads or processes; by default one for each CPU, up to one per 16 MB.
         memory:     the budget, such as "2GB"; by default, half of what this process may use.
         temp_dir:   where rows spill beyond the budget.
         encoding:   the input's codec, or "bytes".

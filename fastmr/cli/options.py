@@ -95,7 +95,7 @@ RUN_FLAGS = [
     flag("--partitions", "N", "Parts, if OUT is a folder.", type=int),
     flag("--partition-by", "NAME", "A folder in OUT for each value; repeatable.", multiple=True),
     flag("--output-format", "FORMAT", "Of a folder's parts or of a stream, such as csv."),
-    flag("--workers", "N", "By default, one for each CPU.", type=int),
+    flag("--workers", "N", "By default, one for each CPU, up to one per 16MB of memory.", type=int),
     flag("--memory", "SIZE", "The budget, such as 2GB."),
     flag("--temp-dir", "DIR", "Where rows spill beyond the budget."),
     flag("--encoding", "CODEC", "A codec, or bytes."),

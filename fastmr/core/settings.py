@@ -10,7 +10,8 @@ from fastmr.errors import bad_option
 from fastmr.options import RunOptions, check_options
 
 KIB, MIB = 1 << 10, 1 << 20
-LEAST_SHARE = 2 * MIB  # of the budget, for a worker to be worth starting
+LEAST_SHARE = 2 * MIB  # of the budget, for each worker that is asked for
+USEFUL_SHARE = 16 * MIB  # with less, a worker's segments are so small that Python's part dominates
 MOST_SHARE = 72 * MIB  # a larger table is no faster
 LEAST_SPLIT, MOST_SPLIT = 256 * KIB, 96 * MIB
 MOST_WORKERS = 256  # unless there are more CPUs
@@ -71,7 +72,7 @@ class Settings(NamedTuple):
         memory = _bytes(options.get("memory")) or system.usable_memory() // 2
         cpus = system.usable_cpus()
         most = min(max(memory // LEAST_SHARE, 1), max(MOST_WORKERS, cpus))
-        workers = min(options.get("workers") or cpus, most)
+        workers = min(options.get("workers") or min(cpus, memory // USEFUL_SHARE) or 1, most)
         on_error, temp_dir = options.get("on_error", "raise"), options.get("temp_dir")
         return cls(
             workers,

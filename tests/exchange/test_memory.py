@@ -214,3 +214,14 @@ def test_the_defaults_follow_cgroups(membership, settings, file, tmp_path, monke
     monkeypatch.setattr(system, "CGROUP_LIST", str(file(membership)))
     monkeypatch.setattr(system, "CGROUP_ROOT", str(tmp_path))
     assert (system.usable_memory(), system.usable_cpus()) == (1000, 1)
+
+
+@pytest.mark.parametrize(
+    ("memory", "asked", "started"),
+    [("8GB", None, 64), ("64MB", None, 4), ("8MB", None, 1), ("64MB", 64, 32)],
+)
+def test_a_small_budget_gets_fewer_workers(memory, asked, started, monkeypatch, caplog):
+    monkeypatch.setattr(system, "usable_cpus", lambda: 64)
+    with caplog.at_level("DEBUG", "fastmr"):
+        assert list(mr.word_count(iter("a"), memory=memory, workers=asked)) == [("a", 1)]
+    assert f"running with {started} workers" in caplog.text

@@ -33,7 +33,6 @@ cdef class HashTable:
     cdef size_t long_count
 
     cdef void hash(self, const Vector* keys, size_t count) noexcept nogil
-    cdef void pack(self, const Vector* keys, size_t count) noexcept nogil
     cdef Py_ssize_t find(self, const Vector* keys, size_t count, bint adds) except -1 nogil
     cdef size_t probe(self, const Vector* keys, size_t count) noexcept nogil
     cdef void probe_on(self, size_t count, uint8_t* is_miss) noexcept nogil

@@ -1,8 +1,8 @@
 """The hash table: linear probing over slots that hold a short key and its state side by side.
 
-A batch goes through separate loops. All keys are packed; each tries its first slot with no
-branch, hashed and prefetched well ahead; those that miss step on together, a slot a round; only
-new keys, and the few that are left, walk alone.
+A batch goes through separate loops. All keys are hashed, and their first slots prefetched; each
+tries that slot with no branch; those that miss step on together, a slot a round; only new keys,
+and the few that are left, walk alone.
 """
 
 cimport cython
@@ -38,19 +38,18 @@ for size in range(MAX_SHORT_KEY + 1):
     SHAPES[size].mark = Key(0, (size + 1) << 56)
 
 
-cdef struct Slots:  # what placing a key needs of its table, as locals that no store can change
-    uint8_t* first_state
-    size_t capacity, stride
-    uint64_t seed
-
-
 cdef inline bint is_long(const Key* key) noexcept nogil:
     return key.high >> 56 == LONG_MARK
 
 
 cdef inline uint64_t mix(uint64_t low, uint64_t high, uint64_t seed) noexcept nogil:
-    """One product alone would leave runs of integers in clusters, under some seeds."""
-    return multiply_mix(low ^ seed, high ^ seed * MULTIPLIER) * GOLDEN_RATIO
+    """UMAC's NH hash, whose 32-bit products suit vector units, stirred into the high bits."""
+    cdef uint64_t sum = halves_product(low ^ seed) + halves_product(high ^ seed * MULTIPLIER)
+    return (sum ^ sum >> 32) * GOLDEN_RATIO
+
+
+cdef inline uint64_t halves_product(uint64_t word) noexcept nogil:
+    return (word & 0xFFFFFFFFULL) * (word >> 32)
 
 
 cdef inline uint64_t hash_of(const Key* key, uint64_t seed) noexcept nogil:
@@ -69,21 +68,14 @@ cdef class HashTable:
         self.secret = multiply_mix(seed ^ GOLDEN_RATIO, MULTIPLIER)  # even a seed of 0 must mix
 
     cdef void hash(self, const Vector* keys, size_t count) noexcept nogil:
-        """Fill `hashes`, for rows that are not to be looked up."""
-        cdef uint64_t seed = self.secret
-        cdef size_t row
-        self.pack(keys, count)
-        for row in range(count):
-            self.hashes[row] = mix(self.keys[row].low, self.keys[row].high, seed)
-
-    cdef void pack(self, const Vector* keys, size_t count) noexcept nogil:
-        """Fill `keys`, and list the long ones."""
+        """Fill `keys` and `hashes`, and point `states` into each row's first slot."""
         cdef uint8_t is_long[BATCH]
         flag_long_keys(keys, count, is_long)
         self.long_count = list_flagged(is_long, count, self.long_rows)
         if self.long_count < count:
             pack_short_keys(keys, count, self.keys)
         pack_long_keys(self, keys)
+        place_keys(self, count)
 
     cdef Py_ssize_t find(self, const Vector* keys, size_t count, bint adds) except -1 nogil:
         """Fill `hashes`, and point `states` at the rows' states.
@@ -105,7 +97,7 @@ cdef class HashTable:
     cdef inline size_t probe(self, const Vector* keys, size_t count) noexcept nogil:
         """Find the rows whose keys lie near their first slots. List the others in `absent`."""
         cdef uint8_t is_miss[BATCH]
-        self.pack(keys, count)
+        self.hash(keys, count)
         probe_first(self, count, is_miss)
         self.probe_on(count, is_miss)
         self.check_long_keys(keys, is_miss)
@@ -241,30 +233,23 @@ cdef void pack_short_keys(const Vector* keys, size_t count, Key* out) noexcept n
                        load(text + 8) & shape.mask.high | shape.mark.high)
 
 
-cdef vectorized probe_first(HashTable table, size_t count, uint8_t* is_miss) noexcept nogil:
-    """Flag the rows whose first slot is not theirs. Hashing later ones hides the wait for it."""
-    cdef Slots slots = Slots(table.slots.data + sizeof(Key), table.capacity, table.stride,
-                             table.secret)
-    cdef size_t row, ahead = min(count, <size_t>LOOKAHEAD)
-    if table.count <= FEW_KEYS:
+cdef vectorized place_keys(HashTable table, size_t count) noexcept nogil:
+    cdef uint8_t* first_state = table.slots.data + sizeof(Key)
+    cdef uint64_t hash, seed = table.secret, capacity = table.capacity
+    cdef size_t row, stride = <uint32_t>table.stride
+    for row in range(count):
+        table.hashes[row] = hash = mix(table.keys[row].low, table.keys[row].high, seed)
+        table.states[row] = first_state + bucket_of(hash, capacity) * stride
+
+
+cdef void probe_first(HashTable table, size_t count, uint8_t* is_miss) noexcept nogil:
+    """Flag the rows whose first slot is not theirs."""
+    cdef size_t row, stride = table.stride
+    if table.count > FEW_KEYS:
         for row in range(count):
-            is_miss[row] = differs(place(table, slots, row), table.keys[row])
-        return
-    for row in range(ahead):
-        prefetch_slot(place(table, slots, row), slots.stride)
-    for row in range(count - ahead):
-        prefetch_slot(place(table, slots, row + LOOKAHEAD), slots.stride)
+            prefetch_slot(<Key*>table.states[row] - 1, stride)
+    for row in range(count):
         is_miss[row] = differs(<Key*>table.states[row] - 1, table.keys[row])
-    for row in range(count - ahead, count):
-        is_miss[row] = differs(<Key*>table.states[row] - 1, table.keys[row])
-
-
-cdef inline const Key* place(HashTable table, Slots slots, size_t row) noexcept nogil:
-    """Hash a row, point its state into its first slot, and return that."""
-    cdef uint64_t hash = mix(table.keys[row].low, table.keys[row].high, slots.seed)
-    cdef uint8_t* state = slots.first_state + bucket_of(hash, slots.capacity) * slots.stride
-    table.hashes[row], table.states[row] = hash, state
-    return <Key*>state - 1
 
 
 cdef inline void prefetch_slot(const Key* slot, size_t stride) noexcept nogil:

@@ -15,6 +15,9 @@ from fastmr.core._to_text cimport MAX_ESCAPE, MAX_SCALAR, write_json
 
 from fastmr.errors import unwritable
 
+cdef enum:
+    SPARES = 2  # free buffers that a part keeps
+
 
 cdef uint8_t NEEDS_QUOTES[256]  # a reader might take it for a separator, a quote or an ending
 NEEDS_QUOTES[:] = [byte in b'",;|\t\r\n' for byte in range(256)]
@@ -46,9 +49,11 @@ cdef class LineWriter(Step):
         arrays = []
         for part, lent in zip(self.parts.objects, self.lent):
             free = [taken for taken in lent if not taken.views]
+            for taken in free[SPARES:]:  # or each worker would hold its longest backlog for good
+                lent.remove(taken)
             if not free:
                 lent.append(Buffer(part.size * 3 // 2))
-            taken = (free or lent)[-1]
+            taken = free[0] if free else lent[-1]
             taken.size = 0
             taken.swap(part)
             arrays.append(taken.array())

@@ -7,19 +7,20 @@ but it never invents one: every pointer in it is to a whole row, and the bytes a
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from fastmr.core._hash_table cimport LOOKAHEAD, HashTable
 from fastmr.core._allocator cimport populate
 from fastmr.core._batch cimport BATCH, Vector
 from fastmr.core._bits cimport (
     Span, are_equal, bucket_of, bytes_equal, mask_if, prefetch, prefetch_bytes, trailing_zeros,
     vectorized,
 )
+from fastmr.core._hash_table cimport HashTable
 from fastmr.core._memory cimport PADDING, Buffer
 from fastmr.core._row_encoding cimport HEADER, key_length, show_rows
 from fastmr.core._simd cimport list_flagged
 
 cdef enum:
     WAYS = 7
+    LOOKAHEAD = 96  # rows between prefetching a line and reading it
     LEAST_INDEXED = 32  # bytes of a key, below which sending it again costs less than finding it
 
 

@@ -4,9 +4,6 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from fastmr.core._batch cimport BATCH, Vector
 from fastmr.core._memory cimport Arena, Buffer
 
-cdef enum:
-    LOOKAHEAD = 96  # rows between prefetching a slot and probing it
-
 
 cdef struct Key:
     # Up to 15 bytes, padded with zeros, with their number plus one in the last byte. A longer

@@ -41,10 +41,11 @@ cdef class SeenKeys:
 
     cdef int hold(self, object owner) except -1:
         """Keep memory alive, before any of its rows is added."""
+        cdef size_t size = self.lines.capacity + PADDING
         self.owners.append(owner)
         if len(self.owners) == 1:
             with nogil:
-                populate(self.lines.data, self.lines.capacity + PADDING)
+                populate(self.lines.data, size, size)
         return 0
 
     cdef Py_ssize_t add(self, Buffer segment, uint64_t seed) except -1 with gil:

@@ -11,6 +11,7 @@ import numpy as np
 from fastmr.arrow import lists
 from fastmr.arrow._export import fill_strings, fill_views
 from fastmr.arrow.types import Unfit, arrow_type, native_format
+from fastmr.core._memory import zeros
 from fastmr.core.array_data import ArrayData
 from fastmr.core.types import Kind, Type
 from fastmr.errors import ResultError
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 VIEWS = ("vu", "vz")
-MOST_SLAB = 32 << 20  # bytes
+MOST_SLAB = 8 << 20  # bytes
 
 _DTYPES = {
     Kind.INTEGER: "i8",
@@ -70,16 +71,16 @@ class ArrowBatches:
 
 
 class _Slab:
-    """Hands out parts of large arrays. numpy gives those huge pages, which cost far less."""
+    """Hands out parts of large arrays, since those may have huge pages."""
 
     def __init__(self) -> None:
-        self._rest, self._size, self._lock = np.empty(0, np.uint8), 0, threading.Lock()
+        self._rest, self._size, self._lock = zeros(0), 0, threading.Lock()
 
     def take(self, size: int) -> NDArray[np.uint8]:
         with self._lock:
             if size > len(self._rest):
                 self._size = max(min(2 * self._size, MOST_SLAB), size)
-                self._rest = np.empty(self._size, np.uint8)
+                self._rest = zeros(self._size)
             taken, self._rest = self._rest[:size], self._rest[size:]
         return taken
 

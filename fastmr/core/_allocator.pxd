@@ -6,5 +6,5 @@ cdef extern from "platform.h" nogil:
 
 
 cdef uint8_t* allocate_block(size_t size, bint fills) except NULL nogil
-cdef void populate(void* block, size_t size) noexcept nogil
+cdef void populate(void* block, size_t size, size_t filled) noexcept nogil
 cdef void release_block(void* block, size_t size) noexcept nogil

@@ -1,8 +1,9 @@
 """Memory from the system. Its first touch costs ten times a copy, so a run may recycle it."""
 
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memset
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 import os
 
@@ -10,6 +11,7 @@ import os
 cdef extern from "platform.h" nogil:
     const size_t FM_MAPPED
     void* fm_allocate(size_t)
+    void fm_use_huge_pages(void*, size_t, bint)
     void fm_populate(void*, size_t)
     void fm_free(void*, size_t)
 
@@ -21,6 +23,12 @@ cdef extern from * nogil:
     void clear "__atomic_clear" (char*, int)
 
 
+cdef enum:
+    STEP = 256 << 10  # bytes that are backed at once, while other threads' mmap waits
+    STALL = 1000  # microseconds for a huge page, in which small ones would have backed as much
+    PAUSE = 100 * STALL  # until huge pages are tried again
+
+
 cdef struct Spare:  # lies at the start of a block of whole huge pages
     Spare* next
     size_t size
@@ -29,6 +37,7 @@ cdef struct Spare:  # lies at the start of a block of whole huge pages
 cdef Spare* spares = NULL
 cdef int recyclers = 0
 cdef char is_busy = False  # a thread that finds it set goes to the system instead
+cdef int64_t stalled_at = 0  # when a huge page last stalled
 
 
 @cython.final
@@ -71,14 +80,39 @@ cdef uint8_t* allocate_block(size_t size, bint fills) except NULL nogil:
     if block == NULL:
         with gil:
             raise MemoryError(f"could not allocate {size:,} bytes")
-    if fills:
-        fm_populate(block, size)
+    if fills or size >= HUGE_PAGE:
+        populate(block, size, size if fills else 1)  # its first page shows what size suits
     return <uint8_t*>block
 
 
-cdef void populate(void* block, size_t size) noexcept nogil:
-    """Say later that a block will be filled."""
-    fm_populate(block, size)
+cdef void populate(void* block, size_t size, size_t filled) noexcept nogil:
+    """Back a block's first `filled` bytes, with huge pages unless they stall.
+
+    They are ten times as quick as small ones, except where the system must first compact its
+    memory, or get it back from a hypervisor.
+    """
+    global stalled_at
+    if size < FM_MAPPED:
+        return
+    cdef int64_t start = now(), end
+    cdef bint is_huge = size >= HUGE_PAGE and start > stalled_at + PAUSE
+    cdef size_t done = 0
+    if size >= HUGE_PAGE:
+        fm_use_huge_pages(block, size, is_huge)
+    while done < filled:
+        fm_populate(<uint8_t*>block + done, min(filled - done, <size_t>STEP))
+        end = now()
+        if is_huge and end > start + STALL:
+            is_huge, stalled_at = False, end
+            fm_use_huge_pages(block, size, False)
+        start, done = end, done + STEP
+
+
+cdef inline int64_t now() noexcept nogil:
+    """In microseconds."""
+    cdef timespec time
+    clock_gettime(CLOCK_MONOTONIC, &time)
+    return time.tv_sec * 1_000_000 + time.tv_nsec // 1000
 
 
 cdef void release_block(void* block, size_t size) noexcept nogil:

@@ -130,6 +130,15 @@ cdef class Buffer:
         return count
 
 
+def zeros(size_t size):
+    """An array of bytes from the kernels' allocator, which chooses the size of its pages."""
+    cdef Buffer buffer = Buffer()
+    with nogil:
+        buffer.renew(size, True)
+    buffer.size = size
+    return buffer.array()
+
+
 @cython.final
 cdef class Arena:
     """Many small allocations that are freed together."""

@@ -30,19 +30,21 @@
 static inline void *fm_allocate(size_t size) {
     if (size < FM_MAPPED) return calloc(size, 1);
     void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-    if (block == MAP_FAILED) return NULL;
+    return block == MAP_FAILED ? NULL : block;
+}
+
+/* Chooses the size of a mapped block's pages, for those that are not backed yet. */
+static inline void fm_use_huge_pages(void *block, size_t size, int are_huge) {
 #ifdef MADV_HUGEPAGE
-    if (size >= FM_HUGE_PAGE) madvise(block, size, MADV_HUGEPAGE);
+    madvise(block, size, are_huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 #endif
-    return block;
 }
 
 /* Backs pages before they are used. One that is read first faults twice, and stalls every core. */
 static inline void fm_populate(void *block, size_t size) {
 #ifdef __linux__
-    enum { POPULATE_WRITE = 23, STEP = 256 << 10 }; /* Linux 5.14; others' mmap waits for a step */
-    for (size_t done = 0; size >= FM_MAPPED && done < size; done += STEP)
-        madvise((char *)block + done, size - done < STEP ? size - done : STEP, POPULATE_WRITE);
+    enum { POPULATE_WRITE = 23 }; /* Linux 5.14 */
+    madvise(block, size, POPULATE_WRITE);
 #endif
 }
 

@@ -15,7 +15,7 @@ from bench.suites import SUITES
 from bench.task import Task
 
 CASES = {case.name: case for case in (*SUITES["jobs"], *SUITES["wide"])}
-SECONDS = 2  # of fastmr's rounds, so that the best of them is steady
+SECONDS = 4  # of fastmr's rounds, so that the best of them is steady
 LEAST_ROUNDS = 5
 
 
@@ -28,8 +28,9 @@ def prepared(task: Task, contender: str):
     return partial(module.run, task, *[module.load(task.source)] if task.is_loaded else [])
 
 
-@pytest.mark.parametrize("contender", ["fastmr", "python"])
+# All of fastmr's come first, so that they meet the same heap whether or not Python's are run.
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("contender", ["fastmr", "python"])
 def test_job(name, contender, benchmark, rates, pytestconfig, tmp_path_factory):
     case = replace(CASES[name], mb=min(pytestconfig.getoption("mb"), CASES[name].mb))
     sources = case.sources(pytestconfig.getoption("data"))

@@ -297,6 +297,7 @@ cdef class HashAggregate(Step):
         cdef size_t count, position = 0
         while self.table.count and position < self.table.capacity:
             count = self.table.list_groups(&position, &self.leaving_keys.vector)
+            self.table.hash_groups(count)
             self.send(&self.leaving_keys.vector, count)
         self.clear()
         return 0

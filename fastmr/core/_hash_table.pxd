@@ -39,4 +39,6 @@ cdef class HashTable:
     cdef void keep_absent(self, const Vector* keys, size_t count, Vector* kept) noexcept nogil
     cdef int resize(self, size_t capacity) except -1 nogil
     cdef size_t list_groups(self, size_t* position, Vector* keys) noexcept nogil
+    cdef void show_keys(self, size_t count, Vector* keys) noexcept nogil
+    cdef void hash_groups(self, size_t count) noexcept nogil
     cdef void clear(self) noexcept nogil

@@ -53,7 +53,7 @@ cdef inline uint64_t halves_product(uint64_t word) noexcept nogil:
 
 
 cdef inline uint64_t hash_of(const Key* key, uint64_t seed) noexcept nogil:
-    return mix(0 if is_long(key) else key.low, key.high, seed)
+    return mix(key.low & mask_if(not is_long(key)), key.high, seed)
 
 
 @cython.final
@@ -172,11 +172,10 @@ cdef class HashTable:
         return self.spare.renew(0, False)
 
     cdef size_t list_groups(self, size_t* position, Vector* keys) noexcept nogil:
-        """Fill `keys`, `hashes` and `states` with the next batch of groups, and count them."""
+        """Fill `keys` and `states` with the next batch of groups, and count them."""
         cdef uint8_t is_used[BATCH]
         cdef size_t row, step, count = 0, next = position[0], stride = self.stride
         cdef uint8_t* slots = self.slots.data
-        cdef const Key* key
         while next < self.capacity and count <= BATCH // 2:
             step = min(BATCH - count, self.capacity - next)
             for row in range(step):
@@ -187,19 +186,32 @@ cdef class HashTable:
                 count += 1
             next += step
         position[0] = next
-        for row in range(count):
-            key = <Key*>self.states[row] - 1
-            self.hashes[row] = hash_of(key, self.secret)
-            if is_long(key):
-                prefetch(<void*>key.low)
-                prefetch(<void*>(key.low + 64))
-        for row in range(count):
-            key = <Key*>self.states[row] - 1
-            if is_long(key):
-                set_text(keys, row, <uint8_t*>key.low + LENGTH, load32(<uint8_t*>key.low))
-            else:
-                set_text(keys, row, <uint8_t*>key, (key.high >> 56) - 1)
+        self.show_keys(count, keys)
         return count
+
+    cdef void show_keys(self, size_t count, Vector* keys) noexcept nogil:
+        """List the keys of `states`. Each is first taken for short, so that no branch is missed."""
+        cdef uint8_t are_long[BATCH]
+        cdef const Key* key
+        cdef size_t i, row
+        for row in range(count):
+            key = <Key*>self.states[row] - 1
+            are_long[row] = is_long(key)
+            set_text(keys, row, <uint8_t*>key, (key.high >> 56) - 1)
+        self.long_count = list_flagged(are_long, count, self.long_rows)
+        for i in range(self.long_count):
+            key = <Key*>self.states[self.long_rows[i]] - 1
+            prefetch(<void*>key.low)
+            prefetch(<void*>(key.low + CACHE_LINE))
+        for i in range(self.long_count):
+            key = <Key*>self.states[self.long_rows[i]] - 1
+            set_text(keys, self.long_rows[i], <uint8_t*>key.low + LENGTH, load32(<uint8_t*>key.low))
+
+    cdef void hash_groups(self, size_t count) noexcept nogil:
+        """Fill `hashes` for the groups that were listed."""
+        cdef size_t row
+        for row in range(count):
+            self.hashes[row] = hash_of(<Key*>self.states[row] - 1, self.secret)
 
     cdef void clear(self) noexcept nogil:
         if self.count:

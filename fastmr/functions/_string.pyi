@@ -21,7 +21,7 @@ class Slice(Elementwise):
 @final
 class Strip(TextStep):
     def __init__(
-        self, inputs: Sequence[Column], type: Type, at_start: bool, at_end: bool
+        self, inputs: Sequence[Column], type: Type, at_start: bool, at_end: bool, is_bytewise: bool
     ) -> None: ...
 
 @final

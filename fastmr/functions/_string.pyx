@@ -159,33 +159,59 @@ cdef inline bint starts_with_ascii(const uint8_t* text, size_t size) noexcept no
 
 @cython.final
 cdef class Strip(TextStep):
-    """Takes from a text's ends the characters of a second input, or else white space."""
+    """Takes from a text's ends the characters of a second input, or else white space.
 
-    cdef bint at_start, at_end, is_bytes
+    It `is_bytewise` if that input is a constant in ASCII.
+    """
+
+    cdef bint at_start, at_end, is_bytes, is_bytewise
     cdef Span known  # the characters that `members` was made of
     cdef uint8_t members[256]  # whether each byte is among those
 
-    def __init__(self, inputs, type, bint at_start, bint at_end):
+    def __init__(self, inputs, type, bint at_start, bint at_end, bint is_bytewise):
         TextStep.__init__(self, inputs, type)
-        self.at_start, self.at_end, self.is_bytes = at_start, at_end, type.is_bytes
+        self.at_start, self.at_end = at_start, at_end
+        self.is_bytes, self.is_bytewise = type.is_bytes, is_bytewise
 
     cdef int run(self, Batch batch) except -1 nogil:
+        if self.is_bytewise:
+            self.strip_bytes(batch.count)
+        elif self.arg_count == 1:
+            self.strip_space(batch)
+        else:
+            self.known = Span(NULL, NULL)  # the same place may now hold others
+            return TextStep.run(self, batch)
+        clear_missing(self.outs[0])
+        inherit_missing(self.outs[0], self.args[0], batch.count)
+        return 0
+
+    cdef void strip_bytes(self, size_t count) noexcept nogil:
+        cdef const Vector* texts = self.args[0]
+        cdef Vector* out = self.outs[0]
+        cdef bint at_start = self.at_start, at_end = self.at_end
+        cdef Span text
+        cdef size_t row
+        self.learn(span_at(self.args[1], 0))
+        for row in range(count):
+            text = span_at(texts, row)
+            while at_start and text.start < text.end and self.members[text.start[0]]:
+                text.start += 1
+            while at_end and text.start < text.end and self.members[text.end[-1]]:
+                text.end -= 1
+            set_span(out, row, text)
+
+    cdef int strip_space(self, Batch batch) except -1 nogil:
         """Most texts have no white space at their ends, which two bytes show."""
         cdef const Vector* texts = self.args[0]
         cdef Vector* out = self.outs[0]
         cdef Span text
         cdef size_t row
-        if self.arg_count > 1:
-            self.known = Span(NULL, NULL)  # the same place may now hold others
-            return TextStep.run(self, batch)
         for row in range(batch.count):
             text = span_at(texts, row)
             # A row outside the branch may have failed its check for UTF-8.
             if unlikely(not has_plain_ends(text)) and is_active(batch, row):
                 self.apply(batch, &text, row)
             set_span(out, row, text)
-        clear_missing(out)
-        inherit_missing(out, texts, batch.count)
         return 0
 
     cdef int apply(self, Batch batch, Span* text, size_t row) except -1 nogil:

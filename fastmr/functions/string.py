@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from fastmr.core._batch import Column, Step
 from fastmr.core.bad_records import NOT_UTF8
 from fastmr.core.types import BOOLEAN, INTEGER, Kind, Type
 from fastmr.errors import JobError
@@ -72,6 +73,12 @@ def bind_text_slice(call: Call) -> Node:
     return call.node(text.type._replace(nullable=nullable), text, *bounds)
 
 
+def _make_strip(node: Node, args: list[Column]) -> Step:
+    given = next((arg.params[0] for arg in node.args[1:] if arg.op == "constant"), None)
+    is_bytewise = isinstance(given, str | bytes) and given.isascii()
+    return Strip(args, node.type, node.op != "rstrip", node.op != "lstrip", is_bytewise)
+
+
 def explain_length(node: Node, value: bytes) -> str:
     return "a text would be longer than 1 GiB"
 
@@ -87,9 +94,7 @@ FUNCTIONS["lower"] = FUNCTIONS["upper"] = ScalarFunction(
     method_of=str,
 )
 FUNCTIONS["strip"] = FUNCTIONS["lstrip"] = FUNCTIONS["rstrip"] = ScalarFunction(
-    bind=on_text(),
-    make_step=lambda node, args: Strip(args, node.type, node.op != "rstrip", node.op != "lstrip"),
-    method_of=str,
+    bind=on_text(), make_step=_make_strip, method_of=str
 )
 FUNCTIONS["replace"] = ScalarFunction(
     bind=on_text(),

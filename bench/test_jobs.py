@@ -15,7 +15,7 @@ from bench.suites import SUITES
 from bench.task import Task
 
 CASES = {case.name: case for case in (*SUITES["jobs"], *SUITES["wide"])}
-SECONDS = 4  # of fastmr's rounds, so that the best of them is steady
+SECONDS = 4  # of fastmr's rounds, so that their median is steady
 LEAST_ROUNDS = 5
 
 

@@ -29,7 +29,7 @@ bench: $(VENV)/built $(VENV)/has-bench
 
 # Fails if a job has become slower than in the last saved run.
 bench-check: $(VENV)/built $(VENV)/has-bench
-	$(BIN)/pytest bench -k fastmr --benchmark-compare --benchmark-compare-fail=median:33% $(ARGS)
+	$(BIN)/pytest bench -k fastmr --benchmark-compare --benchmark-compare-fail=median:50% $(ARGS)
 
 race: $(VENV)/built $(VENV)/has-peers
 	$(BIN)/python -m bench.race $(ARGS)

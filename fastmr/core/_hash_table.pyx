@@ -190,7 +190,7 @@ cdef class HashTable:
         return count
 
     cdef void show_keys(self, size_t count, Vector* keys) noexcept nogil:
-        """List the keys of `states`. Each is first taken for short, so that no branch is missed."""
+        """List the keys of `states`: all as if short, so as not to branch, then the long ones."""
         cdef uint8_t are_long[BATCH]
         cdef const Key* key
         cdef size_t i, row

@@ -12,6 +12,8 @@ from fastmr._shuffle cimport Shuffler
 from fastmr.aggregates._base cimport Aggregator, Blob
 from fastmr.aggregates._raw_rows cimport RawRows, is_raw, raw_rows
 from fastmr.aggregates._seen_keys cimport SeenKeys
+from fastmr.aggregates._streaks cimport count_streaks, list_streaks
+from fastmr.aggregates._table_policy cimport WINDOW, TablePolicy
 from fastmr.core._batch cimport (
     BATCH, Batch, Cell, Column, Reader, Step, Vector, clear_missing, set_text, set_value, span_at,
     value_at,
@@ -25,17 +27,12 @@ cdef enum:
     FIRST_CAPACITY = 2 * BATCH  # slots
     CACHED_BYTES = 1 << 20  # a table up to this size is kept sparse, and always worth having
     PIECE_BYTES = 1 << 16  # of a blob, in one row of the shuffle
-    WINDOW = 1 << 16  # rows over which a full table's hit rate is taken
     RUN_ROWS = 128  # for each key, which repay the sending of its key and states
     MOST_GROWING = 1 << 13  # groups that keep every row, beyond which each row misses the cache
-    ROWS_TO_GROW = 3  # for each key, which repay a table that the cache does not hold
-    BACKOFF = 2  # a bypass lasts until so many times the rows so far have come,
-    RETRY_COST = 8  # and so many more for each row that the table took in vain
     SEEN_WINDOW = 1 << 19  # lookups in `seen` before its hit rate counts
     SEEN_LOOKUPS_PER_HIT = 2048  # at most; far repeats are rare at first, and grow common
 
-cdef double MIN_HIT_RATE = 0.25  # for a full table to keep its keys
-cdef double MIN_ROWS_PER_KEY = 1.5  # for a partial aggregation to pay
+cdef double MOST_STREAKS = 0.75  # for each row, for folding them to pay
 cdef double MIN_GROWTH = 1.5  # for moving the slots to pay
 
 cdef uint32_t ALL_ROWS[BATCH]
@@ -47,8 +44,8 @@ cdef class HashAggregate(Step):
     """Aggregates rows by `key`.
 
     A partial aggregation gives the rows to the `updated` aggregators. Where keys hardly repeat,
-    it stops probing for a while and only partitions; for good, if many groups keep every row. With
-    no aggregators, a key that is in the shuffle need not go again, and `seen` tells which.
+    or only in streaks, it bypasses the table for a while; for good, if many groups keep every row.
+    With no aggregators, a key that is in the shuffle need not go again, and `seen` tells which.
 
     A final aggregation merges the rows' stored `states`. If one group outgrows the table by
     itself, no other hash could split it. That large group stays, spilling what it keeps, and all
@@ -56,6 +53,7 @@ cdef class HashAggregate(Step):
     """
 
     cdef HashTable table
+    cdef TablePolicy policy
     cdef ObjectArray aggregators, updated, with_blobs
     cdef size_t state_size, budget
     cdef Shuffler overflow
@@ -68,9 +66,6 @@ cdef class HashAggregate(Step):
     cdef Buffer loose  # the states of rows that the table did not take
     cdef Buffer incoming, outgoing  # stored states: a batch unpacked, and one packed
     cdef Column leaving_keys, leaving_states  # of groups on their way out of the table
-    cdef uint64_t rows_seen, rows_in_table
-    cdef uint64_t window_rows, window_hits
-    cdef uint64_t bypass_until  # a value of `rows_seen`
     cdef SeenKeys seen
     cdef bint has_indexed  # whether this task has added any key to `seen`
     cdef uint64_t seen_lookups, seen_hits
@@ -86,6 +81,7 @@ cdef class HashAggregate(Step):
             self.state_size += aggregator.size
             self.sends_runs |= aggregator.keeps_every_row and not self.is_final
         self.table = HashTable(self.state_size, FIRST_CAPACITY, seed)
+        self.policy = TablePolicy(self.table)
         for aggregator in aggregators:
             aggregator.arena = self.table.arena
         self.aggregators, self.updated = ObjectArray(aggregators), ObjectArray(updated)
@@ -111,16 +107,18 @@ cdef class HashAggregate(Step):
 
     cdef int run(self, Batch batch) except -1 nogil:
         cdef const Vector* keys = self.args[0]
-        cdef size_t count = batch.count, absent
+        cdef size_t count = batch.count, groups = self.table.count, absent
         if self.has_one_key:
             return self.update_one_group(keys, count)
         if self.large_group:
             return self.merge_large_group(keys, count)
-        if self.rows_seen < self.bypass_until:
+        if self.policy.rows_seen < self.policy.bypass_until:
             return self.bypass(keys, count)
         if not self.is_full:
             self.is_full = not self.make_room(count)
         absent = self.table.find(keys, count, not self.is_full)
+        if self.table.count > groups + count // 16:  # else the table is plainly the better way
+            self.policy.followers += self.count_followers(count)
         self.start_loose_states(self.table.absent, absent)
         self.aggregate(count)
         if absent:
@@ -144,16 +142,46 @@ cdef class HashAggregate(Step):
         return self.adapt(count, count)
 
     cdef int bypass(self, const Vector* keys, size_t count) except -1 nogil:
-        """Send each row on as a group of its own."""
+        """Send each streak on as a group of its own, or each row."""
+        cdef size_t sent, most_keys = self.budget // (2 * self.table.stride)
         self.table.hash(keys, count)
-        if self.pack_raw(ALL_ROWS, count):
-            self.send_values(keys, count)
+        if self.count_followers(count):
+            sent = self.fold_streaks(keys, count)
+            self.policy.watch_for_cycle(sent, most_keys)
+            self.send(&self.leaving_keys.vector, sent)
         else:
-            self.start_loose_states(ALL_ROWS, count)
-            self.aggregate(count)
-            self.send(keys, count)
-            self.table.arena.reset()  # the table is empty, so this held only their blobs
+            self.policy.watch_for_cycle(count, most_keys)
+            self.send_rows(keys, count)
+        self.table.arena.reset()  # the table is empty, so this held only their blobs
         return self.adapt(count, 0)
+
+    cdef size_t count_followers(self, size_t count) noexcept nogil:
+        """The rows that would join the one before them, or none if that would not pay."""
+        if self.is_final or self.sends_runs:
+            return 0
+        cdef size_t streaks = count_streaks(self.table.hashes, count)
+        return count - streaks if streaks <= count * MOST_STREAKS else 0
+
+    cdef Py_ssize_t fold_streaks(self, const Vector* keys, size_t count) except -1 nogil:
+        """Aggregate each streak in loose states, list its key in `leaving_keys`, and count them."""
+        cdef uint8_t is_first[BATCH]
+        cdef size_t streaks = list_streaks(keys, self.table.hashes, count, is_first,
+                                           self.table.absent)
+        cdef size_t row, begun = 0, size = self.state_size
+        self.start_loose_states(self.table.absent, streaks)
+        for row in range(count):
+            begun += is_first[row]
+            self.table.states[row] = self.loose.data + (begun - 1) * size
+        self.aggregate(count)
+        self.table.keep_absent(keys, streaks, &self.leaving_keys.vector)
+        return streaks
+
+    cdef int send_rows(self, const Vector* keys, size_t count) except -1 nogil:
+        if self.pack_raw(ALL_ROWS, count):
+            return self.send_values(keys, count)
+        self.start_loose_states(ALL_ROWS, count)
+        self.aggregate(count)
+        return self.send(keys, count)
 
     cdef inline int pack_raw(self, const uint32_t* rows, size_t count) except -1 nogil:
         if self.raw is None or self.is_final:
@@ -197,7 +225,7 @@ cdef class HashAggregate(Step):
         if self.table.count <= sparse and needed <= capacity * 3 // 4:
             return True
         cdef double growth = self.affordable_growth(size)
-        if growth >= MIN_GROWTH and (self.is_final or is_cached or self.do_keys_repeat()):
+        if growth >= MIN_GROWTH and (self.is_final or is_cached or self.policy.should_grow()):
             self.table.resize(<size_t>(capacity * growth))
         return needed <= self.table.capacity * 3 // 4
 
@@ -211,11 +239,6 @@ cdef class HashAggregate(Step):
     cdef inline size_t arena_budget(self) noexcept nogil:
         """Bytes for long keys and blobs: what the slots leave, and at least a quarter."""
         return max(self.budget - min(self.budget, self.table.slots.capacity), self.budget // 4)
-
-    cdef bint do_keys_repeat(self) noexcept nogil:
-        """Whether the input has had several rows for each of its keys, by the birthday estimate."""
-        cdef double groups = self.table.count, repeats = self.rows_in_table - self.table.count
-        return ROWS_TO_GROW * groups * groups < 2 * repeats * self.rows_seen
 
     cdef int start_loose_states(self, const uint32_t* rows, size_t count) except -1 nogil:
         """Give empty states to the listed rows."""
@@ -255,36 +278,22 @@ cdef class HashAggregate(Step):
 
     cdef int adapt(self, size_t rows, size_t hits) except -1 nogil:
         """Count a batch, and act if the table is over budget, or full of keys that are stale."""
-        self.rows_seen += rows
-        self.rows_in_table += hits
+        cdef size_t groups = self.table.count
+        self.policy.count(rows, hits)
         if self.table.arena.used > self.arena_budget():
-            if self.is_final and self.table.count == 1 and not self.has_overflowed:
+            if self.is_final and groups == 1 and not self.has_overflowed:
                 return self.keep_large_group()
             return self.flush_or_give_up()
-        if self.sends_runs and self.raw is not None and self.table.count > MOST_GROWING:
-            self.bypass_until = UINT64_MAX
+        if self.sends_runs and self.raw is not None and groups > MOST_GROWING:
+            self.policy.bypass_until = UINT64_MAX
             return self.flush_table()
-        if self.sends_runs and self.rows_in_table > max(self.table.count * RUN_ROWS, WINDOW):
+        if self.sends_runs and self.policy.rows_in_table > max(groups * RUN_ROWS, WINDOW):
             return self.flush_table()
-        if self.is_full:
-            self.window_rows += rows
-            self.window_hits += hits
-        return self.adapt_to_hit_rate() if self.window_rows >= WINDOW else 0
-
-    cdef int adapt_to_hit_rate(self) except -1 nogil:
-        """Flush a full table that too few of the last window's rows hit."""
-        if self.window_hits < self.window_rows * MIN_HIT_RATE:
-            self.flush_or_give_up()
-        self.window_rows = self.window_hits = 0
-        return 0
+        return self.flush_or_give_up() if self.is_full and self.policy.is_stale(rows, hits) else 0
 
     cdef int flush_or_give_up(self) except -1 nogil:
-        """If the table's keys had few rows each, it does not pay, so later rows bypass it.
-
-        The pause at least doubles each time, so distinct keys cost O(log n) retries.
-        """
-        if not self.is_final and self.rows_in_table < self.table.count * MIN_ROWS_PER_KEY:
-            self.bypass_until = BACKOFF * self.rows_seen + RETRY_COST * self.rows_in_table
+        if not self.is_final:
+            self.policy.give_up_unless_paid()
         return self.flush_table()
 
     cdef int keep_large_group(self) except -1 nogil:
@@ -304,7 +313,8 @@ cdef class HashAggregate(Step):
 
     cdef void clear(self) noexcept nogil:
         self.table.clear()
-        self.is_full = self.rows_in_table = self.window_rows = self.window_hits = 0
+        self.policy.clear()
+        self.is_full = False
 
     cdef int send(self, const Vector* keys, size_t count) except -1 nogil:
         """Pass on the groups that these keys, and the table's `hashes` and `states`, describe."""

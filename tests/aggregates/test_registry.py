@@ -22,6 +22,7 @@ from tests.aggregates.support import (
     run,
     setups,
 )
+from tests.support import Setup
 
 
 def exact_sum(values):
@@ -109,3 +110,18 @@ def test_all_aggregates_together(setup, column, data, has_key):
     ]
     reduce = {name: call(name, value) for name in ["top", *others]}
     assert run(setup, rows, key=A if has_key else None, reduce=reduce) == expected
+
+
+@pytest.mark.parametrize("column", COLUMNS)
+@pytest.mark.parametrize("stem", ["k", "a key that is too long for a slot "])
+def test_streaks_are_folded_where_no_table_takes_them(column, stem):
+    value, place, _ = COLUMNS[column]
+    keys = np.random.default_rng(7).integers(0, 2, 120_000).cumsum() % 25_000
+    rows = [(f"{stem}{key}", "é" * (n % 19), n % 11 or None) for n, key in enumerate(keys)]
+    names = ["count", "min", "max", "first", "last", *(["sum", "mean"] * (column != "text"))]
+    expected = [
+        (*key, *(MEANINGS[name](values)[0] for name in names))
+        for key, values in values_by_key(rows, place, True)
+    ]
+    setup = Setup(1, None, "1MB", "scalar", False)
+    assert run(setup, rows, key=A, reduce={name: call(name, value) for name in names}) == expected

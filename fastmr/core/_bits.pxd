@@ -20,6 +20,7 @@ cdef extern from "dispatch.h" nogil:
 
 cdef extern from "hash.h" nogil:
     bint are_equal "fm_are_equal" (const uint8_t*, const uint8_t*, size_t)
+    uint64_t sum_products "fm_sum_products" (const uint8_t*, size_t, uint64_t)
     bint has_byte_below "fm_has_byte_below" (const uint8_t*, size_t, uint8_t)
     bint has_any_of "fm_has_any_of" (const uint8_t*, size_t, uint8_t, const char*)
     size_t excess "fm_excess" (int64_t, int64_t)
@@ -158,24 +159,12 @@ cdef inline uint64_t multiply_mix(uint64_t a, uint64_t b) noexcept nogil:
 
 
 cdef inline uint64_t hash_bytes(const uint8_t* text, size_t length, uint64_t seed) noexcept nogil:
-    """Both factors of every product hold the seed, so no input can zero or swap them at will.
-
-    Between a text's two ends it takes 64 bytes a round. Pieces past its end repeat the last.
-    """
-    cdef uint64_t secret = seed * MULTIPLIER
-    cdef uint64_t sum, state = secret + multiply_mix(seed, length + 1)
-    cdef size_t i, at, done = 16, last = length - 16
+    """Both factors of every product hold the seed, so no input can zero or swap them at will."""
+    cdef uint64_t state = seed * MULTIPLIER + multiply_mix(seed, length + 1)
     if length < 16:
         return multiply_mix((load(text) & low_bytes(length)) ^ seed,
                             (load(text + 8) & low_bytes(length - min(length, 8))) ^ state)
-    state = multiply_mix(load(text) ^ seed, load(text + 8) ^ state) + secret
-    while done < last:
-        sum = secret
-        for i in range(4):
-            at = done + 16 * i - excess(done + 16 * i, last)
-            sum += multiply_mix(load(text + at) ^ seed + i * secret, load(text + at + 8) ^ state)
-        state, done = sum, done + 64
-    return multiply_mix(load(text + last) ^ seed, load(text + last + 8) ^ state)
+    return multiply_mix(sum_products(text, length, seed) ^ seed, state)
 
 
 cdef inline size_t bucket_of(uint64_t hash, size_t places) noexcept nogil:

@@ -9,8 +9,10 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memset
 
 from fastmr._sort cimport SortEntry, list_rows, sort_rows
-from fastmr.core._batch cimport BATCH, Batch, Column, Step, Vector, span_at
-from fastmr.core._bits cimport Span, are_equal, compare_bytes, key_prefix, mask_if, shared_length
+from fastmr.core._batch cimport BATCH, Batch, Cell, Column, Step, Vector, span_at
+from fastmr.core._bits cimport (
+    Span, are_equal, compare_bytes, key_prefix, mask_if, shared_length, vectorized,
+)
 from fastmr.core._memory cimport Buffer, reserve
 from fastmr.core._row_encoding cimport HEADER, key_length, put_header
 
@@ -112,23 +114,26 @@ cdef class RangeOf(Step):
         find_words(listed, self.count, self.stem, <uint64_t*>self.words.data)
 
     cdef int run(self, Batch batch) except -1 nogil:
-        cdef const Vector* keys = self.args[0]
-        cdef const uint64_t* bounds = <uint64_t*>self.words.data
-        cdef uint64_t words[BATCH]
-        cdef size_t below[BATCH]
-        cdef size_t row, i, count = batch.count
-        cdef Span stem = self.stem
-        for row in range(count):
-            words[row] = word_after(stem, span_at(keys, row))
-        memset(words + count, 0, -count % INTERLEAVED * sizeof(uint64_t))
-        for i in range((count + INTERLEAVED - 1) // INTERLEAVED):
-            count_below(bounds, self.count, words + INTERLEAVED * i, below + INTERLEAVED * i)
-        for row in range(count):
-            if below[row] < self.count and bounds[below[row]] == words[row]:
-                below[row] = break_tie(<RangeBound*>self.splitters.data, below[row],
-                                       span_at(keys, row))
-            self.outs[0].cells[row].integer = below[row]
+        find_ranges(self, self.args[0], batch.count, self.outs[0].cells)
         return 0
+
+
+cdef vectorized find_ranges(RangeOf step, const Vector* keys, size_t count,
+                            Cell* ranges) noexcept nogil:
+    cdef const uint64_t* bounds = <uint64_t*>step.words.data
+    cdef uint64_t words[BATCH]
+    cdef size_t below[BATCH]
+    cdef size_t row, i
+    cdef Span stem = step.stem
+    for row in range(count):
+        words[row] = word_after(stem, span_at(keys, row))
+    memset(words + count, 0, -count % INTERLEAVED * sizeof(uint64_t))
+    for i in range((count + INTERLEAVED - 1) // INTERLEAVED):
+        count_below(bounds, step.count, words + INTERLEAVED * i, below + INTERLEAVED * i)
+    for row in range(count):
+        if below[row] < step.count and bounds[below[row]] == words[row]:
+            below[row] = break_tie(<RangeBound*>step.splitters.data, below[row], span_at(keys, row))
+        ranges[row].integer = below[row]
 
 
 cdef Span stem_of(const RangeBound* splitters, size_t first, size_t end) noexcept nogil:

@@ -1,5 +1,5 @@
-/* Comparing and searching texts 32 bytes at a time, in vectors of whatever width the caller is
- * compiled for. The loops take one stride and then pairs, as copy_padded does. */
+/* Hashing, comparing and searching texts 32 bytes at a time, in vectors of whatever width the caller
+ * is compiled for. The loops take one stride and then pairs, as copy_padded does. */
 #ifndef FASTMR_LANES_H
 #define FASTMR_LANES_H
 
@@ -13,6 +13,8 @@ typedef uint64_t fm_words __attribute__((vector_size(16)));
 static const int64_t fm_masks[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
 
 #define FM_AT(TEXT, OFFSET) (*(const fm_lanes *)((const uint8_t *)(TEXT) + (OFFSET)))
+#define FM_HALVES_PRODUCT(WORDS) (((WORDS) & 0xFFFFFFFF) * ((WORDS) >> 32))
+#define FM_STIRRED(WORDS) ((WORDS) ^ (WORDS) >> 29)
 
 /* How far a is above b. Given a minimum to take, gcc would branch. */
 static inline size_t fm_excess(int64_t a, int64_t b) { return (a - b) & (b - a) >> 63; }
@@ -31,6 +33,24 @@ static inline int fm_are_equal(const uint8_t *a, const uint8_t *b, size_t length
             differs |= FM_AT(a, at) ^ FM_AT(b, at);
         }
     return !(differs[0] | differs[1] | differs[2] | differs[3]);
+}
+
+/* UMAC's NH, whose 32-bit products suit vector units. Stirring the sums keeps each pair's place in
+ * them. A caller's loop draws the secrets from the seed only once. */
+static inline uint64_t fm_sum_products(const uint8_t *text, size_t length, uint64_t seed) {
+    const fm_lanes odd = {0x9E3779B97F4A7C15, 0xD1342543DE82EF95, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB};
+    fm_lanes secrets[3] = {(odd ^ seed) * odd};
+    for (int i = 1; i < 3; i++) secrets[i] = FM_STIRRED(secrets[i - 1]) * odd;
+    fm_lanes words = (FM_AT(text, 0) & FM_AT(fm_mask(length), 0)) ^ secrets[0];
+    fm_lanes sums = FM_HALVES_PRODUCT(words);
+    for (size_t done = 32; done < length; done += 64) {
+        sums = FM_STIRRED(sums) * (seed | 1);
+        for (size_t at = 0; at < 64; at += 32) {
+            words = (FM_AT(text, done + at) & FM_AT(fm_mask(length - done), at)) ^ secrets[1 + at / 32];
+            sums += FM_HALVES_PRODUCT(words);
+        }
+    }
+    return sums[0] + sums[1] + sums[2] + sums[3];
 }
 
 /* Among up to 32 bytes. */

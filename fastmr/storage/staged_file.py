@@ -8,12 +8,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import partial
+from queue import Empty, SimpleQueue
 
 from fastmr.core.settings import MIB
 from fastmr.storage.targets import StagingDir
 
 MOST_OPEN_FILES = 64
 EARLY_SYNC = 4 * MIB  # of new bytes, which are worth a sync while more are being written
+MOST_IDLE = 0.1  # seconds for which a thread waits for that, as there may be very many files
 
 
 class StagedFile:
@@ -33,6 +35,7 @@ class StagedFile:
             self._file.close()
         self.size = self._synced = 0
         self._syncing: threading.Thread | None = None
+        self._syncs_due: SimpleQueue[bool] = SimpleQueue()  # False ends that thread
         self._sync_error: OSError | None = None
         self._is_finished = False
 
@@ -54,11 +57,20 @@ class StagedFile:
             self._staging.write(file, data, offset)
 
     def _sync_early(self) -> None:
+        """A thread stays for the next sync, since starting one holds up the writer's turn."""
         if not (self._syncing and self._syncing.is_alive()):
-            thread = threading.Thread(target=self._sync, name="fastmr", daemon=True)
+            thread = threading.Thread(target=self._sync_when_due, name="fastmr", daemon=True)
             with suppress(RuntimeError):  # no thread can be had, and the last sync does it all
                 thread.start()
-                self._syncing, self._synced = thread, self.size
+                self._syncing = thread
+        if self._syncs_due.empty():
+            self._syncs_due.put(True)
+        self._synced = self.size
+
+    def _sync_when_due(self) -> None:
+        with suppress(Empty):
+            while self._syncs_due.get(timeout=MOST_IDLE):
+                self._sync()
 
     def _sync(self) -> None:
         """The system reports a failed write to only one sync, so each one's error counts."""
@@ -68,6 +80,7 @@ class StagedFile:
             self._sync_error = self._sync_error or error
 
     def finish(self) -> None:
+        self._syncs_due.put(False)
         with self._staging.errors():
             self._file.close()
             if self._needs_sync:
@@ -80,6 +93,7 @@ class StagedFile:
 
     def close(self) -> None:
         if not self._is_finished:
+            self._syncs_due.put(False)
             with suppress(Exception):  # the run has failed already
                 self._staging.abandon(self._file)
 

@@ -1,10 +1,10 @@
-import re
 from collections.abc import Sequence
 from typing import Literal, TypeAlias, Unpack
 
 from fastmr import api as mr
 from fastmr.errors import bad_option
 from fastmr.expr.expr import Order, listed
+from fastmr.formats.schema import named_format
 
 Term: TypeAlias = int | str | mr.Expr
 
@@ -39,8 +39,7 @@ def dedupe(
         raise mr.JobError("by= takes no desc() or asc(): keep='last' keeps the highest")
     if format is None:
         source = mr.inputs(source, options.get("storage_options"))
-        are_tables = all(re.search(r"(?i)\.csv(\.\w+)?$", file.name) for file in source)
-        format = mr.csv() if source and are_tables else None
+        format = mr.csv() if set(map(named_format, source)) == {"csv"} else None
     record, choose = mr.record(raw=True), mr.first if keep == "first" else mr.last
     ranks = [] if by is None else _expressions(by)
     return mr.Job(

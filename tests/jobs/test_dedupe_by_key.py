@@ -97,6 +97,12 @@ def test_first_records_in_order_need_no_shuffle_if_the_keys_fit(file, name, dist
     assert len(list(result)) == distinct
 
 
+def test_only_the_last_extension_makes_a_file_a_table(file):
+    text = b"name\nb\n\nb\n"
+    assert list(mr.dedupe(file(text, "in.csv.txt"))) == [("",), ("b",), ("name",)]
+    assert list(mr.dedupe(file(gzip.compress(text), "in.CSV.gz"))) == [("b",)]
+
+
 def test_first_and_last_take_by_beside_other_aggregates():
     name, age = F(1), F(2).integer()
     reduce = {"young": mr.first(name, by=age), "old": mr.last(name, by=age), "n": mr.count()}

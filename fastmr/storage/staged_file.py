@@ -37,7 +37,7 @@ class StagedFile:
         self._syncing: threading.Thread | None = None
         self._syncs_due: SimpleQueue[bool] = SimpleQueue()  # False ends that thread
         self._sync_error: OSError | None = None
-        self._is_finished = False
+        self._is_finished = self._is_abandoned = False
 
     def write(self, data: bytes | memoryview) -> None:
         self.reserve(data)()
@@ -69,7 +69,7 @@ class StagedFile:
 
     def _sync_when_due(self) -> None:
         with suppress(Empty):
-            while self._syncs_due.get(timeout=MOST_IDLE):
+            while self._syncs_due.get(timeout=MOST_IDLE) and not self._is_abandoned:
                 self._sync()
 
     def _sync(self) -> None:
@@ -93,9 +93,12 @@ class StagedFile:
 
     def close(self) -> None:
         if not self._is_finished:
+            self._is_abandoned = True
             self._syncs_due.put(False)
             with suppress(Exception):  # the run has failed already
                 self._staging.abandon(self._file)
+            if self._syncing:
+                self._syncing.join()
 
 
 class PendingWrites:

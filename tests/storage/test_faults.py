@@ -7,6 +7,7 @@ import signal
 import stat
 import subprocess
 import threading
+import time
 from contextlib import nullcontext
 
 import pytest
@@ -68,6 +69,25 @@ def test_a_failure_that_only_an_early_sync_hears_of_fails_the_run(file, output, 
     monkeypatch.setattr(os, "fsync", fsync)
     with pytest.raises(OSError, match="Input/output"):
         mr.Job().run(file(b"0123456789\n" * 10**6, "in/long"), output, overwrite=True, workers=1)
+
+
+def test_a_failed_write_waits_for_its_early_sync(file, output, monkeypatch):
+    is_syncing, syncers = threading.Event(), []
+
+    def fsync(_):
+        syncers.append(threading.current_thread())
+        is_syncing.set()
+        time.sleep(0.2)
+
+    def write_at(_file, _data, offset):
+        if offset > 5 << 20 and is_syncing.wait(10):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setattr("fastmr.core._system.write_at", write_at)
+    with pytest.raises(OSError, match="No space left"):
+        mr.Job().run(file(b"0123456789\n" * 10**6, "in/long"), output, overwrite=True, workers=1)
+    assert syncers and not any(thread.is_alive() for thread in syncers)
 
 
 @pytest.mark.whole_process

@@ -36,9 +36,10 @@ static inline int fm_are_equal(const uint8_t *a, const uint8_t *b, size_t length
 }
 
 /* UMAC's NH, whose 32-bit products suit vector units. Stirring the sums keeps each pair's place in
- * them. A caller's loop draws the secrets from the seed only once. */
+ * them. A caller's loop draws the secrets from the seed only once. It reads up to 63 bytes too far. */
 static inline uint64_t fm_sum_products(const uint8_t *text, size_t length, uint64_t seed) {
-    const fm_lanes odd = {0x9E3779B97F4A7C15, 0xD1342543DE82EF95, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB};
+    /* A seed that is one of these would have no secret in its lane, so no kernel seeds with them. */
+    const fm_lanes odd = {0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB};
     fm_lanes secrets[3] = {(odd ^ seed) * odd};
     for (int i = 1; i < 3; i++) secrets[i] = FM_STIRRED(secrets[i - 1]) * odd;
     fm_lanes words = (FM_AT(text, 0) & FM_AT(fm_mask(length), 0)) ^ secrets[0];

@@ -123,6 +123,7 @@ cdef class HashAggregate(Step):
         self.aggregate(count)
         if absent:
             self.table.keep_absent(keys, absent, &self.leaving_keys.vector)
+            self.watch_for_cycle(absent)
             if self.pack_raw(self.table.absent, absent):
                 self.send_values(&self.leaving_keys.vector, absent)
             else:
@@ -143,17 +144,23 @@ cdef class HashAggregate(Step):
 
     cdef int bypass(self, const Vector* keys, size_t count) except -1 nogil:
         """Send each streak on as a group of its own, or each row."""
-        cdef size_t sent, most_keys = self.budget // (2 * self.table.stride)
+        cdef size_t sent
         self.table.hash(keys, count)
         if self.count_followers(count):
             sent = self.fold_streaks(keys, count)
-            self.policy.watch_for_cycle(sent, most_keys)
+            self.watch_for_cycle(sent)
             self.send(&self.leaving_keys.vector, sent)
         else:
-            self.policy.watch_for_cycle(count, most_keys)
+            self.watch_for_cycle(count)
             self.send_rows(keys, count)
         self.table.arena.reset()  # the table is empty, so this held only their blobs
         return self.adapt(count, 0)
+
+    cdef void watch_for_cycle(self, size_t count) noexcept nogil:
+        """Let the table grow after all, if the keys that are leaving come round again."""
+        cdef size_t most_keys = self.budget // (2 * self.table.stride)
+        if not self.is_final and self.policy.finds_cycle(count, most_keys):
+            self.is_full = False
 
     cdef size_t count_followers(self, size_t count) noexcept nogil:
         """The rows that would join the one before them, or none if that would not pay."""

@@ -13,15 +13,15 @@ cdef class TablePolicy:
     cdef HashTable table
     cdef uint64_t rows_seen
     cdef uint64_t bypass_until  # a value of `rows_seen`
+    cdef double early_repeats  # for each key, when the table was last a quarter full
 
     # Since the table was last empty.
     cdef uint64_t rows_in_table
     cdef uint64_t followers  # those of them that a bypass would have folded into a streak
-    cdef double early_repeats  # for each key, when the table was a quarter full
     cdef uint64_t window_rows, window_hits
 
-    # Of the keys that have bypassed it.
-    cdef uint64_t bypassed
+    # Of the keys that it did not take.
+    cdef uint64_t refused
     cdef uint8_t marks[MARKS]
     cdef size_t marked
     cdef bint has_cycle
@@ -31,5 +31,5 @@ cdef class TablePolicy:
     cdef double repeats_per_key(self) noexcept nogil
     cdef bint is_stale(self, size_t rows, size_t hits) noexcept nogil
     cdef void give_up_unless_paid(self) noexcept nogil
-    cdef void watch_for_cycle(self, size_t count, size_t most_keys) noexcept nogil
+    cdef bint finds_cycle(self, size_t count, size_t most_keys) noexcept nogil
     cdef void clear(self) noexcept nogil

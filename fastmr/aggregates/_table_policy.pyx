@@ -64,24 +64,25 @@ cdef class TablePolicy:
         if self.repeats_per_key() < MIN_REPEATS:
             self.bypass_until = BACKOFF * self.rows_seen + RETRY_COST * self.rows_in_table
 
-    cdef void watch_for_cycle(self, size_t count, size_t most_keys) noexcept nogil:
-        """End the bypass, once, if its keys come round again and a larger table could hold them.
+    cdef bint finds_cycle(self, size_t count, size_t most_keys) noexcept nogil:
+        """Count the table's `hashes` as refused, and tell, once, if a larger one would have paid.
 
-        Their number is estimated by linear counting, on a sample that the table's `hashes` choose.
+        The keys are estimated by linear counting, on a sample that their hashes choose.
         """
         cdef const uint64_t* hashes = self.table.hashes
         cdef size_t row, place
         if self.has_cycle or self.bypass_until == UINT64_MAX:
-            return
+            return False
         for row in range(count):
             if unlikely(hashes[row] % KEYS_PER_SAMPLE == 0):
                 place = hashes[row] // KEYS_PER_SAMPLE % MARKS
                 self.marked += not self.marks[place]
                 self.marks[place] = True
-        self.bypassed += count
+        self.refused += count
         cdef double keys = -log1p(-<double>self.marked / MARKS) * MARKS * KEYS_PER_SAMPLE
-        if self.bypassed > max(ROWS_TO_GROW * keys, WINDOW) and keys < most_keys:
+        if self.refused > max(ROWS_TO_GROW * keys, WINDOW) and keys < most_keys:
             self.has_cycle, self.bypass_until = True, 0
+        return self.has_cycle
 
     cdef void clear(self) noexcept nogil:
         self.rows_in_table = self.followers = self.window_rows = self.window_hits = 0

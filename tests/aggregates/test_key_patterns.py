@@ -13,6 +13,7 @@ CHANCE = np.random.default_rng(3).random(len(ROWS))
 PATTERNS = {
     "streaks": ROWS // 8,
     "a cycle": ROWS % 170_000,
+    "a cycle that a full table half holds": ROWS % 150_000,
     "a cycle of streaks": ROWS // 2 % 170_000,
     "a hot key": np.where(CHANCE < 0.9, 0, ROWS),
     "a hot key and then none": np.where((CHANCE < 0.9) & (ROWS < 1_200_000), 0, ROWS % 150_000),

@@ -23,7 +23,6 @@ cdef extern from "hash.h" nogil:
     uint64_t sum_products "fm_sum_products" (const uint8_t*, size_t, uint64_t)
     bint has_byte_below "fm_has_byte_below" (const uint8_t*, size_t, uint8_t)
     bint has_any_of "fm_has_any_of" (const uint8_t*, size_t, uint8_t, const char*)
-    size_t excess "fm_excess" (int64_t, int64_t)
 
 
 cdef extern from "<string.h>" nogil:
